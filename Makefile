@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test check format bench clean
+
+demo: $(VENV)/.base
+	$(BIN)/nearkin demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+check: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.search
+
+clean:
+	rm -rf $(VENV) .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/python
+	@echo "Installing nearkin into $(VENV) (about a minute, once)"
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+# One stamp for each extra: `.venv/.dev` stands for `pip install ".[dev]"`.
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	@echo "Installing nearkin[$*] into $(VENV) (about a minute, once)"
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@

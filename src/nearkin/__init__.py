@@ -1,0 +1,35 @@
+"""Exact k-nearest-neighbour learning on tables and text.
+
+Each public name is imported on first use, so `nearkin --help` loads no numerical library and
+`Index` loads no frame library. Whatever is not listed here is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nearkin.errors import NearkinError
+
+if TYPE_CHECKING:
+    from nearkin.search import Index
+
+_HOMES = {
+    "Index": "nearkin.search",
+    "KNeighborsClassifier": "nearkin.learn.estimators",
+    "KNeighborsRegressor": "nearkin.learn.estimators",
+    "KNeighborsTransformer": "nearkin.learn.estimators",
+    "NearestNeighbors": "nearkin.learn.estimators",
+    "read": "nearkin.reading",
+}
+
+__all__ = ["Index", "NearkinError"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(_HOMES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__
