@@ -1,0 +1,41 @@
+"""What a model remembers of its training table, so that a one-row file is read the same way."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nearkin.reading.options import DateOrder, Decimal
+
+Kind = Literal["number", "category", "date", "text", "id", "empty"]
+Moment = Literal["date", "datetime", "time"]
+
+
+@dataclass(frozen=True)
+class ColumnFormat:
+    """A column's kind, and the answers to whatever its cells could leave open."""
+
+    name: str
+    kind: Kind
+    missing: tuple[str, ...] = ()
+    """The markers that the user named with --missing."""
+    decimal: Decimal | None = None
+    """For numbers: None when no cell had a decimal or thousands mark."""
+    unit: str | None = None
+    """For numbers: the currency, percent sign or unit typed beside them."""
+    date_order: DateOrder | None = None
+    """For dates: None when every cell spelled its order out, as 2025-04-03 does."""
+    moment: Moment | None = None
+    """For dates: whether they are days, days with times, or times of day."""
+    verbatim: bool = False
+    """For categories: cells are kept as typed, so that `1.10` and `1.1` are two labels."""
+    words: tuple[str, ...] = ()
+    """For categories: levels such as `NA` that elsewhere would mean "no value"."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of a table, and how its file was laid out."""
+
+    columns: tuple[ColumnFormat, ...]
+    header: bool = True
+    """False when the columns had no names but those that we gave them."""
+    separator: str | None = None
