@@ -1,0 +1,106 @@
+"""Ballots: a neighbour table with each neighbour's target, weight and place in the order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from nearkin.learn.arrays import Bools, Floats, Ints, Targets, are_classes
+from nearkin.learn.neighbors import Ties
+from nearkin.search import NeighborTable
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """One entry for each query and neighbour, by query and then by distance.
+
+    `ahead` and `tied` place an entry in its query's order: that many rows come before its tie,
+    and that many are in it. Under `ties="first"` every row is a tie of its own. Ballots gathered
+    for one k therefore serve every smaller k as well. Each query has at least one entry.
+    """
+
+    queries: Ints
+    distances: Floats
+    targets: Targets
+    weights: Floats
+    ahead: Ints
+    tied: Ints
+
+    @classmethod
+    def of(cls, table: NeighborTable, targets: Targets, weights: Floats | None, ties: Ties) -> Self:
+        """The ballots of a table, entry for entry. `targets` and `weights` are per stored row."""
+        queries = table.queries
+        ahead = np.arange(len(queries)) - table.offsets[queries]
+        tied = np.ones_like(ahead)
+        if ties == "fair":
+            firsts = np.flatnonzero((ahead == 0) | _differs(table.distances))
+            sizes = np.diff(firsts, append=len(queries))
+            ahead, tied = np.repeat(ahead[firsts], sizes), np.repeat(sizes, sizes)
+        row_weights = np.ones(len(queries)) if weights is None else weights[table.rows]
+        return cls(queries, table.distances, targets[table.rows], row_weights, ahead, tied)
+
+    @classmethod
+    def joined(cls, batches: Sequence[Self]) -> Self:
+        """The ballots of consecutive batches of queries, as one."""
+        starts = np.cumsum([0, *(batch.n_queries for batch in batches)])
+        shifted = [
+            replace(batch, queries=batch.queries + start)
+            for batch, start in zip(batches, starts, strict=False)
+        ]
+        return cls(*(np.concatenate([getattr(b, f.name) for b in shifted]) for f in fields(cls)))
+
+    @property
+    def n_queries(self) -> int:
+        return int(self.queries[-1]) + 1
+
+    @property
+    def offsets(self) -> Ints:
+        return np.searchsorted(self.queries, np.arange(self.n_queries + 1))
+
+    def nearest(self, k: int) -> Self:
+        """The entries that have a part in a vote of k."""
+        voting = self.ahead < k
+        return self if voting.all() else self._entries(np.flatnonzero(voting))
+
+    def for_queries(self, which: Ints) -> Self:
+        """The ballots of these queries, which may repeat, numbered anew."""
+        offsets = self.offsets
+        lengths = np.diff(offsets)[which]
+        queries = np.repeat(np.arange(len(which)), lengths)
+        shifts = offsets[which] - (np.cumsum(lengths) - lengths)
+        return replace(self._entries(np.arange(len(queries)) + shifts[queries]), queries=queries)
+
+    def pooled(self) -> Self:
+        """The same vote from fewer entries: one for each class in a tie, or one for its mean.
+
+        A tie of thousands then costs nothing at each setting that tuning tries. Its members are
+        summed in order of value, so the order of the stored rows cannot reach even the last bit.
+        """
+        shared = np.flatnonzero(self.tied > 1)
+        if not len(shared):
+            return self
+        opens_pool = _differs(self.queries) | _differs(self.ahead)
+        keys = self.weights[shared], self.targets[shared], np.cumsum(opens_pool)[shared]
+        order = np.arange(len(self.queries))
+        order[shared] = shared[np.lexsort(keys)]
+        targets, weights = self.targets[order], self.weights[order]
+
+        if are_classes(targets):
+            opens_pool |= _differs(targets)
+        firsts = np.flatnonzero(opens_pool)
+        totals = np.add.reduceat(weights, firsts)
+        if are_classes(targets):
+            targets = targets[firsts]
+        else:
+            parts = weights / totals[np.cumsum(opens_pool) - 1]
+            targets = np.add.reduceat(parts * targets, firsts)
+        return replace(self._entries(firsts), targets=targets, weights=totals)
+
+    def _entries(self, which: Ints) -> Self:
+        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+
+def _differs(values: Targets) -> Bools:
+    """Where a value is not the one before it."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
