@@ -30,13 +30,24 @@ def eligible_rows(n_stored: int, groups: Groups | None) -> int:
 
 
 def neighbor_tables(
-    index: Index, queries: Matrix, k: int, ties: Ties, groups: Groups | None = None
+    index: Index,
+    queries: Matrix,
+    k: int,
+    ties: Ties,
+    groups: Groups | None = None,
+    *,
+    most_queries: int = _ENTRIES_PER_BATCH,
+    look_past_k: bool = True,
 ) -> Iterator[NeighborTable]:
-    """The k nearest rows of consecutive batches of queries; with fair ties, the whole last tie."""
+    """The k nearest rows of consecutive batches of queries; with fair ties, the whole last tie.
+
+    No table has more than `most_queries`. Pass `look_past_k=False` where a query may have no more
+    than k rows to choose from, for a reason other than its group.
+    """
     reach = k
-    if ties == "fair":
+    if ties == "fair" and look_past_k:
         reach = max(k, min(k + _LOOK_PAST_K, eligible_rows(len(index), groups)))
-    size = max(1, _ENTRIES_PER_BATCH // reach)
+    size = max(1, min(most_queries, _ENTRIES_PER_BATCH // reach))
     for start in range(0, queries.shape[0], size):
         batch, batch_groups = _take(queries, groups, slice(start, start + size))
         distances, rows = index.search(batch, reach, groups=batch_groups)

@@ -1,0 +1,88 @@
+"""Refusing bad parameters and input, with the cause and the remedy."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nearkin.errors import NearkinError, listing
+from nearkin.learn.arrays import Floats
+from nearkin.learn.neighbors import Ties
+from nearkin.learn.votes import VoteName
+
+
+class _Requirement(NamedTuple):
+    wording: str
+    holds: Callable[[Any], bool]
+
+
+def _one_of(*names: str) -> _Requirement:
+    return _Requirement(f"one of {listing(names)}", lambda v: isinstance(v, str) and v in names)
+
+
+def _are_radii(value: Any) -> bool:
+    radii = np.asarray(value)
+    return radii.dtype.kind in "iuf" and radii.ndim <= 1 and bool((radii >= 0).all())
+
+
+def _is_class_weight(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(isinstance(weights, dict) for weights in value)
+    return value is None or isinstance(value, dict) or _one_of("balanced").holds(value)
+
+
+_COUNT = _Requirement("a whole number, 1 or more", lambda v: isinstance(v, Integral) and int(v) > 0)
+_VOTE = _one_of(*get_args(VoteName))
+
+# `Index` checks the parameters that it is handed: the metric, the engine and the threads.
+_REQUIREMENTS = {
+    "algorithm": _one_of("auto", "ball_tree", "kd_tree", "brute"),
+    "bandwidth": _Requirement("a number above 0", lambda v: isinstance(v, Real) and float(v) > 0),
+    "class_weight": _Requirement(
+        "None, 'balanced', a dict from label to weight, or a list with such a dict for each output",
+        _is_class_weight,
+    ),
+    "leaf_size": _COUNT,
+    "metric_params": _Requirement("a dict or None", lambda v: v is None or isinstance(v, dict)),
+    "mode": _one_of("connectivity", "distance"),
+    "n_neighbors": _COUNT,
+    "radius": _Requirement("a number, 0 or more, or one for each query", _are_radii),
+    "ties": _one_of(*get_args(Ties)),
+    "weights": _Requirement(
+        f"{_VOTE.wording}, or a function of the distances",
+        lambda v: v is None or callable(v) or _VOTE.holds(v),
+    ),
+}
+
+
+def check_parameters(**parameters: Any) -> None:
+    for name, value in parameters.items():
+        if (requirement := _REQUIREMENTS.get(name)) and not requirement.holds(value):
+            raise NearkinError(f"{name}={value!r} is not valid. Make it {requirement.wording}.")
+
+
+@contextmanager
+def refusing(remedy: str) -> Iterator[None]:
+    """Raise a library's complaint as ours. Its words stay, since callers match on them."""
+    try:
+        yield
+    except ValueError as error:
+        raise NearkinError(f"{str(error).rstrip()}\n{remedy}") from error
+
+
+def checked_weights(weights: ArrayLike, length: int, name: str) -> Floats:
+    """`length` finite weights, none negative. A single number stands for all of them."""
+    with refusing(f"Give {name} as numbers."):
+        values = np.array(weights, dtype=np.float64)
+    if values.shape not in ((), (length,)):
+        raise NearkinError(
+            f"{name} has shape {values.shape}, but X has {length:,} rows. Give one weight a row."
+        )
+    if not (np.isfinite(values) & (values >= 0)).all():
+        raise NearkinError(
+            f"{name} holds a negative number, NaN or infinity. Use finite weights, 0 or more."
+        )
+    return np.full(length, values)

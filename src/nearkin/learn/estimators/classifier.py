@@ -1,0 +1,177 @@
+"""`KNeighborsClassifier`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from nearkin.errors import NearkinError, listing
+from nearkin.learn.arrays import Floats, Ints
+from nearkin.learn.ballots import Ballots
+from nearkin.learn.estimators.checks import checked_weights, refusing
+from nearkin.learn.estimators.voting import VotingEstimator
+from nearkin.learn.votes import settle_level_votes
+
+ClassWeight: TypeAlias = dict[Any, float] | Literal["balanced"] | None
+
+
+@dataclass(frozen=True)
+class _Classes:
+    """The classes of one output: their labels, weights and numbers of rows present."""
+
+    labels: NDArray[Any]
+    weights: tuple[float, ...] | None
+    sizes: Ints
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
+    """Predict classes by a vote of the nearest rows.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        How many rows vote.
+    weights : {"uniform", "distance", "gaussian"} or callable, default="uniform"
+        A row at distance d votes 1, 1/d or exp(-(d/h)²/2). Under "distance", exact matches take the
+        whole vote. A function maps an array of distances to as many weights. None is "uniform".
+    bandwidth : float, default=0.5
+        The Gaussian's h, as a multiple of the query's k-th distance.
+    ties : {"first", "fair"}, default="first"
+        "first" takes the first rows of a tie at the k-th distance, and gives a level vote to the
+        first label. "fair" shares the places left among the whole tie, and gives a level vote to
+        the nearer class, then the commoner: the order of the rows then changes no prediction.
+    class_weight : dict, list of dicts or "balanced", optional
+        Multiplies the votes for each label; a list has a dict for each output. "balanced" gives
+        every class the same total weight. The rows of a class of weight 0 are absent.
+    metric, p, metric_params, n_jobs, engine, device, algorithm, leaf_size
+        As in `NearestNeighbors`.
+
+    Attributes
+    ----------
+    classes_ : ndarray, or a list with one for each output
+        The sorted labels, which name the columns of `predict_proba`.
+    outputs_2d_ : bool
+        Whether there are several outputs.
+
+    Examples
+    --------
+    >>> model = KNeighborsClassifier(3).fit([[0], [1], [2], [9]], ["low", "low", "mid", "high"])
+    >>> model.predict([[0.5]])
+    array(['low'], dtype='<U4')
+    """
+
+    class_weight: ClassWeight | list[dict[Any, float]] = None
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Store the rows of `X` with their labels: one each, or a column for each output.
+
+        `sample_weight` multiplies a row's vote. A row of weight 0 is nobody's neighbour.
+        """
+        X, y, weights = self._training_data(X, y, sample_weight)
+        labels, codes = zip(*_coded_outputs(y), strict=True)
+        class_weights = [
+            _class_weights(asked, names, coded, weights)
+            for asked, names, coded in zip(self._asked(len(codes)), labels, codes, strict=True)
+        ]
+        for by_class, coded in zip(class_weights, codes, strict=True):
+            if by_class is not None:
+                weights[np.equal(by_class, 0)[coded]] = 0
+        self._classes = [
+            _Classes(names, by_class, np.bincount(coded[weights > 0], minlength=len(names)))
+            for names, by_class, coded in zip(labels, class_weights, codes, strict=True)
+        ]
+        self.outputs_2d_ = len(labels) > 1
+        self.classes_ = list(labels) if self.outputs_2d_ else labels[0]
+        self._enrol(X, list(codes), weights)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label of each row of `X`. With `X=None`, of each fitted row from the others."""
+        batches = [
+            [c.labels[p.argmax(axis=1)] for c, p in zip(self._classes, outputs, strict=True)]
+            for outputs in self._probabilities(X)
+        ]
+        outputs = _joined(batches)
+        return np.column_stack(outputs) if self.outputs_2d_ else outputs[0]
+
+    def predict_proba(self, X: Any) -> Floats | list[Floats]:
+        """Each class's part of each row's vote; with several outputs, a list of such arrays."""
+        outputs = _joined(list(self._probabilities(X)))
+        return outputs if self.outputs_2d_ else outputs[0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _asked(self, n_outputs: int) -> list[ClassWeight]:
+        """`class_weight`, for each output."""
+        if not isinstance(self.class_weight, list):
+            return [self.class_weight] * n_outputs
+        if len(self.class_weight) != n_outputs:
+            raise NearkinError(
+                f"class_weight is a list of {len(self.class_weight)}, but y has {n_outputs} "
+                "outputs. Give one dict for each output."
+            )
+        return list(self.class_weight)
+
+    def _n_totals(self) -> int:
+        return sum(len(classes.labels) for classes in self._classes)
+
+    def _probabilities(self, X: Any) -> Iterator[list[Floats]]:
+        for outputs in self._ballots(X):
+            yield list(map(self._count, outputs, self._classes))
+
+    def _count(self, ballots: Ballots, classes: _Classes) -> Floats:
+        vote = self._vote(ballots, classes.weights)
+        probabilities = vote.probabilities(len(classes.labels))
+        if self.ties == "fair":
+            return settle_level_votes(probabilities, vote.ballots, classes.sizes)
+        return probabilities
+
+
+def _coded_outputs(y: NDArray[Any]) -> list[tuple[NDArray[Any], Ints]]:
+    """Each output's sorted labels, and each row's place among them."""
+    if y.shape[1:] == (1,):
+        y = column_or_1d(y, warn=True)
+    try:
+        with refusing("Give y as strings or whole numbers, or use KNeighborsRegressor."):
+            check_classification_targets(y)
+        return [np.unique(column, return_inverse=True) for column in y.reshape(len(y), -1).T]
+    except TypeError as error:
+        raise NearkinError(
+            f"The labels in y cannot be sorted ({error}). "
+            "Drop the rows with no label, and make the rest all strings or all whole numbers."
+        ) from error
+
+
+def _class_weights(
+    asked: ClassWeight, labels: NDArray[Any], codes: Ints, sample_weights: Floats
+) -> tuple[float, ...] | None:
+    if asked is None:
+        return None
+    if asked == "balanced":
+        totals = np.bincount(codes, sample_weights)
+        fair_total = totals.sum() / max(1, np.count_nonzero(totals))
+        return tuple(np.divide(fair_total, totals, out=np.zeros_like(totals), where=totals > 0))
+    known = labels.tolist()
+    unknown, unweighted = asked.keys() - known, known - asked.keys()
+    # A fold may lack a rare class, so a spare key is a slip only when a class has no key.
+    if unknown and unweighted:
+        raise NearkinError(
+            f"class_weight names {listing(sorted(unknown, key=str))}, which y does not hold. "
+            f"Use the labels of y: {listing(known)}."
+        )
+    weights = [asked.get(label, 1.0) for label in known]
+    return tuple(checked_weights(weights, len(known), "class_weight"))
+
+
+def _joined(batches: list[list[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """From an array for each batch and output, to an array for each output."""
+    return [np.concatenate(parts) for parts in zip(*batches, strict=True)]

@@ -1,0 +1,50 @@
+"""`KNeighborsRegressor`."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils import check_array
+
+from nearkin.learn.arrays import Floats
+from nearkin.learn.estimators.checks import refusing
+from nearkin.learn.estimators.voting import VotingEstimator
+
+
+class KNeighborsRegressor(RegressorMixin, VotingEstimator):
+    """Predict numbers as the weighted mean of the nearest rows' targets.
+
+    Parameters
+    ----------
+    n_neighbors, weights, bandwidth, ties
+        As in `KNeighborsClassifier`.
+    metric, p, metric_params, n_jobs, engine, device, algorithm, leaf_size
+        As in `NearestNeighbors`.
+
+    Examples
+    --------
+    >>> model = KNeighborsRegressor(2).fit([[0.0], [1.0], [5.0]], [10, 20, 60])
+    >>> model.predict([[4.0]])
+    array([40.])
+    """
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Store the rows of `X` with their targets: a number each, or a column for each output.
+
+        `sample_weight` multiplies a row's vote. A row of weight 0 is nobody's neighbour.
+        """
+        X, y, weights = self._training_data(X, y, sample_weight)
+        with refusing("Give y as finite numbers, or use KNeighborsClassifier for labels."):
+            numbers = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+        self._target_shape = numbers.shape[1:]
+        self._enrol(X, list(numbers.reshape(len(numbers), -1).T), weights)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The target of each row of `X`. With `X=None`, of each fitted row from the others."""
+        batches = [
+            np.column_stack([self._vote(ballots).means() for ballots in outputs])
+            for outputs in self._ballots(X)
+        ]
+        return np.concatenate(batches).reshape(-1, *self._target_shape)

@@ -1,0 +1,118 @@
+"""What the classifier and the regressor share: from queries to ballots, and ballots to a vote."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
+
+from nearkin.errors import NearkinError
+from nearkin.learn.arrays import Floats, Matrix, Targets
+from nearkin.learn.ballots import Ballots
+from nearkin.learn.estimators.base import NeighborsEstimator
+from nearkin.learn.estimators.checks import check_parameters, checked_weights
+from nearkin.learn.neighbors import Ties, neighbor_tables
+from nearkin.learn.votes import Rule, Vote, VoteName, cast
+
+# Ballots and class totals held at once, which bounds the memory that predicting takes.
+_CELLS_PER_BATCH = 1 << 20
+
+
+@dataclass(repr=False, eq=False)
+class VotingEstimator(NeighborsEstimator):
+    """An estimator whose neighbours vote.
+
+    Only `_ballots` searches, and only `_vote` counts. Ballots gathered for a large k serve any
+    smaller one under any `weights`, so many settings can be scored from one search.
+    """
+
+    n_neighbors: int = 5
+    _: KW_ONLY
+    weights: VoteName | Callable[[Floats], ArrayLike] | None = "uniform"
+    bandwidth: float = 0.5
+    ties: Ties = "first"
+
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None
+    ) -> tuple[Matrix, NDArray[Any], Floats]:
+        X, y = self._begin_fit(X, y=y, multi_output=True)
+        if issparse(y):
+            raise NearkinError("y is a sparse matrix. Make it dense with y.toarray().")
+        weights = 1.0 if sample_weight is None else sample_weight
+        return X, y, checked_weights(weights, len(y), "sample_weight")
+
+    def _enrol(self, X: Matrix, outputs: list[Targets], weights: Floats) -> None:
+        """Store the rows that have weight, each with its target in every output."""
+        present = np.flatnonzero(weights)
+        if not len(present):
+            raise NearkinError("Every row's weight is zero. Give some rows a weight above zero.")
+        self._outputs = [targets[present] for targets in outputs]
+        self._row_weights = weights[present]
+        self._finish_fit(X, present)
+
+    def _ballots(self, X: Any) -> Iterator[list[Ballots]]:
+        """For each consecutive batch of the rows of `X`, the ballots of each output."""
+        queries, groups = self._queries(X)
+        k = self._checked_k(None, leave_one_out=X is None)
+        check_parameters(weights=self.weights, bandwidth=self.bandwidth, ties=self.ties)
+        tables = neighbor_tables(
+            self._index,
+            queries,
+            k,
+            self.ties,
+            groups,
+            most_queries=_CELLS_PER_BATCH // (k * len(self._outputs) + self._n_totals()),
+            # A graph may list no more than k rows for a query.
+            look_past_k=not (self.metric == "precomputed" and issparse(queries)),
+        )
+        for table in tables:
+            yield [
+                Ballots.of(table, targets, self._row_weights, self.ties).pooled()
+                for targets in self._outputs
+            ]
+
+    def _n_totals(self) -> int:
+        """How many sums are kept in counting one query's votes."""
+        return len(self._outputs)
+
+    def _vote(self, ballots: Ballots, class_weights: tuple[float, ...] | None = None) -> Vote:
+        k = int(self.n_neighbors)
+        name = self.weights if isinstance(self.weights, str) else "uniform"
+        vote = cast(ballots, Rule(k, name, self.bandwidth, class_weights))
+        return _reweighted(vote, k, self.weights) if callable(self.weights) else vote
+
+
+def _reweighted(vote: Vote, k: int, weigh: Callable[[Floats], ArrayLike]) -> Vote:
+    """Multiply a vote by the caller's weights.
+
+    The function always sees k distances for each query. The rows of a fair tie get the mean weight
+    of the places that the tie fills, so even a weight that goes by rank treats them alike.
+    """
+    ballots = vote.ballots
+    starts, firsts, tie_of = np.unique(
+        ballots.queries * k + ballots.ahead, return_index=True, return_inverse=True
+    )
+    places = np.diff(starts, append=ballots.n_queries * k)
+    weights = _weights_of(np.repeat(ballots.distances[firsts], places).reshape(-1, k), weigh)
+    counts = vote.counts * (np.add.reduceat(weights.ravel(), starts) / places)[tie_of]
+    if not np.bincount(ballots.queries, counts).all():
+        raise NearkinError(
+            "The weights function gave zero weights to all the neighbours of a query. "
+            "Have it return a weight above 0 for at least the nearest."
+        )
+    return Vote(ballots, counts)
+
+
+def _weights_of(distances: Floats, weigh: Callable[[Floats], ArrayLike]) -> Floats:
+    weights = np.asarray(weigh(distances), dtype=np.float64)
+    if weights.shape != distances.shape or np.isnan(weights).any():
+        fault = "NaN" if weights.shape == distances.shape else f"shape {weights.shape}"
+        raise NearkinError(
+            f"The weights function returned {fault} for distances of shape {distances.shape}. "
+            "Have it return a number for each distance."
+        )
+    # 1/d² and its kin are infinite at an exact match, which then takes the whole vote.
+    infinite = np.isinf(weights)
+    return np.where(infinite.any(axis=1, keepdims=True), infinite, weights)
