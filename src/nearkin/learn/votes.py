@@ -72,7 +72,10 @@ def _closeness(ballots: Ballots, rule: Rule) -> Floats:
         return np.divide(nearest, distances, out=np.ones_like(distances), where=distances > 0)
     farthest = distances[offsets[1:] - 1]
     unit = np.where(farthest > 0, farthest, 1.0)[ballots.queries]
-    return np.exp(((nearest / unit) ** 2 - (distances / unit) ** 2) / (2 * rule.bandwidth**2))
+    gaps = (nearest / unit) ** 2 - (distances / unit) ** 2
+    # The square of a tiny bandwidth is 0, and the nearest row's vote would be 0/0.
+    with np.errstate(over="ignore"):
+        return np.exp(gaps / rule.bandwidth / rule.bandwidth / 2)
 
 
 def settle_level_votes(probabilities: Floats, ballots: Ballots, class_sizes: Ints) -> Floats:

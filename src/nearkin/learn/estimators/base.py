@@ -74,7 +74,7 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         # A fit that fails must not leave the old rows to answer for the new columns and labels.
         self.__dict__.pop("_index", None)
         parameters = self.get_params(deep=False)
-        # `n_neighbors` and `radius` may be left as None, for each query to give its own.
+        # None leaves a value to be given later, and what then needs it checks it.
         check_parameters(**{name: value for name, value in parameters.items() if value is not None})
         with refusing("Give X as rows of numbers, and y, if it is needed, with a value for each."):
             return self._validated(X, reset=True, **target)

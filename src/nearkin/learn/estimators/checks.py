@@ -35,12 +35,13 @@ def _is_class_weight(value: Any) -> bool:
 
 
 _COUNT = _Requirement("a whole number, 1 or more", lambda v: isinstance(v, Integral) and int(v) > 0)
+_POSITIVE = _Requirement("a number above 0", lambda v: isinstance(v, Real) and float(v) > 0)
 _VOTE = _one_of(*get_args(VoteName))
 
-# `Index` checks the parameters that it is handed: the metric, the engine and the threads.
+# `Index` checks the rest: `metric`, `engine`, `device` and `n_jobs`.
 _REQUIREMENTS = {
     "algorithm": _one_of("auto", "ball_tree", "kd_tree", "brute"),
-    "bandwidth": _Requirement("a number above 0", lambda v: isinstance(v, Real) and float(v) > 0),
+    "bandwidth": _POSITIVE,
     "class_weight": _Requirement(
         "None, 'balanced', a dict from label to weight, or a list with such a dict for each output",
         _is_class_weight,
@@ -49,6 +50,7 @@ _REQUIREMENTS = {
     "metric_params": _Requirement("a dict or None", lambda v: v is None or isinstance(v, dict)),
     "mode": _one_of("connectivity", "distance"),
     "n_neighbors": _COUNT,
+    "p": _POSITIVE,
     "radius": _Requirement("a number, 0 or more, or one for each query", _are_radii),
     "ties": _one_of(*get_args(Ties)),
     "weights": _Requirement(
@@ -65,11 +67,11 @@ def check_parameters(**parameters: Any) -> None:
 
 
 @contextmanager
-def refusing(remedy: str) -> Iterator[None]:
-    """Raise a library's complaint as ours. Its words stay, since callers match on them."""
+def refusing(remedy: str, *also: type[Exception]) -> Iterator[None]:
+    """Raise a library's `ValueError` as ours. Its words stay, since callers match on them."""
     try:
         yield
-    except ValueError as error:
+    except (ValueError, *also) as error:
         raise NearkinError(f"{str(error).rstrip()}\n{remedy}") from error
 
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
+from sklearn.utils import assert_all_finite
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Matrix, Targets
 from nearkin.learn.ballots import Ballots
 from nearkin.learn.estimators.base import NeighborsEstimator
-from nearkin.learn.estimators.checks import check_parameters, checked_weights
+from nearkin.learn.estimators.checks import check_parameters, checked_weights, refusing
 from nearkin.learn.neighbors import Ties, neighbor_tables
 from nearkin.learn.votes import Rule, Vote, VoteName, cast
 
@@ -37,9 +38,12 @@ class VotingEstimator(NeighborsEstimator):
     def _training_data(
         self, X: Any, y: Any, sample_weight: ArrayLike | None
     ) -> tuple[Matrix, NDArray[Any], Floats]:
-        X, y = self._begin_fit(X, y=y, multi_output=True)
         if issparse(y):
             raise NearkinError("y is a sparse matrix. Make it dense with y.toarray().")
+        # pandas' missing value answers a comparison with a `TypeError`.
+        with refusing("Drop the rows that have no target.", TypeError):
+            assert_all_finite(np.asarray(y), input_name="y")
+        X, y = self._begin_fit(X, y=y, multi_output=True)
         weights = 1.0 if sample_weight is None else sample_weight
         return X, y, checked_weights(weights, len(y), "sample_weight")
 

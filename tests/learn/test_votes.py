@@ -1,0 +1,200 @@
+"""The road from a search to a vote, against a vote taken plainly, one query at a time."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from nearkin import NearkinError
+from nearkin.learn import neighbors
+from nearkin.learn.ballots import Ballots
+from nearkin.learn.neighbors import eligible_rows, neighbor_tables
+from nearkin.learn.votes import Rule, cast, settle_level_votes
+from nearkin.search import Index
+
+N_CLASSES = 3
+CLASS_WEIGHTS = (0.3, 1.0, 2.5)
+
+every_vote = pytest.mark.parametrize("vote", ["uniform", "distance", "gaussian"])
+both_ties = pytest.mark.parametrize("ties", ["first", "fair"])
+
+
+def naive_counts(distances, rule, ties):
+    """What each stored row counts for with one query. A barred row is infinitely far."""
+    order = np.argsort(distances, kind="stable")
+    kth = distances[order[rule.k - 1]]
+    places = np.zeros(len(distances))
+    places[order[: rule.k]] = 1
+    if ties == "fair":
+        places[distances == kth] = places[distances == kth].mean()
+
+    if rule.vote == "distance":
+        return places * (distances == 0 if distances.min() == 0 else 1 / distances)
+    if rule.vote == "gaussian" and kth > 0:
+        return places * np.exp(-((distances / (rule.bandwidth * kth)) ** 2) / 2)
+    return places
+
+
+def naive_shares(X, Q, weights, rule, ties, groups=None):
+    """Queries by stored rows: each row's part of each query's vote."""
+    distances = np.linalg.norm(Q[:, None] - X, axis=2)
+    if groups is not None:
+        distances[groups[1][:, None] == groups[0]] = np.inf
+    counts = np.array([naive_counts(line, rule, ties) * weights for line in distances])
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def ballots_of(X, Q, targets, weights, k, ties, groups=None):
+    tables = neighbor_tables(Index(X), Q, k, ties, groups)
+    return Ballots.joined([Ballots.of(t, targets, weights, ties).pooled() for t in tables])
+
+
+def grid_problem(n_rows=150, side=4, seed=0):
+    """Rows on a small grid, so that copies and ties abound. Some queries fall between points."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(side, size=(n_rows, 3)).astype(float)
+    Q = rng.integers(2 * side, size=(60, 3)) / 2
+    labels = rng.integers(N_CLASSES, size=n_rows)
+    return X, Q, labels, rng.normal(size=n_rows), rng.uniform(0.1, 3, n_rows)
+
+
+@every_vote
+@both_ties
+@pytest.mark.parametrize(
+    ("n_rows", "side", "k"),
+    [(150, 4, 1), (150, 4, 7), (150, 4, 150), (150, 1000, 7), (3000, 2, 5), (40, 1, 5)],
+    ids=["one", "small ties", "every row", "no ties", "huge ties", "all rows equal"],
+)
+def test_votes_are_the_naive_ones(vote, ties, n_rows, side, k):
+    X, Q, labels, numbers, weights = grid_problem(n_rows, side)
+
+    rule = Rule(k, vote, bandwidth=0.7)
+    means = cast(ballots_of(X, Q, numbers, weights, k, ties), rule).means()
+    assert_allclose(means, naive_shares(X, Q, weights, rule, ties) @ numbers, atol=1e-12)
+
+    rule = Rule(k, vote, bandwidth=0.7, class_weights=CLASS_WEIGHTS)
+    probabilities = cast(ballots_of(X, Q, labels, weights, k, ties), rule).probabilities(N_CLASSES)
+    shares = naive_shares(X, Q, weights * np.take(CLASS_WEIGHTS, labels), rule, ties)
+    assert_allclose(probabilities, shares @ np.eye(N_CLASSES)[labels], atol=1e-12)
+
+
+@every_vote
+@both_ties
+def test_shares_of_unpooled_ballots_belong_to_the_rows_of_the_table(vote, ties):
+    X, Q, labels, _, _ = grid_problem()
+    [table] = neighbor_tables(Index(X), Q, 6, ties)
+    shares = np.zeros((len(Q), len(X)))
+    rule = Rule(6, vote)
+    shares[table.queries, table.rows] = cast(Ballots.of(table, labels, None, ties), rule).shares()
+    assert_allclose(shares, naive_shares(X, Q, 1, rule, ties), atol=1e-12)
+
+
+@both_ties
+@pytest.mark.parametrize("k", [1, 9, 118, 120])
+def test_no_query_meets_its_own_group(ties, k):
+    X, _, _, numbers, weights = grid_problem()
+    groups = (np.arange(len(X)) % 5,) * 2
+    rule = Rule(k, "distance")
+    means = cast(ballots_of(X, X, numbers, weights, k, ties, groups), rule).means()
+    assert_allclose(means, naive_shares(X, X, weights, rule, ties, groups) @ numbers, atol=1e-12)
+
+
+@both_ties
+def test_k_above_the_eligible_rows_is_refused(ties):
+    X, _, labels, _, _ = grid_problem(n_rows=10)
+    groups = (np.array([0, 0, 0, 0, 1, 1, 1, 2, 2, 2]),) * 2
+    assert eligible_rows(10, groups) == 6
+    assert eligible_rows(10, (groups[0], np.array([2, 7]))) == 7
+    with pytest.raises(NearkinError, match="7"):
+        ballots_of(X, X, labels, None, 7, ties, groups)
+
+
+@every_vote
+@both_ties
+def test_ballots_for_a_large_k_give_a_smaller_one_the_same_bits(vote, ties):
+    X, Q, labels, numbers, weights = grid_problem()
+    for targets, count in (labels, lambda v: v.probabilities(3)), (numbers, lambda v: v.means()):
+        wide = ballots_of(X, Q, targets, weights, 40, ties)
+        for k in 1, 2, 5, 17, 40:
+            narrow = ballots_of(X, Q, targets, weights, k, ties)
+            assert_array_equal(count(cast(wide, Rule(k, vote))), count(cast(narrow, Rule(k, vote))))
+
+
+@every_vote
+def test_row_order_reaches_no_bit_of_a_fair_vote(vote):
+    X, Q, labels, numbers, weights = grid_problem(n_rows=600)
+
+    def outcomes(order):
+        by_class, by_number = (
+            cast(ballots_of(X[order], Q, targets[order], weights[order], 9, "fair"), Rule(9, vote))
+            for targets in (labels, numbers)
+        )
+        return np.column_stack([by_class.probabilities(N_CLASSES), by_number.means()])
+
+    assert_array_equal(outcomes(np.random.default_rng(1).permutation(600)), outcomes(slice(None)))
+
+
+@both_ties
+def test_batch_sizes_change_nothing(ties, monkeypatch):
+    X, _, _, numbers, weights = grid_problem(side=2)
+    groups = (np.arange(len(X)),) * 2
+
+    def means():
+        return cast(ballots_of(X, X, numbers, weights, 12, ties, groups), Rule(12)).means()
+
+    whole = means()
+    monkeypatch.setattr(neighbors, "_ENTRIES_PER_BATCH", 500)
+    monkeypatch.setattr(neighbors, "_WORST_CASE_ENTRIES", 3 * len(X))
+    assert_array_equal(means(), whole)
+
+
+def test_pooling_leaves_one_entry_for_each_class_in_a_tie():
+    X, Q, labels, _, _ = grid_problem(n_rows=2000, side=1)
+    ballots = ballots_of(X, Q[:1], labels, None, 5, "fair")
+    assert ballots.targets.tolist() == [0, 1, 2]
+    assert ballots.weights.tolist() == np.bincount(labels).tolist()
+    assert ballots.tied.tolist() == [2000] * 3
+
+
+def test_chosen_queries_keep_their_votes():
+    X, Q, _, numbers, weights = grid_problem()
+    ballots = ballots_of(X, Q, numbers, weights, 5, "fair")
+    which = np.array([59, 3, 3, 0])
+    chosen = cast(ballots.for_queries(which), Rule(5)).means()
+    assert_array_equal(chosen, cast(ballots, Rule(5)).means()[which])
+
+
+@pytest.mark.parametrize("scale", [1e-150, 1e150])
+@pytest.mark.parametrize(("vote", "mean"), [("distance", 0.25), ("gaussian", 0.0)])
+def test_extreme_distances_and_narrow_gaussians_still_give_a_vote(scale, vote, mean):
+    X = np.array([[1.0], [3.0]]) * scale
+    ballots = ballots_of(X, np.zeros((1, 1)), np.array([0.0, 1.0]), None, 2, "first")
+    assert cast(ballots, Rule(2, vote, bandwidth=1e-200)).means() == pytest.approx([mean])
+
+
+@pytest.mark.parametrize(
+    ("positions", "labels", "k", "class_sizes", "winner"),
+    [
+        pytest.param([2, 1], [0, 1], 2, [9, 1, 1], 1, id="the nearer class"),
+        pytest.param([-1, 1], [0, 1], 2, [1, 9, 1], 1, id="then the commoner"),
+        pytest.param([-1, 1], [2, 1], 2, [9, 5, 5], 1, id="then the first"),
+        pytest.param([1, 2, 3, 4, 5], [0, 2, 1, 1, 2], 5, [9, 9, 1], 2, id="only among the level"),
+        pytest.param([1, *[2] * 10], [1, *[0] * 10], 2, [10, 1, 0], 1, id="tenths make one vote"),
+    ],
+)
+def test_a_level_vote_goes_to(positions, labels, k, class_sizes, winner):
+    X = np.array(positions, dtype=float)[:, None]
+    vote = cast(ballots_of(X, np.zeros((1, 1)), np.array(labels), None, k, "fair"), Rule(k))
+    level = vote.probabilities(N_CLASSES)
+    [settled] = settle_level_votes(level.copy(), vote.ballots, np.array(class_sizes))
+    assert settled.argmax() == winner
+    assert settled[winner] == np.nextafter(level.max(), 2)
+    assert_array_equal(np.delete(settled, winner), np.delete(level, winner))
+
+
+def test_settling_touches_only_the_level_votes():
+    X, Q, labels, _, _ = grid_problem(side=1000)
+    vote = cast(ballots_of(X, Q, labels, None, 2, "fair"), Rule(2))
+    before = vote.probabilities(N_CLASSES)
+    after = settle_level_votes(before.copy(), vote.ballots, np.bincount(labels))
+    assert_array_equal((after != before).any(axis=1), before.max(axis=1) == 0.5)
+    assert_array_equal(after.argmax(axis=1), labels[Index(X).search(Q, 1)[1][:, 0]])
