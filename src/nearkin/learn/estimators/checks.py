@@ -69,9 +69,10 @@ def check_parameters(**parameters: Any) -> None:
 @contextmanager
 def refusing(remedy: str, *also: type[Exception]) -> Iterator[None]:
     """Raise a library's `ValueError` as ours. Its words stay, since callers match on them."""
+    mendable: tuple[type[Exception], ...] = (ValueError, *also)
     try:
         yield
-    except (ValueError, *also) as error:
+    except mendable as error:
         raise NearkinError(f"{str(error).rstrip()}\n{remedy}") from error
 
 
