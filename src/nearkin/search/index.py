@@ -1,92 +1,143 @@
-"""The index, on a plain blocked scan."""
+"""The index: stored rows, and the two questions that can be asked of them."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
+from numpy.typing import ArrayLike, NDArray
 
 from nearkin.errors import NearkinError
+from nearkin.search.engines import ENGINES, choose_engine
+from nearkin.search.gather import Search
+from nearkin.search.groups import groups_among_rows, groups_for_queries
+from nearkin.search.matrices import query_matrix, stored_matrix
+from nearkin.search.metrics import check_values, fit_rows, resolve_metric
 from nearkin.search.table import NeighborTable
+from nearkin.search.threads import check_n_jobs
 
-
-def _matrix(X: Any, metric: Any) -> Any:
-    X = sparse.csr_array(X, dtype=float, copy=True) if sparse.issparse(X) else np.array(X, float)
-    if sparse.issparse(X):
-        X.sum_duplicates()
-    if metric != "nan_euclidean" and not np.isfinite(X.data if sparse.issparse(X) else X).all():
-        raise NearkinError("The rows hold NaN or infinity. Fill in or drop those values.")
-    return X
+logger = logging.getLogger(__name__)
 
 
 class Index:
-    """Exact nearest-neighbour search over the rows of `X`."""
+    """Exact nearest-neighbour search over the rows of a matrix.
+
+    A search returns what a float64 scan of every row would, ordered by (distance, row number),
+    whatever the engine, the threads or the container. Many threads may search at once.
+
+    Parameters
+    ----------
+    X : array-like or SciPy sparse matrix of shape (n_rows, n_columns)
+        The rows to search, of any real dtype. They are copied.
+    metric : str or callable
+        Any of scikit-learn's names, or a function of two rows. "euclidean", "cosine",
+        "manhattan" and "chebyshev" are the fast ones.
+    p : float
+        The power of the "minkowski" metric.
+    metric_params : dict, optional
+        The metric's other parameters, such as Minkowski's weights `w`.
+    engine : {"auto", "tiled", "inverted", "scan"}
+        How to search. `repr(index)` shows what "auto" chose.
+    device : None or "cpu"
+    n_jobs : int, optional
+        The number of threads. By default all cores, within joblib's and threadpoolctl's limits.
+
+    Examples
+    --------
+    >>> index = Index([[0, 0], [3, 4], [6, 8]])
+    >>> index.search([[3, 4]], k=2)
+    (array([[0., 5.]]), array([[1, 0]]))
+    """
 
     def __init__(
         self,
         X: Any,
-        metric: Any = "euclidean",
+        metric: str | Callable[..., float] = "euclidean",
         p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
+        metric_params: Mapping[str, Any] | None = None,
         engine: str = "auto",
         device: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        self._rows, self._params = _matrix(X, metric), dict(metric_params or {})
-        if metric == "minkowski":
-            p = self._params.setdefault("p", p)
-            if self._params.get("w") is None and p in (1, 2):
-                metric, self._params = "manhattan" if p == 1 else "euclidean", {}
-        self._metric = metric
+        check_n_jobs(n_jobs)
+        metric_params = {
+            name: deepcopy(value) if isinstance(value, np.ndarray | list) else value
+            for name, value in (metric_params or {}).items()
+        }
+        self._settings = metric, p, metric_params, engine, device, n_jobs
+        self._n_jobs = n_jobs
+        self._metric = resolve_metric(metric, p, metric_params)
+        self._stored = fit_rows(self._metric, stored_matrix(X, allow_nan=self._metric.takes_nan))
+        self._choice = choose_engine(
+            engine, self._metric, is_sparse=self._stored.is_sparse, device=device
+        )
+        logger.debug("Using the %s engine: %s", *self._choice)
+        self._engine = ENGINES[self._choice.engine](self._stored, self._metric)
 
     def __len__(self) -> int:
-        return self._rows.shape[0]
+        return len(self._stored)
+
+    def __repr__(self) -> str:
+        shape = f"{len(self):,} x {self._stored.width:,}"
+        return f"<Index of {shape} by {self._metric.name}, on the {self._choice.engine} engine>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An engine's layout suits one processor, and is quick to build again.
+        return type(self), (self._stored.array, *self._settings)
 
     def search(
         self, Q: Any, k: int, groups: Any = None
     ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        """The distances and row numbers of each query's k nearest rows."""
-        distances, rows = [], []
-        for block in self._blocks(Q, groups):
-            rows.append(np.argsort(block, axis=1, kind="stable")[:, :k].copy())
-            distances.append(np.take_along_axis(block, rows[-1], axis=1))
-            if k > len(self) or np.isinf(distances[-1]).any():
-                raise NearkinError(f"k={k} is more than the eligible rows. Lower k.")
-        return np.concatenate(distances), np.concatenate(rows)
+        """Find each query's k nearest stored rows.
 
-    def _blocks(self, Q: Any, groups: Any) -> Iterator[NDArray[np.float64]]:
-        from scipy.spatial.distance import cdist
-        from sklearn.metrics import pairwise_distances
+        Parameters
+        ----------
+        Q : array-like or SciPy sparse matrix of shape (n_queries, n_columns), or None
+            The queries. With None, each stored row is a query and is not its own neighbour.
+        k : int
+            How many rows to find. Fewer eligible rows than that is an error.
+        groups : optional
+            Labels that keep a query from rows of its own group: one for each stored row when `Q`
+            is None, and otherwise the pair (stored rows' labels, queries' labels).
 
-        queries = self._rows if Q is None else _matrix(Q, self._metric)
+        Returns
+        -------
+        distances, rows : arrays of shape (n_queries, k), float64 and int64
+        """
+        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+            raise NearkinError(f"k is {k!r}. Give a whole number, 1 or more.")
+        if k > (eligible := len(self) - (Q is None)):
+            rows = "other rows" if Q is None else "rows"
+            raise NearkinError(
+                f"k is {k:,}, but there are only {eligible:,} {rows} to search. "
+                "Lower k, or store more rows."
+            )
+        return self._prepare(Q, groups).nearest(int(k))
+
+    def _prepare(self, Q: Any, groups: Any) -> Search:
         if Q is None:
-            groups = (np.arange(len(self)) if groups is None else groups,) * 2
-        dense = not (sparse.issparse(queries) or sparse.issparse(self._rows))
-        for start in range(0, queries.shape[0], 256):
-            batch = queries[start : start + 256]
-            if self._metric == "precomputed":
-                block = batch.copy() if dense else np.full(batch.shape, np.inf)
-                if not dense:
-                    block[batch.tocoo().coords] = batch.tocoo().data
-            elif dense and self._metric == "euclidean":
-                block = cdist(batch, self._rows)
-            else:
-                block = pairwise_distances(batch, self._rows, self._metric, **self._params)
-            if groups is not None:
-                stored, asked = map(np.asarray, groups)
-                block[asked[start : start + 256, None] == stored] = np.inf
-            yield block
+            queries, codes = self._stored, groups_among_rows(groups, len(self))
+        else:
+            queries = query_matrix(Q, allow_nan=self._metric.takes_nan)
+            if queries.width != self._stored.width:
+                raise NearkinError(
+                    f"Q has {queries.width:,} columns, but the stored rows have "
+                    f"{self._stored.width:,}. Give the same columns, in the same order."
+                )
+            check_values(self._metric, self._stored, queries)
+            codes = groups_for_queries(groups, len(self), len(queries))
+        return Search(self._engine, len(self), queries, codes, self._n_jobs)
 
 
-def within(index: Index, Q: Any, radius: Any, groups: Any = None) -> NeighborTable:
-    """Every row at most `radius` from each query."""
-    lines = (line for block in index._blocks(Q, groups) for line in block)
-    distances, rows = [], []
-    for query, line in enumerate(lines):
-        reach = radius[query] if np.ndim(radius) else radius
-        near = np.flatnonzero((line <= reach) & np.isfinite(line))
-        rows.append(near[np.argsort(line[near], kind="stable")])
-        distances.append(line[rows[-1]])
-    offsets = np.cumsum([0, *map(len, rows)])
-    return NeighborTable(offsets, np.concatenate(distances), np.concatenate(rows))
+def within(index: Index, Q: Any, radius: ArrayLike, groups: Any = None) -> NeighborTable:
+    """Every stored row at a distance of at most `radius`: one number, or one for each query.
+
+    `Q` and `groups` are as in `Index.search`.
+    """
+    search = index._prepare(Q, groups)
+    radii = np.asarray(radius, np.float64)
+    if radii.shape not in ((), (len(search.queries),)) or not np.all(radii >= 0):
+        raise NearkinError("The radius must be 0 or more: one number, or one for each query.")
+    return search.within(np.full(len(search.queries), radii))

@@ -1,0 +1,8 @@
+"""The compiled loops, and the only imports of Numba.
+
+A screen (`dense`, `sparse`, `plain`) walks the stored rows and offers some to a collector
+(`collect`). `margins` proves which rows may be passed over, and `exact` defines the distances.
+
+Kernels allocate nothing, check no bounds and release the GIL. Their callers hand them writeable,
+C-ordered arrays of fixed dtypes, because each other variant would be compiled afresh.
+"""

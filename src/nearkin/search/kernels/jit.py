@@ -1,0 +1,59 @@
+"""The decorators that compile. Every choice of Numba option is made here.
+
+`fastmath` is absent because the exact distances must keep their order of operations, and
+`parallel` because its runtimes abort under concurrent calls or hang in a forked child.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload
+
+from nearkin.search.kernels.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without Numba's runtime, passing a tuple of arrays costs no atomic reference counts.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True}
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would inherit a lock that nobody releases.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+def kernel(function: Function) -> Function:
+    """An entry point from Python: compiled on first use, cached on disk, run without the GIL."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
+
+
+def routine(function: Function) -> Function:
+    """A function that only kernels call."""
+    return numba.njit(**_INTERNAL)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A routine in a hot loop, where a real call would copy every field of its tuples."""
+    return numba.njit(forceinline=True, **_INTERNAL)(function)
+
+
+def method(declaration: Function) -> Function:
+    """A routine that stands for the method of the same name on its first argument.
+
+    Numba cannot call a NamedTuple's methods. This picks one while compiling, and inlines it.
+    """
+
+    @overload(declaration, jit_options={"forceinline": True, **_INTERNAL}, strict=False)
+    def choose(*arguments: Any) -> Any:
+        return getattr(arguments[0].instance_class, declaration.__name__)
+
+    return declaration

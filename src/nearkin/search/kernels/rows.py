@@ -1,0 +1,59 @@
+"""Rows as the kernels read them: in their own precision, widened to float64 value by value."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.search.kernels.arrays import Doubles, Ints
+from nearkin.search.kernels.jit import inlined, kernel
+
+
+class DenseRows(NamedTuple):
+    values: NDArray[Any]
+    lengths: Doubles
+    """From `measure_lengths` where rows are read as unit vectors, and otherwise empty."""
+
+
+class SparseRows(NamedTuple):
+    """A CSR matrix whose columns ascend within each row."""
+
+    offsets: Ints
+    columns: NDArray[Any]
+    values: NDArray[Any]
+    lengths: Doubles
+
+
+@inlined
+def widen(lengths: Doubles, row: int, value: Any) -> Any:
+    """One of a row's values, as the distance sees it."""
+    if len(lengths):
+        return np.float64(value) * lengths[row, 0] / lengths[row, 1]
+    return np.float64(value)
+
+
+@inlined
+def lacks_direction(lengths: Doubles, row: int) -> bool:
+    """Whether a row should be read as a unit vector, but is all zeros."""
+    return len(lengths) > 0 and lengths[row, 0] == 0
+
+
+@kernel
+def measure_lengths(offsets: Ints, values: NDArray[Any], lengths: Doubles) -> None:
+    """For each row, a power of two that brings it near 1, and its length after that.
+
+    The power changes no bit of the unit vector, and keeps the squares inside float64's range.
+    A row of zeros gets (0, 1).
+    """
+    for row in range(len(lengths)):
+        largest = 0.0
+        for entry in range(offsets[row], offsets[row + 1]):
+            largest = max(largest, abs(float(np.float64(values[entry]))))
+        power = math.ldexp(1.0, min(-math.frexp(largest)[1], 1000)) if largest else 0.0
+        total = 0.0
+        for entry in range(offsets[row], offsets[row + 1]):
+            value = np.float64(values[entry]) * power
+            total += value * value
+        lengths[row, 0] = power
+        lengths[row, 1] = math.sqrt(total) if largest else 1.0

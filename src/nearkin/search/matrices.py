@@ -1,0 +1,158 @@
+"""The boundary at which whatever a caller passes becomes a checked matrix, then kernel input."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from nearkin.errors import NearkinError
+from nearkin.search.kernels.rows import DenseRows, SparseRows, measure_lengths
+
+Array = Any
+"""A two-dimensional NumPy array, or a SciPy CSR array with sorted, distinct columns."""
+
+_NO_LENGTHS = np.empty((0, 2))
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Rows of real numbers, checked."""
+
+    array: Array
+    magnitude: float
+    """The largest absolute value."""
+
+    def __len__(self) -> int:
+        return self.array.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.array.shape[1]
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.array, np.ndarray)
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self.array.data if self.is_sparse else self.array
+
+
+def stored_matrix(X: Any, *, allow_nan: bool) -> Matrix:
+    """A private copy of the rows to be searched, in their own precision."""
+    array = _as_array(X, "X")
+    if 0 in array.shape:
+        lacking = "rows" if array.shape[0] == 0 else "columns"
+        raise NearkinError(f"X has no {lacking}, so there is nothing to search. Give at least one.")
+    dtype = _storage_dtype(array.dtype)
+    if sparse.issparse(array):
+        array = _canonical(array.astype(dtype, copy=True))
+    else:
+        array = np.array(array, dtype, order="C")
+    return _checked(array, "X", allow_nan)
+
+
+def query_matrix(Q: Any, *, allow_nan: bool) -> Matrix:
+    """The queries, copied only if they must be: they are converted a batch at a time."""
+    array = _as_array(Q, "Q")
+    if sparse.issparse(array) and not array.has_canonical_format:
+        array = _canonical(array.copy())
+    return _checked(array, "Q", allow_nan)
+
+
+def dense_rows(array: Array, *, as_units: bool, dtype: Any = None) -> DenseRows:
+    """Rows for the dense kernels. With a dtype they are a copy, and may come from a sparse one."""
+    if dtype is not None:
+        dense = array if isinstance(array, np.ndarray) else array.toarray()
+        array = np.array(dense, dtype, order="C")
+    if not as_units:
+        return DenseRows(array, _NO_LENGTHS)
+    offsets = np.arange(len(array) + 1, dtype=np.int64) * array.shape[1]
+    return DenseRows(array, _lengths(offsets, array.ravel()))
+
+
+def sparse_rows(array: Array, *, as_units: bool, dtype: Any = None) -> SparseRows:
+    """Rows for the sparse kernels. With a dtype they are a copy, and may come from a dense one."""
+    if isinstance(array, np.ndarray):
+        array = sparse.csr_array(array.astype(dtype))
+    copy = dtype is not None
+    index_type = np.int32 if array.shape[1] < 2**31 else np.int64
+    offsets = array.indptr.astype(np.int64)
+    columns = array.indices.astype(index_type, copy=copy)
+    values = array.data.astype(dtype) if copy else array.data
+    lengths = _lengths(offsets, values) if as_units else _NO_LENGTHS
+    return SparseRows(offsets, columns, values, lengths)
+
+
+def _lengths(offsets: NDArray[np.int64], values: NDArray[Any]) -> NDArray[np.float64]:
+    lengths = np.empty((len(offsets) - 1, 2))
+    measure_lengths(offsets, values, lengths)
+    return lengths
+
+
+def _as_array(given: Any, name: str) -> Array:
+    try:
+        if isinstance(given, np.ma.MaskedArray):
+            given = given.astype(np.float64).filled(np.nan)
+        array = given if sparse.issparse(given) else np.asarray(given)
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise NearkinError(
+            f"{name} is not a table of numbers ({error}). Give rows of numbers, all of one length."
+        ) from error
+    if array.dtype.kind not in "biuf":
+        raise NearkinError(
+            f"{name} holds {array.dtype} values, and distances need real numbers. "
+            "Encode them as numbers first."
+        )
+    if array.ndim != 2:
+        raise NearkinError(
+            f"{name} has shape {array.shape}, and must have two dimensions, rows by columns. "
+            "Use reshape(1, -1) for one row, or reshape(-1, 1) for one column."
+        )
+    if isinstance(array, np.ndarray):
+        return array
+    array = sparse.csr_array(array)
+    try:
+        array.check_format()  # The kernels trust every index.
+    except ValueError as error:
+        raise NearkinError(f"{name} is a damaged sparse matrix ({error}). Rebuild it.") from error
+    return array
+
+
+def _canonical(array: Array) -> Array:
+    array.sum_duplicates()
+    return array
+
+
+def _storage_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The narrowest dtype that Numba knows and that gives the same values in float64."""
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    if dtype.itemsize >= 8:
+        return np.dtype(np.float64)
+    return np.dtype(np.float32) if dtype.kind == "f" else dtype.newbyteorder("=")
+
+
+def _checked(array: Array, name: str, allow_nan: bool) -> Matrix:
+    values = array if isinstance(array, np.ndarray) else array.data
+    lowest, highest = (np.fmin, np.fmax) if allow_nan else (np.minimum, np.maximum)
+    low = float(lowest.reduce(values, axis=None, initial=0))
+    high = float(highest.reduce(values, axis=None, initial=0))
+    if math.isfinite(low) and math.isfinite(high):
+        return Matrix(array, max(-low, high))
+    problem, is_bad = ("NaN", np.isnan) if math.isnan(low) else ("infinity", np.isinf)
+    first = int(np.argmax(is_bad(values.astype(np.float64))))
+    if values is array:
+        row, column = divmod(first, array.shape[1])
+    else:
+        row, column = int(np.searchsorted(array.indptr, first, "right")) - 1, array.indices[first]
+    remedy = ", or use metric='nan_euclidean'" if problem == "NaN" else ""
+    raise NearkinError(
+        f"{name} contains {problem}, first at row {row}, column {column}. "
+        f"Replace or drop such values{remedy}."
+    )

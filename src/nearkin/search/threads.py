@@ -1,0 +1,109 @@
+"""Running batches side by side.
+
+Threads last for one call, so there is no pool for concurrent searches to share or for a forked
+child to inherit. The calling thread only waits, which leaves it free to take Ctrl-C.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.errors import NearkinError
+
+# Starting and joining threads takes about 0.2 ms, which a shorter job would not win back.
+_NANOSECONDS_WORTH_THREADS = 500_000
+# A wait with no timeout ignores Ctrl-C on Windows, or when the signal lands on another thread.
+_SECONDS_BETWEEN_LOOKS = 0.1
+_LIMITING_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Some rows to be worked through in batches."""
+
+    count: int
+    largest_batch: int
+    granule: int
+    """Batches are a multiple of this where they can be."""
+    nanoseconds: float
+    """A rough time for the whole. Zero keeps it on the calling thread."""
+    cancelled: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1, np.bool_))
+    """Raised once the result is no longer wanted."""
+
+    def batch_starts(self, n_threads: int) -> range:
+        """Batches of even size, as many for one thread as for another."""
+        rounds = -(-self.count // (self.largest_batch * n_threads))
+        size = -(-self.count // (rounds * n_threads))
+        return range(0, self.count, min(size + -size % self.granule, self.largest_batch))
+
+
+def run_batches(task: Callable[[slice], None], workload: Workload, n_jobs: int | None) -> None:
+    """Call `task` once for each batch. The first error, or Ctrl-C, cancels the rest."""
+    if workload.count == 0:
+        return
+    brief = workload.nanoseconds < _NANOSECONDS_WORTH_THREADS
+    n_threads = 1 if brief else thread_count(n_jobs)
+    starts = workload.batch_starts(n_threads)
+    pending = iter(starts)
+
+    def work() -> None:
+        for start in pending:
+            if workload.cancelled[0]:
+                return
+            task(slice(start, min(start + starts.step, workload.count)))
+
+    if brief:
+        work()
+        return
+    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="nearkin")
+    try:
+        running = {pool.submit(work) for _ in starts[:n_threads]}
+        while running:
+            done, running = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_EXCEPTION)
+            for future in done:
+                future.result()
+    except BaseException:
+        workload.cancelled[0] = True
+        pool.shutdown(wait=False)
+        raise
+    pool.shutdown()
+
+
+def check_n_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise NearkinError(f"n_jobs is {n_jobs!r}. Give a number of threads, or None for all.")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for. As in joblib, -1 is all and -2 is all but one."""
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    # joblib limits its worker processes through variables, and threadpoolctl through libraries.
+    settings = [os.environ.get(name, "") for name in _LIMITING_VARIABLES]
+    limits = [int(setting) for setting in settings if setting.isdecimal()]
+    limits += [library.num_threads for library in _threaded_libraries(len(sys.modules))]
+    allowed = min([_cores(), *filter(None, limits)])
+    return allowed if n_jobs is None else max(1, allowed + 1 + int(n_jobs))
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count  # It knows about affinity and container quotas.
+
+    return cpu_count()
+
+
+@lru_cache(maxsize=1)
+def _threaded_libraries(n_modules: int) -> list[Any]:
+    """The BLAS and OpenMP libraries loaded. Finding them is slow, and only imports add any."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().lib_controllers

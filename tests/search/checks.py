@@ -1,0 +1,32 @@
+"""Comparisons with the oracle, bit for bit."""
+
+import numpy as np
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from nearkin.search import Index, within
+from tests import oracle
+
+FAST_METRICS = ["euclidean", "cosine", "manhattan", "chebyshev"]
+
+
+def assert_same(found, expected):
+    assert_array_equal(found[1], expected[1])
+    assert_array_equal(found[0], expected[0])
+
+
+def assert_table(table, expected):
+    assert_array_equal(np.diff(table.offsets), [len(rows) for _, rows in expected])
+    assert_same((table.distances, table.rows), [*map(np.concatenate, zip(*expected, strict=True))])
+
+
+def check_every_engine(X, Q, k, metric, groups=None):
+    """Search dense and sparse, screened and not; then fetch the whole tie at the k-th distance."""
+    nearest = oracle.search(X, Q, k, metric, groups)
+    radii = nearest[0][:, -1]
+    ties = oracle.within(X, Q, radii, metric, groups)
+    for rows in (X, sparse.csr_array(X)):
+        for engine in ("auto", "scan"):
+            index = Index(rows, metric, engine=engine)
+            assert_same(index.search(Q, k, groups), nearest)
+            assert_table(within(index, Q, radii, groups), ties)
