@@ -18,7 +18,7 @@ class ColumnFormat:
     missing: tuple[str, ...] = ()
     """The markers that the user named with --missing."""
     decimal: Decimal | None = None
-    """For numbers: None when no cell had a decimal or thousands mark."""
+    """For numbers: None when no cell showed which mark is the decimal one."""
     unit: str | None = None
     """For numbers: the currency, percent sign or unit typed beside them."""
     date_order: DateOrder | None = None
@@ -27,8 +27,8 @@ class ColumnFormat:
     """For dates: whether they are days, days with times, or times of day."""
     verbatim: bool = False
     """For categories: cells are kept as typed, so that `1.10` and `1.1` are two labels."""
-    words: tuple[str, ...] = ()
-    """For categories: levels such as `NA` that elsewhere would mean "no value"."""
+    fragile_levels: tuple[str, ...] = ()
+    """For categories: levels that another program may respell (`007`, `TRUE`) or lose (`NA`)."""
 
 
 @dataclass(frozen=True)

@@ -1,115 +1,70 @@
-"""A table as read."""
+"""A table as read: its values, its cells as typed, and the account of how it was read."""
 
-import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import get_args
 
 import polars as pl
 
 from nearkin.errors import NearkinError, suggest
-from nearkin.files import replacing
-from nearkin.reading.layout import ColumnFormat, Kind, Layout
-from nearkin.reading.options import ReadOptions
+from nearkin.reading.blocks import Block, Doubt
+from nearkin.reading.columns.values import Column, ColumnReader, new_format
+from nearkin.reading.layout import Kind, Layout
+from nearkin.reading.names import resolve
 
 
-@dataclass(frozen=True)
-class Doubt:
-    column: str | None
-    message: str
-
-
-@dataclass(frozen=True)
-class Written:
-    rows: int
-    escaped: int
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    values: pl.DataFrame
     cells: pl.DataFrame
-    layout: Layout
-    notes: tuple[str, ...] = ()
-    doubts: tuple[Doubt, ...] = ()
-    documents: bool = False
+    """The rows as the user typed them: strings from delimited text, and else their own types."""
+    notes: tuple[str, ...]
+    """How each source was read."""
+    _columns: Sequence[Column] = field(repr=False)
+    _blocks: Sequence[Block] = field(repr=False)
+    _reader: ColumnReader = field(repr=False)
+
+    @cached_property
+    def values(self) -> pl.DataFrame:
+        """The same rows, typed and trimmed, with null for what is missing."""
+        return pl.DataFrame({column.format.name: column.values for column in self._columns})
+
+    @cached_property
+    def layout(self) -> Layout:
+        origin = self._blocks[0].origin
+        formats = tuple(column.format for column in self._columns)
+        return Layout(formats, origin.header, origin.separator)
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        parts: list[Block | Column] = [*self._blocks, *self._columns]
+        return tuple(doubt for part in parts for doubt in part.doubts)
+
+    @property
+    def documents(self) -> bool:
+        """Whether the rows are the documents of a folder."""
+        return all(block.origin.documents for block in self._blocks)
 
     def column(self, name: str) -> str:
-        for known in (name, *self.values.columns):
-            if known in self.values and known.casefold() == name.strip().casefold():
-                return known
-        raise NearkinError(f"There is no column {name!r}. {suggest(name, self.values.columns)}")
+        """The column that a user means by `name`, which may differ in letter case and padding."""
+        return resolve(name, [column.format.name for column in self._columns])
 
     def with_kinds(self, kinds: Mapping[str, Kind]) -> "Table":
-        chosen = {c.name: c.kind for c in self.layout.columns}
-        chosen |= {self.column(name): kind for name, kind in kinds.items()}
-        return replace(_typed(self.cells, chosen), documents=self.documents)
+        """The table with these columns read again from their cells. Categories stay as typed."""
+        chosen = checked_kinds(kinds, self.values.columns)
+        reader = self._reader.without_layout()
+        formats = [
+            new_format(name, kind, self._blocks, reader.options, verbatim=True)
+            for name, kind in chosen.items()
+        ]
+        again = dict(zip(chosen, reader.read(self._blocks, formats), strict=True))
+        return replace(self, _columns=[again.get(old.format.name, old) for old in self._columns])
 
 
-def _typed(cells: pl.DataFrame, kinds: Mapping[str, Kind]) -> Table:
-    values, formats = [], []
+def checked_kinds(kinds: Mapping[str, Kind], names: Sequence[str]) -> dict[str, Kind]:
+    """The kinds that a user gave, under the table's own spelling of each name."""
     for name, kind in kinds.items():
-        text = cells[name].cast(pl.String).str.strip_chars().replace("", None)
-        values.append(text.cast(pl.Float64, strict=False) if kind == "number" else text)
-        formats.append(ColumnFormat(name, kind))
-    return Table(pl.DataFrame(values), cells, Layout(tuple(formats)))
-
-
-def _kind(cells: pl.Series) -> Kind:
-    text = cells.cast(pl.String).drop_nulls()
-    if not text.cast(pl.Float64, strict=False).null_count():
-        return "number"
-    return "id" if cells.name == "path" else "text" if cells.name == "text" else "category"
-
-
-def _cells(source: Any) -> pl.DataFrame:
-    if not isinstance(source, str | Path):
-        return pl.DataFrame(source)
-    path = Path(source)
-    if path.is_dir():
-        return pl.DataFrame(
-            {"path": f.relative_to(path).as_posix(), "text": f.read_text("latin-1")}
-            | {"label": f.parent.name}
-            for f in sorted(path.glob("*/*"))
-        )
-    separator = max(",;\t", key=path.read_text()[:1000].count)
-    return pl.read_csv(path, separator=separator, infer_schema=False)
-
-
-def read_table(
-    source: Any,
-    options: ReadOptions = ReadOptions(),  # noqa: B008
-    *,
-    kinds: Mapping[str, Kind] | None = None,
-    layout: Layout | None = None,
-    required: Collection[str] = (),
-) -> Table:
-    several = isinstance(source, list) and isinstance(source[0], str | Path)
-    parts = source if several else [source]
-    cells = pl.concat([_cells(part) for part in parts])
-    found = {column.name: _kind(column) for column in cells}
-    if layout:
-        found = {c.name: c.kind for c in layout.columns if c.name in cells}
-    folder = isinstance(parts[0], str | Path) and Path(parts[0]).is_dir()
-    return replace(_typed(cells, found), documents=folder).with_kinds(kinds or {})
-
-
-def read_batches(
-    source: Any, options: ReadOptions, *, layout: Layout, required: Collection[str] = ()
-) -> Iterator[Table]:
-    yield read_table(source, options, layout=layout, required=required)
-
-
-def read(source: Any) -> pl.DataFrame:
-    return read_table(source).values
-
-
-def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> Written:
-    frame = pl.concat(batches)
-    if path is None:
-        sys.stdout.write(frame.write_csv())
-    else:
-        with replacing(path) as draft:
-            frame.write_csv(draft)
-    return Written(frame.height, 0)
+        if kind not in get_args(Kind):
+            hint = suggest(str(kind), get_args(Kind))
+            raise NearkinError(f"--kind {name}={kind} names no kind. {hint}")
+    return {resolve(name, names): kind for name, kind in kinds.items()}

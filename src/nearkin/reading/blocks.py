@@ -1,0 +1,100 @@
+"""Rows of cells as typed, with where they came from: what every format hands on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from nearkin.reading.layout import Kind
+from nearkin.reading.text import as_text
+
+Schema = dict[str, pl.DataType]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something that was read one way and could be meant another."""
+
+    column: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What holds for a whole source."""
+
+    name: str
+    unit: str = "row"
+    """What its positions count, in messages."""
+    header: bool = True
+    separator: str | None = None
+    unnamed: frozenset[str] = frozenset()
+    """Columns that may be no more than a stray separator, and are dropped if they are empty."""
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    """Kinds that the format itself settles."""
+    documents: bool = False
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows of one source."""
+
+    origin: Origin
+    cells: pl.DataFrame
+    positions: pl.Series
+    notes: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+
+    def column(self, name: str) -> pl.Series:
+        # Without its name, which polars would take for a pattern if it looked like `^a$`.
+        return self.cells.get_column(name).alias("")
+
+    def place(self, row: int) -> str:
+        return f"{self.origin.name}, {self.origin.unit} {self.positions[row]}"
+
+
+def counted(cells: pl.DataFrame, start: int = 0) -> pl.Series:
+    """Positions for rows that follow one another."""
+    return pl.int_range(start, start + cells.height, eager=True)
+
+
+def common_schema(schemas: Iterable[Mapping[str, pl.DataType]]) -> Schema:
+    """Every column, in order of appearance, with a type that holds all of its cells."""
+    common: Schema = {}
+    for schema in schemas:
+        for name, dtype in schema.items():
+            common[name] = _common_type(common.get(name, dtype), dtype)
+    return common
+
+
+def _common_type(one: pl.DataType, other: pl.DataType) -> pl.DataType:
+    if one == other or pl.Null in (one, other):
+        return other if one == pl.Null else one
+    return pl.Float64() if {one, other} == {pl.Int64(), pl.Float64()} else pl.String()
+
+
+def conform(cells: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    """The cells with exactly these columns and types."""
+    if list(cells.schema.items()) == list(schema.items()):
+        return cells
+    present = cells.to_dict()
+    absent = pl.repeat(None, cells.height, eager=True)
+    columns = {name: present.get(name, absent).alias("") for name in schema}
+    return pl.DataFrame(
+        {
+            name: as_text(column) if schema[name] == pl.String else column.cast(schema[name])
+            for name, column in columns.items()
+        }
+    )
+
+
+def merge(blocks: Sequence[Block]) -> Block:
+    """The blocks of one source as a single one."""
+    schema = common_schema(block.cells.schema for block in blocks)
+    return replace(
+        blocks[0],
+        cells=pl.concat(conform(block.cells, schema) for block in blocks),
+        positions=pl.concat(block.positions for block in blocks),
+        notes=tuple(note for block in blocks for note in block.notes),
+        doubts=tuple(doubt for block in blocks for doubt in block.doubts),
+    )

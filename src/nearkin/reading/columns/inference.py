@@ -1,0 +1,211 @@
+"""Which kind each column is.
+
+A sample of a column's cells, spelled as text, proposes the kind, so that the container makes no
+difference. Whether a column is a key is checked on all of it. So is every cell when it is read.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from nearkin.reading.blocks import Block, Doubt
+from nearkin.reading.columns.conventions import any_reading
+from nearkin.reading.columns.dates import Dates, Times
+from nearkin.reading.columns.numbers import Numbers, narrowed
+from nearkin.reading.layout import Kind
+from nearkin.reading.names import is_made_up
+from nearkin.reading.text import MISSING, as_text, blank_out, quantities, shown, tidy
+
+_SAMPLE = 2_000
+
+# Matched against a name in lower case, with its words set apart by spaces.
+_ID_NAME = re.compile(
+    r"^id\b|\b(id|uuid|guid|identifier)$|^(user|customer|order|item|product|patient|row|record)id$"
+)
+_KEY_NAME = re.compile(r"\b(key|no|nr|num|number|code|serial)$|^(index|idx|row|rownames|#|)$")
+_CODE_NAME = re.compile(r"\b(zip|zipcode|postcode|(zip|post|postal) code|plz)$")
+_MEASURE_NAME = re.compile(
+    r"\b(year|yr|month|week|day|hour|minute|second|time|age|price|cost|amount|count|size|score"
+    r"|depth|length|height|weight|distance|temperature|dose)s?\b"
+)
+_DATE_NAME = re.compile(r"\b(date|day|dt|datum|fecha|dob)\b")
+_TEXT_NAME = re.compile(r"\b(text|review|comment|message|description|body|tweet|sentence)s?\b")
+
+# Scripts that set no spaces between words count two characters as a word.
+_WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}|\S*\w"
+
+
+@dataclass(frozen=True)
+class Guess:
+    kind: Kind
+    otherwise: Kind | None = None
+    """For an id known only by its look: its kind if the table has nothing else to learn from."""
+    doubt: str | None = None
+
+
+class Profile:
+    """One column across all sources."""
+
+    def __init__(self, name: str, blocks: Sequence[Block], markers: tuple[str, ...]):
+        self.name = name
+        self.words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+|#", name)).lower()
+        self.parts = [block.column(name) for block in blocks]
+        self.markers = markers
+        self.unnamed = blocks[0].origin.header and is_made_up(name)
+
+    @cached_property
+    def sample(self) -> pl.Series:
+        """Filled cells from all over the column."""
+        share = _SAMPLE / sum(map(len, self.parts))
+        few = [part.sample(fraction=share, seed=0) if share < 1 else part for part in self.parts]
+        sample = self._filled(few)
+        if share < 1 and len(sample) < _SAMPLE // 10:
+            sample = self._filled(self.parts)
+        return sample.sample(_SAMPLE, seed=0) if len(sample) > _SAMPLE else sample
+
+    @cached_property
+    def longest(self) -> pl.Series:
+        """The largest source's cells. Row numbers start again in each of several files."""
+        return max(self.parts, key=pl.Series.count).drop_nulls()
+
+    def _filled(self, parts: Sequence[pl.Series]) -> pl.Series:
+        text = pl.concat(as_text(part).drop_nulls() for part in parts)
+        return blank_out(tidy(text), MISSING + self.markers).drop_nulls()
+
+    def mostly(self, pattern: str) -> bool:
+        return self.sample.str.contains(pattern).sum() >= 0.9 * len(self.sample)
+
+
+def infer_kinds(
+    blocks: Sequence[Block], given: Mapping[str, Kind], markers: tuple[str, ...]
+) -> tuple[dict[str, Kind], list[Doubt]]:
+    """The kind of every column, with those that are given left as they are."""
+    guesses = {
+        name: Guess(given[name]) if name in given else guess(Profile(name, blocks, markers))
+        for name in blocks[0].cells.columns
+    }
+    # A table needs a target and a feature, so in `x,y` x is no row number even if it counts up.
+    enough = sum(found.kind not in ("id", "empty") for found in guesses.values()) >= 2
+    kinds = {
+        name: found.kind if enough else found.otherwise or found.kind
+        for name, found in guesses.items()
+    }
+    return kinds, [Doubt(name, found.doubt) for name, found in guesses.items() if found.doubt]
+
+
+def holds_times(column: Profile) -> bool:
+    """Whether a date column holds times of day. 18.00.00 is one, and 18.03.04 a date."""
+    if not column.sample.str.contains(r"(?i)^\d\d?([:.]\d\d| ?[ap]m)").any():
+        return False
+    dates, times = Dates(column.sample), Times(column.sample)
+    return any_reading(times).count() > any_reading(dates).count()
+
+
+def guess(column: Profile) -> Guess:
+    if column.sample.is_empty():
+        return Guess("empty")
+    filled, rows = sum(part.count() for part in column.parts), sum(map(len, column.parts))
+    if column.unnamed and filled < 0.02 * rows:
+        return Guess(
+            "empty",
+            doubt=f"Column {column.name!r} has no name and only {filled:,} of {rows:,} cells, such "
+            f"as {shown(column.sample[0])}, so it is left out. --kind puts it to use.",
+        )
+    return _as_numbers(column) or _as_dates(column) or _as_words(column)
+
+
+def _as_numbers(column: Profile) -> Guess | None:
+    readings = Numbers(column.sample)
+    values = any_reading(readings)
+    numbers = values.drop_nulls()
+    strays = column.sample.filter(readings.filled & values.is_null())
+    if len(numbers) <= len(strays):
+        return None
+    share = len(strays) / (len(numbers) + len(strays))
+    # Among few distinct numbers, a frequent word is one more level, as in 1, 2, 3, more.
+    varied = numbers.n_unique() > 10 and (share <= 0.1 or strays.n_unique() <= 5)
+    if share > 0.05 and len(strays) > 1 and not varied:
+        kind = _as_words(column).kind
+        return Guess(
+            kind,
+            doubt=f"Column {column.name!r} holds mostly numbers, but also cells such as "
+            f"{shown(strays[0])}, so its kind is {kind}. If those are gaps, give --missing, or "
+            f"--kind {column.name}=number.",
+        )
+    if narrowed(numbers).dtype == pl.Int64 or column.mostly(r"^\d+$"):
+        return _as_whole_numbers(column, numbers)
+    return Guess("number")
+
+
+def _as_whole_numbers(column: Profile, numbers: pl.Series) -> Guess:
+    sample, words = column.sample, column.words
+    if _DATE_NAME.search(words) and column.mostly(r"^(19|20)\d\d[01]\d[0-3]\d$"):
+        return Guess("date")
+    same_length = sample.str.len_bytes().n_unique() == 1
+    padded = sample.str.contains(r"^0\d+$").sum() > (0 if same_length else 0.05 * len(sample))
+    too_long = column.mostly(r"^\d{16,}$") and not _MEASURE_NAME.search(words)
+    if padded or too_long or _ID_NAME.search(words):
+        return _as_codes(column)
+    if _CODE_NAME.search(words):
+        return Guess("category")
+    if not numbers.is_unique().all() and len(column.parts) == 1:
+        return Guess("number")
+    return _as_row_numbers(column) or Guess("number")
+
+
+def _as_row_numbers(column: Profile) -> Guess | None:
+    keys = any_reading(Numbers(column.longest, column.markers)).drop_nulls().sort()
+    rows = len(keys)
+    if rows < 2 or keys.n_unique() < rows or _MEASURE_NAME.search(column.words):
+        return None
+    counts_rows = keys[0] in (0, 1) and keys[-1] - keys[0] + 1 == rows
+    if column.unnamed or _KEY_NAME.search(column.words):
+        return Guess("id") if counts_rows or rows >= 10 else None
+    # A measurement does not fill most of its range without ever repeating a value; years do.
+    dense = keys[-1] - keys[0] < 1.5 * rows and keys[0] >= 0
+    years = keys[0] >= 1500 and keys[-1] <= 2200
+    if (counts_rows and rows >= 10) or (dense and rows >= 30 and not years):
+        return Guess("id", otherwise="number")
+    return None
+
+
+def _as_dates(column: Profile) -> Guess | None:
+    cells = quantities(column.sample).drop_nulls()
+    if cells.is_empty() or cells.str.contains(r"\d").sum() < len(cells) / 2:
+        return None
+    # Plain numbers and versions such as 1.2.10 are dates only for a user who says so.
+    cells = cells.set(cells.str.contains(r"^\d+(\.\d+)?$|^(\d\.\d+|\d+\.\d)\.\d\d$"), None)
+    readings = Times(cells) if holds_times(column) else Dates(cells)
+    dates = any_reading(readings).count()
+    strays = len(cells) - dates
+    return Guess("date") if strays <= 0.2 * len(cells) or strays == 1 < dates else None
+
+
+def _as_codes(column: Profile) -> Guess:
+    rows, distinct = len(column.longest), column.longest.n_unique()
+    if _ID_NAME.search(column.words):
+        return Guess("id" if distinct > rows / 2 else "category")
+    keyed = column.unnamed or _KEY_NAME.search(column.words)
+    if distinct >= 0.95 * rows and rows >= (5 if keyed else 20):
+        return Guess("id", otherwise=None if keyed else "text")
+    return Guess("category")
+
+
+def _as_words(column: Profile) -> Guess:
+    levels = column.sample.unique()
+    words = levels.str.count_matches(_WORD).sum() / len(levels)
+    if words < 1.5 or (_ID_NAME.search(column.words) and words < 4):
+        return _as_codes(column)
+    rows, distinct = len(column.longest), column.longest.n_unique()
+    prose = (
+        bool(_TEXT_NAME.search(column.words))
+        and (distinct > rows / 2 or distinct > 10 or words >= 4),
+        words >= 6 and distinct > 10,
+        words >= 4 and distinct > 100,
+        words >= 3 and distinct > rows / 2,
+        distinct > 0.8 * rows and rows >= 20,
+    )
+    return Guess("text" if any(prose) else "category")

@@ -1,0 +1,147 @@
+"""Reading columns of known kind into values."""
+
+import copy
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+import polars as pl
+
+from nearkin.errors import NearkinError
+from nearkin.reading.blocks import Block, Doubt
+from nearkin.reading.columns.categories import read_text, with_fragile_levels
+from nearkin.reading.columns.conventions import Evidence, Readings, Settled
+from nearkin.reading.columns.dates import Dates, Times, moment_of
+from nearkin.reading.columns.inference import Profile, holds_times
+from nearkin.reading.columns.numbers import Numbers, narrowed, without_markers
+from nearkin.reading.layout import ColumnFormat, Kind, Layout
+from nearkin.reading.options import DateOrder, Decimal, ReadOptions
+from nearkin.reading.text import as_text, first_true, shown
+
+_DATE_TYPES = {"date": pl.Date(), "datetime": pl.Datetime("us"), "time": pl.Time()}
+_SPELLED_OUT = ("number", "date")
+
+
+@dataclass(frozen=True)
+class Column:
+    format: ColumnFormat
+    values: pl.Series
+    doubts: tuple[Doubt, ...] = ()
+
+
+def new_format(
+    name: str, kind: Kind, blocks: Sequence[Block], options: ReadOptions, *, verbatim: bool
+) -> ColumnFormat:
+    """As much of a training column's format as is known before it is read."""
+    column = ColumnFormat(name, kind, options.missing, verbatim=verbatim and kind == "category")
+    if kind == "date" and holds_times(Profile(name, blocks, options.missing)):
+        return replace(column, moment="time")
+    if kind in ("category", "id"):
+        levels = pl.concat(as_text(block.column(name).unique()) for block in blocks)
+        return with_fragile_levels(column, levels)
+    return column
+
+
+class ColumnReader:
+    """Reads blocks into columns, with all the evidence from the blocks that it has seen."""
+
+    def __init__(
+        self, options: ReadOptions, layout: Layout | None = None, optional: Collection[str] = ()
+    ):
+        self.options = options
+        self._trained = layout is not None
+        self._optional = optional
+        self._evidence = Evidence(options, layout)
+
+    def without_layout(self) -> "ColumnReader":
+        """A reader with the same evidence, for columns whose format is still to be found."""
+        reader = ColumnReader(self.options)
+        reader._evidence = copy.deepcopy(self._evidence)
+        return reader
+
+    def study(self, block: Block, formats: Sequence[ColumnFormat]) -> dict[str, Readings]:
+        """Take note of what a block shows about decimal marks and date orders."""
+        studied = {
+            column.name: self._readings(block.column(column.name), column)
+            for column in formats
+            if column.kind in _SPELLED_OUT
+        }
+        for name, readings in studied.items():
+            self._evidence.gather(block.origin, name, readings)
+        return studied
+
+    def read(self, blocks: Sequence[Block], formats: Sequence[ColumnFormat]) -> list[Column]:
+        studied = [self.study(block, formats) for block in blocks]
+        return [
+            self._read_spelled_out(column, blocks, [each.pop(column.name) for each in studied])
+            if column.kind in _SPELLED_OUT
+            else self._read_words(column, blocks)
+            for column in formats
+        ]
+
+    def _markers(self, column: ColumnFormat) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column.missing + self.options.missing))
+
+    def _readings(self, cells: pl.Series, column: ColumnFormat) -> Readings:
+        markers = self._markers(column)
+        if column.kind == "number":
+            return Numbers(cells, markers, column.unit)
+        if column.moment == "time":
+            return Times(cells, markers)
+        return Dates(cells, markers, "ymd" in (self.options.date_order, column.date_order))
+
+    def _read_words(self, column: ColumnFormat, blocks: Sequence[Block]) -> Column:
+        cells = pl.concat(as_text(block.column(column.name)) for block in blocks)
+        if column.kind == "empty":
+            return Column(column, cells.clear(len(cells)))
+        return Column(column, read_text(cells, replace(column, missing=self._markers(column))))
+
+    def _read_spelled_out(
+        self, column: ColumnFormat, blocks: Sequence[Block], studied: Sequence[Readings]
+    ) -> Column:
+        parts = [self._settle(column, *pair) for pair in zip(blocks, studied, strict=True)]
+        values = pl.concat(
+            (part.values.alias("").to_frame() for part in parts), how="vertical_relaxed"
+        ).to_series()
+        doubts = tuple(doubt for part in parts for doubt in part.doubts)
+        convention = next((part.convention for part in parts if part.convention), None)
+        if column.kind == "number":
+            units = dict.fromkeys(filter(None, (cast(Numbers, each).unit for each in studied)))
+            if len(units) > 1:
+                mixed = f"Column {column.name!r} is in {' and '.join(units)} in different files."
+                doubts += (Doubt(column.name, mixed),)
+            values = narrowed(without_markers(values, self._markers(column)))
+            found = replace(column, decimal=cast(Decimal, convention), unit=next(iter(units), None))
+        else:
+            moment = column.moment or moment_of(values)
+            values = values.cast(_DATE_TYPES[moment])
+            order = None if moment == "time" else cast(DateOrder, convention)
+            found = replace(column, date_order=order, moment=moment)
+        return Column(column if self._trained else found, values, doubts)
+
+    def _settle(self, column: ColumnFormat, block: Block, readings: Readings) -> Settled:
+        try:
+            settled = self._evidence.settle(block, column.name, readings)
+        except NearkinError as error:
+            if column.name not in self._optional:
+                raise
+            unread = readings.under(readings.conventions[0]).clear(block.cells.height)
+            return Settled(unread, None, (Doubt(column.name, str(error)),))
+        strays = readings.filled & settled.values.is_null()
+        return replace(settled, doubts=settled.doubts + _stray_doubts(column, block, strays))
+
+
+def _stray_doubts(column: ColumnFormat, block: Block, strays: pl.Series) -> tuple[Doubt, ...]:
+    row = first_true(strays)
+    if row is None:
+        return ()
+    expected = "time of day" if column.moment == "time" else column.kind
+    unit = f" in {column.unit}" if column.unit else ""
+    others = f", like {strays.sum() - 1:,} more in that column" if strays.sum() > 1 else ""
+    flag = "--decimal" if column.kind == "number" else "--date-order"
+    message = (
+        f"{block.place(row)}: {shown(block.column(column.name)[row])} in column {column.name!r} is "
+        f"not a {expected}{unit}, so it counts as missing{others}. Mend it, or see --missing, "
+        f"{flag} and --kind."
+    )
+    return (Doubt(column.name, message),)

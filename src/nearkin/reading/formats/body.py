@@ -1,0 +1,268 @@
+"""From grids to blocks: naming the columns, and setting aside the rows that are not data."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+
+import polars as pl
+
+from nearkin.errors import NearkinError
+from nearkin.reading.blocks import Block, Doubt, Origin
+from nearkin.reading.formats.grids import LINE, WIDTH, cell_columns
+from nearkin.reading.formats.header import BLANK, Heading, Row, Top, rows_of
+from nearkin.reading.layout import Layout
+from nearkin.reading.names import distinct_names
+from nearkin.reading.options import ReadOptions
+from nearkin.reading.text import shown
+
+_TOP_ROWS = 100
+_TOP_CELLS = 50_000
+_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?")
+_REMARK = r"(?i)^\s*(```|# |\(?\d+ rows|(source|notes?|generated|exported|printed)\b[ :])"
+
+Skipped = dict[str, list[int]]
+"""Line numbers, by what the lines hold."""
+
+
+def blocks_of(
+    grids: Iterator[pl.DataFrame],
+    origin: Origin,
+    form: str,
+    options: ReadOptions,
+    layout: Layout | None,
+) -> Iterator[Block]:
+    """The data in the grids of one source, whose `form` goes into the first block's notes."""
+    first_line = options.header_row if isinstance(options.header_row, int) else 1
+    grids = (grid.filter(pl.col(LINE) >= first_line) if first_line > 1 else grid for grid in grids)
+    first, rows = next(((g, rows) for g in grids if (rows := _top_rows(g))), (pl.DataFrame(), []))
+    if isinstance(options.header_row, int) and (not rows or rows[0].line != first_line):
+        raise NearkinError(
+            f"{origin.name} has no column names on {origin.unit} {first_line}. Check --header-row."
+        )
+    if not rows:
+        raise NearkinError(f"{origin.name} is empty.")
+
+    top = Top(rows)
+    heading = (
+        Heading(rows[0], options.header_row != "none")
+        if options.header_row
+        else top.heading(layout)
+    )
+    body = _Body.under(heading, top, origin)
+    notes, doubts = body.introduction(form)
+    for grid, following in pairwise(chain([first], grids, [None])):
+        assert grid is not None
+        block = body.block(grid, last=following is None)
+        yield replace(block, notes=notes + block.notes, doubts=doubts + block.doubts)
+        notes, doubts = (), ()
+
+
+def _top_rows(grid: pl.DataFrame) -> list[Row]:
+    count = max(10, min(_TOP_ROWS, _TOP_CELLS // grid.width))
+    pieces = (rows_of(piece) for piece in grid.iter_slices(count))
+    rows = next(filter(None, pieces), [])
+    # Blank lines above the table must not use up the sample.
+    if rows and rows[0].line > grid[LINE][0]:
+        return rows_of(grid.filter(pl.col(LINE) >= rows[0].line).head(count))
+    return rows
+
+
+@dataclass(frozen=True)
+class _Body:
+    origin: Origin
+    heading: Heading
+    top: Top
+    names: list[str]
+
+    @classmethod
+    def under(cls, heading: Heading, top: Top, origin: Origin) -> "_Body":
+        start = heading.start
+        if heading.is_header:
+            names = distinct_names(start.cells.get(position, "") for position in range(start.width))
+            unnamed = [name for position, name in enumerate(names) if position not in start.cells]
+        else:
+            widths = Counter(row.width for row in top.rows if row.line >= start.line)
+            names = unnamed = distinct_names([""] * max(widths, key=lambda w: (widths[w], w)))
+        origin = replace(origin, header=heading.is_header, unnamed=frozenset(unnamed))
+        return cls(origin, heading, top, names)
+
+    def introduction(self, form: str) -> tuple[tuple[str, ...], tuple[Doubt, ...]]:
+        """Notes and doubts on where the table was taken to start."""
+        name, unit, start = self.origin.name, self.origin.unit, self.heading.start
+        header = f"header on {unit} {start.line}" if self.origin.header else "no header"
+        notes = [f"{name}: {form}, {header}."]
+        if above := [row for row in self.top.rows if row.line < start.line]:
+            title = shown(next(iter(above[0].cells.values())))
+            lines = self._lines([row.line for row in above])
+            notes.append(f"{name}: skipped {lines} above the table, starting {title}.")
+        doubts = []
+        if not self.heading.sure:
+            taken, flag = ("column names", "none") if self.origin.header else ("data", start.line)
+            message = f"{name}, {unit} {start.line} was read as {taken}. If not, give --header-row {flag}."
+            doubts.append(Doubt(None, message))
+        repeats = Counter(start.cells.values()) if self.origin.header else Counter()
+        doubts += [
+            Doubt(None, f"{name} has {count} columns named {cell!r}. The later ones are numbered.")
+            for cell, count in repeats.items()
+            if count > 1
+        ]
+        return tuple(notes), tuple(doubts)
+
+    def block(self, grid: pl.DataFrame, *, last: bool) -> Block:
+        first_line = self.heading.start.line + self.origin.header
+        if not grid.is_empty() and grid[LINE][0] < first_line:
+            grid = grid.filter(pl.col(LINE) >= first_line)
+        absent = range(len(cell_columns(grid)), len(self.names))
+        grid = grid.hstack([pl.Series(str(p), dtype=pl.String).clear(grid.height) for p in absent])
+
+        grid, plain, unsure = self._data_rows(grid, last=last)
+        self._refuse_long_rows(grid)
+        name = self.origin.name
+        notes = [f"{name}: skipped {self._lines(lines)}: {why}." for why, lines in plain.items()]
+        doubts = [f"{name}: skipped {self._lines(lines)}: {why}." for why, lines in unsure.items()]
+        doubts += self._short_rows(grid) + self._swallowed_rows(grid)
+
+        cells = {name: grid[str(position)] for position, name in enumerate(self.names)}
+        for unnamed in self.origin.unnamed:
+            if all(part.str.contains(BLANK).all() for part in (cells[unnamed][:1], cells[unnamed])):
+                cells[unnamed] = pl.repeat(None, grid.height, eager=True)
+        found = tuple(Doubt(None, message) for message in doubts)
+        return Block(self.origin, pl.DataFrame(cells), grid[LINE], tuple(notes), found)
+
+    def _data_rows(
+        self, grid: pl.DataFrame, *, last: bool
+    ) -> tuple[pl.DataFrame, Skipped, Skipped]:
+        """The data, the lines that are plainly not data, and those that seem not to be."""
+        # A row that is empty, a remark or the header again shows it in any column but the first.
+        probe = next((p for p in self.top.busy if 0 < p < len(self.names)), len(self.names) - 1)
+        header = self.heading.start.cells if self.origin.header else {}
+        odd = grid.filter(_blank(str(probe)) | _holds(str(probe), header.get(probe, "")))
+        empty = repeated = remarks = []
+        if not odd.is_empty():
+            first, *others = cell_columns(grid)
+            lone = pl.all_horizontal(True, *map(_blank, others))
+            empty = _lines_where(odd, lone & _blank(first))
+            if len(header) > 1:
+                again = pl.all_horizontal(_holds(str(p), cell) for p, cell in header.items())
+                repeated = _lines_where(odd, again)
+            if len(self.top.busy) > 1:
+                remarks = self._remarks(odd.filter(lone & ~_blank(first)), set(repeated))
+        grid = _without(grid, empty + repeated + remarks)
+        units = self._units(grid)
+        totals = self._totals(grid) if last else []
+        plain = {"empty": empty, "the header again": repeated}
+        unsure = {
+            "a title or remark": remarks,
+            "units, not data": units,
+            "totals, not data": totals,
+        }
+        return _without(grid, units + totals), _any(plain), _any(unsure)
+
+    def _remarks(self, lone: pl.DataFrame, headers: set[int]) -> list[int]:
+        """Among rows with only a first cell, those that are titles or notes rather than data."""
+        worded = set(_lines_where(lone, pl.col("0").str.contains(_REMARK)))
+        return [
+            row.line
+            for row in rows_of(lone.select(LINE, WIDTH, "0"))
+            if self.top.misfits(row) or row.line in worded or row.line + 1 in headers
+        ]
+
+    def _units(self, grid: pl.DataFrame) -> list[int]:
+        below = self.heading.start.line + 1
+        row = next((row for row in self.top.rows[:-1] if row.line == below), None)
+        if row is None or not self.origin.header or below not in grid[LINE].head(1):
+            return []
+        misfits = self.top.misfits(row)
+        others = [cell for position, cell in row.cells.items() if position not in self.top.typed]
+        unit_like = misfits > 1 or all(cell[0] in "([-" for cell in others)
+        return [below] if misfits and unit_like and not self.top.fits(row) else []
+
+    def _totals(self, grid: pl.DataFrame) -> list[int]:
+        """The last row, if it is the only one called Total and holds nothing else but numbers."""
+        filled = (
+            (cell for cell in grid.tail(1).drop(LINE, WIDTH).transpose().to_series() if cell)
+            if grid.height > 1
+            else iter(())
+        )
+        if not _TOTAL.fullmatch(next(filled, "").strip()):
+            return []
+        (row,) = rows_of(grid.tail(1))
+        (position, label), *rest = row.cells.items()
+        sums = bool(rest) and all(row.shapes[other] != "word" for other, _ in rest)
+        return (
+            [row.line]
+            if sums and len(_lines_where(grid, _holds(str(position), label))) == 1
+            else []
+        )
+
+    def _refuse_long_rows(self, grid: pl.DataFrame) -> None:
+        surplus = cell_columns(grid)[len(self.names) :]
+        long = grid.filter(~pl.all_horizontal(map(_blank, surplus))) if surplus else grid.clear()
+        if not long.is_empty():
+            others = f", and so have {long.height - 1:,} more" if long.height > 1 else ""
+            raise NearkinError(
+                f"{self.origin.name}, line {long[LINE][0]} has {long[WIDTH][0]} cells, which is more "
+                f"than the {len(self.names)} columns{others}. Put quotes around a cell that holds "
+                f"{self.origin.separator!r}, or check --separator and --header-row."
+            )
+
+    def _short_rows(self, grid: pl.DataFrame) -> list[str]:
+        needed = max(self.heading.start.cells) + 1 if self.origin.header else len(self.names)
+        lines = _lines_where(grid, pl.col(WIDTH) < needed)
+        message = (
+            f"{self.origin.name} has fewer than {needed} cells on {self._lines(lines)}. The last "
+            "columns count as missing there; if a separator is lacking, the others are shifted."
+        )
+        return [message] if lines else []
+
+    def _swallowed_rows(self, grid: pl.DataFrame) -> list[str]:
+        """Doubt a quoted cell whose lines look like rows, as two stray quotes would make them."""
+        separator, lines = self.origin.separator, grid[LINE]
+        if (
+            not separator
+            or len(self.names) < 2
+            or grid.is_empty()
+            or lines[-1] - lines[0] < grid.height
+        ):
+            return []
+        cells = pl.exclude(LINE, WIDTH).str
+        breaks = cells.count_matches("\n", literal=True)
+        separators = cells.count_matches(f"{pl.escape_regex(separator)}[^ ]")
+        like_rows = (breaks > 0) & (separators == breaks * (len(self.names) - 1))
+        found = _lines_where(grid, pl.any_horizontal(like_rows))
+        message = (
+            f"{self.origin.name}: a quoted cell on {self._lines(found)} runs over lines that look "
+            "like rows. If they are rows, remove the stray quote."
+        )
+        return [message] if found else []
+
+    def _lines(self, lines: Sequence[int]) -> str:
+        if len(lines) == 1:
+            return f"{self.origin.unit} {lines[0]}"
+        rest = f" and {len(lines) - 3:,} more" if len(lines) > 3 else ""
+        return f"{self.origin.unit}s {', '.join(map(str, lines[:3]))}{rest}"
+
+
+def _blank(column: str) -> pl.Expr:
+    return pl.col(column).str.contains(BLANK).fill_null(True)
+
+
+def _holds(column: str, cell: str) -> pl.Expr:
+    pattern = rf"(?i)^[\s\ufeff]*{pl.escape_regex(cell[:200])}" + (
+        r"\s*$" if len(cell) <= 200 else ""
+    )
+    return pl.col(column).str.contains(pattern).fill_null(False)
+
+
+def _lines_where(grid: pl.DataFrame, condition: pl.Expr) -> list[int]:
+    return grid.select(pl.col(LINE).filter(condition)).to_series().to_list()
+
+
+def _without(grid: pl.DataFrame, lines: list[int]) -> pl.DataFrame:
+    return grid.filter(~pl.col(LINE).is_in(lines)) if lines else grid
+
+
+def _any(skipped: Skipped) -> Skipped:
+    return {why: lines for why, lines in skipped.items() if lines}

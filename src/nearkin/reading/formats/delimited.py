@@ -1,0 +1,94 @@
+"""CSV, TSV and other delimited text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
+import clevercsv
+
+from nearkin.errors import NearkinError
+from nearkin.reading.blocks import Block, Origin
+from nearkin.reading.formats.body import blocks_of
+from nearkin.reading.formats.grids import WIDTH, Splitter
+from nearkin.reading.formats.streams import File, chunks, encoding_of
+from nearkin.reading.layout import Layout
+from nearkin.reading.names import folded
+from nearkin.reading.options import ReadOptions
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_SAMPLE_CHARACTERS = 2**14
+_SAMPLE_LINES = 100
+
+
+def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[Block]:
+    encoding = options.encoding or encoding_of(file)
+    text = chunks(file, encoding)
+    first = next(text, "")
+    if not first or first.isspace():
+        raise NearkinError(f"{file.name} is empty.")
+    if first.count("\0", 0, _SAMPLE_CHARACTERS) > min(len(first), _SAMPLE_CHARACTERS) / 4:
+        raise NearkinError(f"{file.name} is not {encoding} text. If it is text, give --encoding.")
+    separator = options.separator or _separator(_sample(first, options), file.name, layout)
+    spelled = _SEPARATORS.get(separator or "", "spaces" if separator == " " else repr(separator))
+    form = f"separated by {spelled}" if separator else "one column"
+    grids = Splitter(file.name, separator).grids(chain([first], text))
+    origin = Origin(file.name, "line", separator=separator)
+    return blocks_of(grids, origin, f"{encoding} text, {form}", options, layout)
+
+
+def _sample(text: str, options: ReadOptions) -> list[str]:
+    """The first lines that hold anything, from the header on. Only a very long one is cut."""
+    skipped = options.header_row - 1 if isinstance(options.header_row, int) else 0
+    lines = re.split(r"\r\n|\n|\r", text, maxsplit=min(skipped, len(text)) + _SAMPLE_LINES)
+    sample: list[str] = []
+    for line in filter(str.strip, lines[skipped:-1]):
+        sample.append(line[:_SAMPLE_CHARACTERS].replace("\0", ""))
+        if len(sample) > 2 and sum(map(len, sample)) > _SAMPLE_CHARACTERS:
+            break
+    return sample
+
+
+def _separator(lines: list[str], name: str, layout: Layout | None) -> str | None:
+    sample = "".join(f"{line}\n" for line in lines)
+    candidates = [separator for separator in _SEPARATORS if separator in sample]
+    stored = layout.separator if layout else None
+    if stored and stored != " " and stored in sample:
+        # One line cannot show a pattern, and a separator that had to be named is not found again.
+        if len(lines) == 1 != len(set(candidates) - {","}) or stored not in _SEPARATORS:
+            candidates = [stored]
+    # Spaces part words far more often than cells, so they are offered only between numbers.
+    if not candidates and lines and re.match(r" *[-+.\d][-+.\deE]* +[-+.\d]", lines[-1]):
+        candidates = [" "]
+    if len(candidates) > 1:
+        dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+        if not (dialect and dialect.delimiter):
+            return max(candidates, key=lambda separator: sum(separator in line for line in lines))
+        candidates = [dialect.delimiter]
+    if not candidates or _is_one_column(sample, Splitter(name, candidates[0]), layout):
+        return None
+    return candidates[0]
+
+
+def _is_one_column(sample: str, splitter: Splitter, layout: Layout | None) -> bool:
+    """Whether the supposed separator is only punctuation, as the commas in sentences are."""
+    widths = [width for grid in splitter.grids([sample]) for width in grid[WIDTH]]
+    first, *rest = sample.splitlines()
+    columns = layout.columns if layout else ()
+    names = {folded(column.name) for column in columns}
+    punctuation = not re.search(f"{re.escape(splitter.separator or '')}[^ ]", sample)
+    if widths[0] > 1:
+        # With no header to go by, only a model of one text can tell sentences from cells.
+        features = [column.kind for column in columns if column.kind not in ("id", "empty")]
+        named = names & {folded(cell) for cell in first.split(splitter.separator)}
+        return punctuation and "text" in features and len(features) <= 2 and not named
+    if folded(first.strip('"')) in names or max(widths) == 1:
+        return True
+    if all(re.fullmatch(r"\W?\d[\d.]*(,\d+)?", line) for line in rest):
+        return True
+    if punctuation and not re.search(r"(?m)(^|, )[-+]?[\d.]+(,|$)", sample) and " " not in first:
+        return True
+    # Under a title, a table's lines agree on their width. Sentences do not.
+    table = widths[next(row for row, width in enumerate(widths) if width > 1) :]
+    agreeing = Counter(width for width in table if width > 1).most_common(1)[0][1]
+    return agreeing < 2 or agreeing <= 0.6 * len(table)

@@ -1,0 +1,86 @@
+"""A folder of documents, each labelled by the class folder that it is in, if any."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from nearkin.errors import NearkinError, listing
+from nearkin.reading import limits
+from nearkin.reading.blocks import Block, Doubt, Origin
+from nearkin.reading.formats.streams import detect_encoding, os_errors
+from nearkin.reading.layout import Kind
+from nearkin.reading.options import ReadOptions
+
+_KINDS: dict[str, Kind] = {"path": "id", "text": "text", "label": "category"}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
+_NOT_TEXT_SUFFIXES = (".pdf", ".gz", ".zip")
+
+
+def read_documents(folder: Path, options: ReadOptions) -> Iterator[Block]:
+    with os_errors(str(folder)):
+        entries = dict(sorted(_walk(folder, "", frozenset())))
+    hidden = [name for name, path in entries.items() if path.name.startswith(".")]
+    texts = {
+        name: _text(path, options)
+        for name, path in entries.items()
+        if not path.name.startswith(".")
+    }
+    unread = [name for name, text in texts.items() if text is None]
+    paths = [name for name, text in texts.items() if text is not None]
+    if not paths:
+        found = f", only files that are not plain text: {listing(unread)}" if unread else ""
+        raise NearkinError(f"{folder} holds no documents{found}.")
+
+    cells = pl.DataFrame({"path": paths, "text": [texts[name] for name in paths]})
+    labels = cells["path"].str.extract("^([^/]*)/").alias("label")
+    classes = labels.drop_nulls().n_unique()
+    notes = [
+        f"{folder}: {len(paths):,} documents"
+        + (f" in {classes:,} class folders." if classes else ".")
+    ]
+    if hidden:
+        notes.append(f"{folder}: skipped hidden {listing(hidden)}.")
+    doubted = {
+        "skipped what is not plain text": unread,
+        "read as documents what look like tables (to join tables, name the files)": [
+            name for name in paths if name.lower().endswith(_TABLE_SUFFIXES)
+        ],
+        "some characters are unreadable (see --encoding) in": [
+            name for name in paths if "\ufffd" in (texts[name] or "")
+        ],
+    }
+    yield Block(
+        Origin(str(folder), "document", kinds=_KINDS, documents=True),
+        cells.with_columns(labels) if classes else cells,
+        cells["path"],
+        tuple(notes),
+        tuple(
+            Doubt(None, f"{folder}: {why}: {listing(names)}.")
+            for why, names in doubted.items()
+            if names
+        ),
+    )
+
+
+def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[str, Path]]:
+    """All but the visible folders, by relative path. Links are followed, but not in circles."""
+    above |= {folder.resolve()}
+    for path in folder.iterdir():
+        name = prefix + os.fsencode(path.name).decode(errors="backslashreplace")
+        if path.is_dir() and not path.name.startswith(".") and path.resolve() not in above:
+            yield from _walk(path, f"{name}/", above)
+        else:
+            yield name, path
+
+
+def _text(path: Path, options: ReadOptions) -> str | None:
+    """A document's text, or None if it is not plain text."""
+    if not path.is_file() or path.suffix.lower() in _NOT_TEXT_SUFFIXES:
+        return None
+    with os_errors(str(path)):
+        limits.check_cell(path.stat().st_size, str(path))
+        content = path.read_bytes()
+    text = content.decode(options.encoding or detect_encoding(content), errors="replace")
+    return None if "\0" in text.rstrip("\0") else text

@@ -1,0 +1,171 @@
+"""The ways in: a whole table, a table in batches, and the public `nearkin.read`."""
+
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Literal
+
+import polars as pl
+
+from nearkin.reading.blocks import Block, Doubt, common_schema, conform, merge
+from nearkin.reading.columns.inference import infer_kinds
+from nearkin.reading.columns.values import ColumnReader, new_format
+from nearkin.reading.layout import Kind, Layout
+from nearkin.reading.matching import Match, join_by_name
+from nearkin.reading.names import pair_names
+from nearkin.reading.options import DateOrder, Decimal, ReadOptions
+from nearkin.reading.sources import Source, open_sources
+from nearkin.reading.table import Table, checked_kinds
+
+_NO_OPTIONS = ReadOptions()
+
+
+def read(
+    source: object,
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: Decimal | None = None,
+    date_order: DateOrder | None = None,
+    header_row: int | Literal["none"] | None = None,
+    sheet: str | int | None = None,
+    missing: str | Iterable[str] = (),
+    kind: Mapping[str, Kind] | None = None,
+) -> pl.DataFrame:
+    """Read a file, several files, a folder of documents or a frame into a typed polars frame.
+
+    Each keyword is worked out from the data unless it is given. `missing` names cells that mean
+    "no value", and `kind` maps column names to "number", "category", "date", "text", "id" or
+    "empty". Doubts become warnings, and input that could be misread raises `NearkinError`.
+    """
+    markers = (missing,) if isinstance(missing, str | int | float) else tuple(missing)
+    options = ReadOptions(encoding, separator, decimal, date_order, header_row, sheet, markers)
+    table = read_table(source, options, kinds=kind)
+    for doubt in table.doubts:
+        warnings.warn(doubt.message, stacklevel=2)
+    return table.values
+
+
+def read_table(
+    source: object,
+    options: ReadOptions = _NO_OPTIONS,
+    *,
+    kinds: Mapping[str, Kind] | None = None,
+    layout: Layout | None = None,
+    required: Collection[str] = (),
+) -> Table:
+    """Read all of a source. With a `layout`, read it as the table of that layout was read."""
+    with open_sources(source, options, layout) as sources:
+        blocks = [merge(list(blocks_of())) for blocks_of in sources]
+    if layout is None:
+        return _read_afresh(join_by_name(blocks), options, kinds or {})
+    matches = [Match.of(block, block.cells.schema, layout, required) for block in blocks]
+    table = _Rereader(blocks, matches, options, layout, required).table(list(enumerate(blocks)))
+    return table.with_kinds(kinds) if kinds else table
+
+
+def read_batches(
+    source: object,
+    options: ReadOptions = _NO_OPTIONS,
+    *,
+    layout: Layout,
+    required: Collection[str] = (),
+) -> Iterator[Table]:
+    """The rows that `read_table` gives, a few megabytes at a time.
+
+    The last line of a file may bring a new key or show what its dates mean, so the file is gone
+    through for its columns, then for its conventions, and only then for its values.
+    """
+    with open_sources(source, options, layout) as opened:
+        sources = [_kept_if_short(blocks_of) for blocks_of in opened]
+        schemas = [
+            common_schema(block.cells.schema for block in blocks_of()) for blocks_of in sources
+        ]
+        firsts = [next(blocks_of()) for blocks_of in sources]
+        matches = [Match.of(*pair, layout, required) for pair in zip(firsts, schemas, strict=True)]
+        rereader = _Rereader(firsts, matches, options, layout, required)
+        for number, block in _numbered(sources):
+            rereader.study(number, block)
+        for number, block in _numbered(sources):
+            yield rereader.table([(number, block)])
+
+
+def _kept_if_short(blocks_of: Source) -> Source:
+    start = list(islice(blocks_of(), 2))
+    return blocks_of if len(start) > 1 else start.__iter__
+
+
+def _numbered(sources: Sequence[Source]) -> Iterator[tuple[int, Block]]:
+    """Each block with its source's number. One without rows hands its notes to a neighbour."""
+    for number, blocks_of in enumerate(sources):
+        blocks = blocks_of()
+        held = next(blocks)
+        for block in blocks:
+            if held.positions.is_empty() or block.positions.is_empty():
+                held = merge([held, block])
+            else:
+                yield number, held
+                held = block
+        yield number, held
+
+
+def _read_afresh(blocks: Sequence[Block], options: ReadOptions, kinds: Mapping[str, Kind]) -> Table:
+    given = {**blocks[0].origin.kinds, **checked_kinds(kinds, blocks[0].cells.columns)}
+    inferred, doubts = infer_kinds(blocks, given, options.missing)
+    formats = [
+        new_format(name, kind, blocks, options, verbatim=name in given)
+        for name, kind in inferred.items()
+    ]
+    reader = ColumnReader(options)
+    columns = [
+        replace(column, doubts=_about(column.format.name, doubts) + column.doubts)
+        for column in reader.read(blocks, formats)
+    ]
+    schema = common_schema(block.cells.schema for block in blocks)
+    cells = pl.concat(conform(block.cells, schema) for block in blocks)
+    return Table(
+        cells, tuple(note for block in blocks for note in block.notes), columns, blocks, reader
+    )
+
+
+def _about(name: str, doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
+    return tuple(doubt for doubt in doubts if doubt.column == name)
+
+
+class _Rereader:
+    """Reads blocks of several sources, known by their numbers, as a layout's table was read."""
+
+    def __init__(
+        self,
+        firsts: Sequence[Block],
+        matches: Sequence[Match],
+        options: ReadOptions,
+        layout: Layout,
+        required: Collection[str],
+    ):
+        self._matches = matches
+        self._formats = [c for c in layout.columns if any(c.name in m.spellings for m in matches)]
+        self._names = [column.name for column in self._formats]
+        optional = set(self._names) - set(required) if required else set()
+        self._reader = ColumnReader(options, layout, optional)
+        self._unsaid = {number: match.notes for number, match in enumerate(matches)}
+        self._spellings = matches[0].typed_cells(firsts[0]).columns
+        self._schema = common_schema(self._cells(*pair).schema for pair in enumerate(firsts))
+
+    def study(self, number: int, block: Block) -> None:
+        self._reader.study(self._matches[number].as_layout(block, self._names), self._formats)
+
+    def table(self, numbered: Sequence[tuple[int, Block]]) -> Table:
+        blocks = [self._matches[number].as_layout(block, self._names) for number, block in numbered]
+        cells = pl.concat(conform(self._cells(*pair), self._schema) for pair in numbered)
+        notes = [note for n, block in numbered for note in block.notes + self._unsaid.pop(n, ())]
+        columns = self._reader.read(blocks, self._formats)
+        return Table(cells, tuple(notes), columns, blocks, self._reader)
+
+    def _cells(self, number: int, block: Block) -> pl.DataFrame:
+        """A block's cells, with the names that it shares with the first source spelled as there."""
+        cells = self._matches[number].typed_cells(block)
+        return cells.rename(
+            {own: first for first, own in pair_names(self._spellings, cells.columns).items()}
+        )

@@ -1,0 +1,203 @@
+"""Writing batches of rows in the format that a file's name asks for. Users' text stays text."""
+
+import datetime
+import gzip
+import io
+import math
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import xlsxwriter
+
+from nearkin.errors import NearkinError
+from nearkin.files import replacing
+from nearkin.reading.columns.conventions import any_reading
+from nearkin.reading.columns.numbers import Numbers
+from nearkin.reading.text import as_text, spell
+
+_FORMULA_START = r"^[=+\-@\t\r]"
+_CONTROL = r"[\p{Cc}--[\t\n]]"
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_SHEET_EXACT_INTEGER = 10**15
+_SHEET_FORMATS = {
+    datetime.date: "yyyy-mm-dd",
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.time: "hh:mm:ss",
+}
+
+
+@dataclass(frozen=True)
+class Written:
+    rows: int
+    escaped: int = 0
+    """How many cells got a leading apostrophe, so that a spreadsheet does not run them."""
+
+
+Writer = Callable[[Iterable[pl.DataFrame], Path], Written]
+
+
+def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> Written:
+    """Write all of the batches or leave `path` as it was. With no path, print them as CSV."""
+    if path is None:
+        return _print(batches)
+    write = _writer_for(path)
+    with replacing(path) as draft:
+        return write(batches, draft)
+
+
+def _writer_for(path: Path) -> Writer:
+    writers: dict[str, Writer] = {
+        ".csv": partial(_write_delimited, separator=",", opener=open),
+        ".tsv": partial(_write_delimited, separator="\t", opener=open),
+        ".csv.gz": partial(_write_delimited, separator=",", opener=_open_gzip),
+        ".tsv.gz": partial(_write_delimited, separator="\t", opener=_open_gzip),
+        ".jsonl": partial(_write_json_lines, opener=open),
+        ".jsonl.gz": partial(_write_json_lines, opener=_open_gzip),
+        ".parquet": _write_parquet,
+        ".xlsx": _write_workbook,
+    }
+    for suffix, writer in writers.items():
+        if path.name.lower().endswith(suffix):
+            return writer
+    raise NearkinError(f"Cannot tell the format of {path}. End its name in {', '.join(writers)}.")
+
+
+@contextmanager
+def _open_gzip(path: Path, mode: str) -> Iterator[gzip.GzipFile]:
+    # With neither the draft's name nor the time inside, the same rows give the same bytes.
+    with path.open(mode) as file, gzip.GzipFile("", mode, 6, file, mtime=0) as packed:
+        yield packed
+
+
+def _print(batches: Iterable[pl.DataFrame]) -> Written:
+    stream = sys.stdout
+    if isinstance(stream, io.TextIOWrapper):
+        stream.flush()
+
+    def emit(text: str) -> None:
+        if stream.isatty():
+            text = pl.Series([text]).str.replace_all(_CONTROL, "\ufffd").item()
+        # As UTF-8 whatever the locale, like a file.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.buffer.write(text.encode())
+        else:
+            stream.write(text)
+        stream.flush()
+
+    return _emit_delimited(batches, emit, ",")
+
+
+def _write_delimited(
+    batches: Iterable[pl.DataFrame], path: Path, *, separator: str, opener: Callable[..., Any]
+) -> Written:
+    with opener(path, "wb") as file:
+        return _emit_delimited(batches, lambda text: file.write(text.encode()), separator)
+
+
+def _emit_delimited(
+    batches: Iterable[pl.DataFrame], emit: Callable[[str], object], separator: str
+) -> Written:
+    rows = escaped = 0
+    for number, batch in enumerate(batches):
+        parts = [batch] if number else [pl.DataFrame([batch.columns], orient="row"), batch]
+        for part in parts:
+            columns = [_inert(column.alias(str(position))) for position, column in enumerate(part)]
+            cells = pl.DataFrame([column for column, _ in columns])
+            emit(cells.write_csv(separator=separator, include_header=False))
+            escaped += sum(count for _, count in columns)
+        rows += batch.height
+    return Written(rows, escaped)
+
+
+def _inert(column: pl.Series) -> tuple[pl.Series, int]:
+    """The column with an apostrophe before each would-be formula, and how many those are."""
+    if column.dtype.is_numeric():
+        return column, 0
+    text = as_text(column)
+    rows = text.str.contains(_FORMULA_START).arg_true()
+    if len(rows):
+        rows = rows.filter(any_reading(Numbers(text.gather(rows), unit=Numbers.ANY_UNIT)).is_null())
+    return (text.clone().scatter(rows, "'" + text.gather(rows)) if len(rows) else text), len(rows)
+
+
+def _write_json_lines(
+    batches: Iterable[pl.DataFrame], path: Path, *, opener: Callable[..., Any]
+) -> Written:
+    rows = 0
+    with opener(path, "wb") as file:
+        for batch in batches:
+            plain = (as_text(column) if column.dtype == pl.Binary else column for column in batch)
+            file.write(pl.DataFrame(plain).write_ndjson().encode())
+            rows += batch.height
+    return Written(rows)
+
+
+def _write_parquet(batches: Iterable[pl.DataFrame], path: Path) -> Written:
+    """polars cannot append to Parquet, so batches wait on disk and are streamed into one file."""
+    rows, parts = 0, []
+    with tempfile.TemporaryDirectory(prefix="nearkin-") as folder:
+        for number, batch in enumerate(batches):
+            part = Path(folder, f"{number}.parquet")
+            batch.write_parquet(part, compression="lz4")
+            parts.append(pl.scan_parquet(part, glob=False))
+            rows += batch.height
+        with path.open("wb") as file:
+            pl.concat(parts or [pl.LazyFrame()], how="vertical_relaxed").sink_parquet(file)
+    return Written(rows)
+
+
+def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> Written:
+    rows = 0
+    with tempfile.TemporaryDirectory(prefix="nearkin-") as folder, path.open("wb") as file:
+        settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
+        with xlsxwriter.Workbook(file, settings) as book:
+            sheet = book.add_worksheet()
+            formats = {t: book.add_format({"num_format": f}) for t, f in _SHEET_FORMATS.items()}
+            for number, batch in enumerate(batches):
+                if rows + batch.height >= _SHEET_ROWS or batch.width > _SHEET_COLUMNS:
+                    raise NearkinError(
+                        f"An Excel sheet holds at most {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} "
+                        "columns. Write .csv or .parquet instead."
+                    )
+                header = [] if number else [batch.columns]
+                for row, cells in enumerate(
+                    chain(header, batch.iter_rows()), rows + 1 - len(header)
+                ):
+                    for column, cell in enumerate(cells):
+                        _write_cell(sheet, row, column, cell, formats)
+                rows += batch.height
+    return Written(rows)
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: object, formats: dict[type, Any]) -> None:
+    """Write a cell as its own type if Excel can hold that exactly, and else as text."""
+    match cell:
+        case bool():
+            sheet.write_boolean(row, column, cell)
+        case int() if abs(cell) < _SHEET_EXACT_INTEGER:
+            sheet.write_number(row, column, cell)
+        case float() if math.isfinite(cell):
+            sheet.write_number(row, column, cell)
+        case datetime.date() if cell.year > 1900 and not getattr(cell, "tzinfo", None):
+            sheet.write_datetime(row, column, cell, formats[type(cell)])
+        case datetime.time():
+            sheet.write_datetime(row, column, cell, formats[datetime.time])
+        case _ if text := spell(cell):
+            if len(text) > _SHEET_CELL_CHARACTERS:
+                raise NearkinError(
+                    f"Row {row + 1}, column {column + 1} has {len(text):,} characters, and an Excel "
+                    f"cell holds at most {_SHEET_CELL_CHARACTERS:,}. Write .csv or .parquet instead."
+                )
+            if text.startswith("<r>") and text.endswith("</r>"):
+                # xlsxwriter would take this for its own markup, and copy it into the file unescaped.
+                sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+            else:
+                sheet.write_string(row, column, text)
