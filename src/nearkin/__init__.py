@@ -10,6 +10,14 @@ from typing import TYPE_CHECKING, Any
 from nearkin.errors import NearkinError
 
 if TYPE_CHECKING:
+    from nearkin.learn.estimators import (
+        KNeighborsClassifier,
+        KNeighborsRegressor,
+        KNeighborsTransformer,
+        NearestNeighbors,
+    )
+    from nearkin.model import load, train
+    from nearkin.reading import read
     from nearkin.search import Index
 
 _HOMES = {
@@ -18,10 +26,22 @@ _HOMES = {
     "KNeighborsRegressor": "nearkin.learn.estimators",
     "KNeighborsTransformer": "nearkin.learn.estimators",
     "NearestNeighbors": "nearkin.learn.estimators",
+    "load": "nearkin.model",
     "read": "nearkin.reading",
+    "train": "nearkin.model",
 }
 
-__all__ = ["Index", "NearkinError"]
+__all__ = [
+    "Index",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KNeighborsTransformer",
+    "NearestNeighbors",
+    "NearkinError",
+    "load",
+    "read",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse, vstack
+from sklearn.preprocessing import normalize
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -17,3 +18,16 @@ Targets: TypeAlias = NDArray[Any]
 
 def are_classes(targets: Targets) -> bool:
     return targets.dtype.kind == "i"
+
+
+def dense(matrix: Matrix) -> NDArray[Any]:
+    return csr_array(matrix).toarray() if issparse(matrix) else matrix
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """Scale each row to length 1, in place where that is possible. Rows of zeros stay so."""
+    return normalize(matrix, copy=False) if all(matrix.shape) else matrix
+
+
+def stacked(upper: Matrix, lower: Matrix) -> Matrix:
+    return vstack([upper, lower], format="csr") if issparse(upper) else np.vstack([upper, lower])

@@ -1,0 +1,68 @@
+"""A whole frame: one encoder for each column, their blocks side by side."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from nearkin.encode.categories import CategoryEncoder
+from nearkin.encode.dates import DateEncoder
+from nearkin.encode.numbers import NumberEncoder
+from nearkin.encode.text import TextEncoder
+from nearkin.learn.arrays import Ints, Matrix, dense
+
+ColumnEncoder: TypeAlias = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder
+
+# A matrix stays dense up to this width, or up to this many columns for each column of the frame.
+_DENSE_WIDTH = 128
+_DENSE_WIDTH_PER_COLUMN = 8
+
+
+@dataclass(frozen=True)
+class FrameEncoder:
+    columns: tuple[ColumnEncoder, ...]
+
+    @classmethod
+    def fit_transform(
+        cls, frame: pl.DataFrame, texts: Collection[str] = (), max_terms: int | None = None
+    ) -> tuple[Self, Matrix]:
+        """Encode each column by its dtype. String columns are categories, except for `texts`."""
+        fitted = [
+            TextEncoder.fit_transform(values, max_terms)
+            if values.name in texts
+            else _fit_transform(values)
+            for values in frame
+        ]
+        encoder = cls(tuple(column for column, _ in fitted))
+        return encoder, encoder._side_by_side([block for _, block in fitted])
+
+    @property
+    def owners(self) -> Ints:
+        """For each column of the matrix, the position of the frame's column that it encodes."""
+        return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+
+    def transform(self, frame: pl.DataFrame) -> Matrix:
+        return self._side_by_side([each.transform(frame[each.column]) for each in self.columns])
+
+    def _side_by_side(self, blocks: Sequence[Matrix]) -> Matrix:
+        width = sum(column.width for column in self.columns)
+        if not width:
+            return np.zeros((blocks[0].shape[0], 1))
+        has_text = any(isinstance(column, TextEncoder) for column in self.columns)
+        if has_text or width > max(_DENSE_WIDTH, _DENSE_WIDTH_PER_COLUMN * len(blocks)):
+            return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+        return np.hstack([dense(block) for block in blocks])
+
+
+def _fit_transform(values: pl.Series) -> tuple[ColumnEncoder, Matrix]:
+    encoder: ColumnEncoder
+    if values.dtype.is_numeric():
+        encoder = NumberEncoder.fit(values)
+    elif values.dtype.is_temporal():
+        encoder = DateEncoder.fit(values)
+    else:
+        encoder = CategoryEncoder.fit(values)
+    return encoder, encoder.transform(values)

@@ -1,0 +1,171 @@
+"""Scores of predictions against the truth, and how far another sample would move them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+from scipy.special import stdtrit
+
+from nearkin.learn.arrays import Floats, Ints, Targets, are_classes
+
+ScoreName: TypeAlias = Literal[
+    "accuracy", "balanced_accuracy", "macro_f1", "log_loss", "r2", "rmse", "mae"
+]
+
+CONFIDENCE = 0.95
+_RESAMPLES = 200
+# A class with no voter has a share of 0, and an infinite log loss when it turns out right. So log
+# loss is taken after spreading this much of the vote evenly over the classes.
+_SPREAD = 0.01
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """For each scored row: the truth, the prediction, and for classes the truth's probability."""
+
+    truth: Targets
+    predicted: Targets
+    likelihood: Floats
+
+    @classmethod
+    def of(cls, truth: Targets, answers: Floats) -> Self:
+        """From predicted numbers, or from class probabilities, which may lack a true class."""
+        if not are_classes(truth):
+            return cls(truth, answers, np.ones(len(truth)))
+        n_classes = answers.shape[1]
+        shares = answers[np.arange(len(truth)), np.minimum(truth, n_classes - 1)]
+        likelihood = (1 - _SPREAD) * np.where(truth < n_classes, shares, 0) + _SPREAD / n_classes
+        return cls(truth, answers.argmax(axis=1), likelihood)
+
+    @classmethod
+    def trivial(cls, truth: Targets, training: Targets) -> Self:
+        """The baseline: always the training rows' commonest class, or their mean."""
+        if not are_classes(truth):
+            return cls.of(truth, np.full(len(truth), training.mean()))
+        shares = np.bincount(training) / len(training)
+        return cls.of(truth, np.broadcast_to(shares, (len(truth), len(shares))))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([part.truth for part in parts]),
+            np.concatenate([part.predicted for part in parts]),
+            np.concatenate([part.likelihood for part in parts]),
+        )
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.truth[rows], self.predicted[rows], self.likelihood[rows])
+
+    def scores(self) -> dict[str, float]:
+        return {name: SCORES[name].of(self) for name in score_names(are_classes(self.truth))}
+
+
+@dataclass(frozen=True)
+class Score:
+    """`of` gives the score, and `losses` each row's part in it, higher for worse."""
+
+    of: Callable[[Outcomes], float]
+    losses: Callable[[Outcomes], Floats]
+    for_classes: bool
+    higher_is_better: bool
+    balanced: bool = False
+
+    def gain(self, outcomes: Outcomes) -> float:
+        """The score, signed so that higher is better."""
+        return self.of(outcomes) if self.higher_is_better else -self.of(outcomes)
+
+
+def _misses(outcomes: Outcomes) -> Floats:
+    return (outcomes.truth != outcomes.predicted).astype(np.float64)
+
+
+def _balanced_misses(outcomes: Outcomes) -> Floats:
+    sizes = np.bincount(outcomes.truth)
+    return _misses(outcomes) * (
+        len(outcomes.truth) / np.count_nonzero(sizes) / sizes[outcomes.truth]
+    )
+
+
+def _surprises(outcomes: Outcomes) -> Floats:
+    return -np.log(outcomes.likelihood)
+
+
+def _absolute_errors(outcomes: Outcomes) -> Floats:
+    return np.abs(outcomes.truth - outcomes.predicted)
+
+
+def _squared_errors(outcomes: Outcomes) -> Floats:
+    return _absolute_errors(outcomes) ** 2
+
+
+def _macro_f1(outcomes: Outcomes) -> float:
+    # scikit-learn's `f1_score` spends milliseconds on checks, and tuning calls this in thousands.
+    truth, predicted = outcomes.truth, outcomes.predicted
+    mentions = np.bincount(np.concatenate([truth, predicted]))
+    hits = np.bincount(truth[truth == predicted], minlength=len(mentions))
+    return float(np.mean(2 * hits[mentions > 0] / mentions[mentions > 0]))
+
+
+def _r2(outcomes: Outcomes) -> float:
+    error, variance = _squared_errors(outcomes).mean(), outcomes.truth.var()
+    return float(1 - error / variance if variance else error == 0)
+
+
+SCORES: dict[ScoreName, Score] = {
+    "accuracy": Score(lambda o: float(np.mean(o.truth == o.predicted)), _misses, True, True),
+    "balanced_accuracy": Score(
+        lambda o: float(1 - _balanced_misses(o).mean()), _balanced_misses, True, True, balanced=True
+    ),
+    "macro_f1": Score(_macro_f1, _balanced_misses, True, True, balanced=True),
+    "log_loss": Score(lambda o: float(_surprises(o).mean()), _surprises, True, False),
+    "r2": Score(_r2, _squared_errors, False, True),
+    "rmse": Score(lambda o: float(_squared_errors(o).mean() ** 0.5), _squared_errors, False, False),
+    "mae": Score(lambda o: float(_absolute_errors(o).mean()), _absolute_errors, False, False),
+}
+
+
+def score_names(for_classes: bool) -> list[ScoreName]:
+    """The scores of a task, its default objective first."""
+    return [name for name, score in SCORES.items() if score.for_classes == for_classes]
+
+
+def intervals(
+    outcomes: Outcomes, groups: Ints, fresh_rows: int, seed: int
+) -> dict[str, tuple[float, float]]:
+    """Where each score should fall on `fresh_rows` other rows, with probability `CONFIDENCE`.
+
+    Whole groups are resampled, since the rows of a group are right or wrong together. The spread
+    is then widened by the fresh rows' own sampling error: an interval for the long-run score alone
+    would miss the score that the user goes on to see far more often than it claims.
+    """
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    rng = np.random.default_rng(seed)
+    rows = np.arange(len(members))
+    resampled = []
+    for _ in range(_RESAMPLES):
+        draws = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
+        resampled.append(outcomes.take(np.repeat(rows, draws[members])).scores())
+
+    widening = 1 + len(rows) / fresh_rows
+    reach = float(stdtrit(max(1, len(sizes) - 1), (1 + CONFIDENCE) / 2))
+    found = {}
+    for name in score_names(are_classes(outcomes.truth)):
+        score = SCORES[name]
+        value = score.of(outcomes)
+        variance = float(np.var([scores[name] for scores in resampled], ddof=1)) * widening
+        if score.for_classes and score.higher_is_better:
+            independent = value * (1 - value) / variance if variance > 1e-15 else 0
+            found[str(name)] = _wilson(value, independent or len(sizes) / widening, reach)
+        else:
+            low, high = value - reach * variance**0.5, value + reach * variance**0.5
+            found[name] = (low, min(high, 1.0)) if score.higher_is_better else (max(low, 0.0), high)
+    return found
+
+
+def _wilson(share: float, trials: float, reach: float) -> tuple[float, float]:
+    """Wilson's interval, which stays within 0 and 1 and has width even at a perfect score."""
+    pull = reach**2 / trials
+    centre = (share + pull / 2) / (1 + pull)
+    half = (max(0.0, share * (1 - share)) * pull + pull**2 / 4) ** 0.5 / (1 + pull)
+    return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))

@@ -1,0 +1,63 @@
+"""Splitting rows so that those which judge a model took no part in making it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from nearkin.learn.arrays import Floats, Ints, Targets
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Ints
+    test: Ints
+
+
+def grouped_folds(groups: Ints, targets: Targets, n_folds: int, seed: int) -> list[Fold]:
+    """Folds that keep each group whole, with like sizes and a like mix of targets.
+
+    Groups are shuffled, sorted by size and target, and dealt out like cards. With fewer groups
+    than `n_folds`, each group is a fold. The first fold holds the smallest of the largest groups.
+    """
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    n_folds = min(n_folds, len(sizes))
+    strata = np.full(len(sizes), np.inf)
+    np.minimum.at(strata, members, targets)
+    rng = np.random.default_rng(seed)
+    if targets.dtype.kind == "f":
+        # Dealing numbers in exact order would match the folds more closely than new data does.
+        strata = np.searchsorted(np.quantile(strata, [0.25, 0.5, 0.75]), strata).astype(float)
+    deck = np.lexsort((rng.permutation(len(sizes)), strata, -np.log2(sizes).astype(int)))
+    hands = np.empty(len(sizes), dtype=np.int64)
+    hands[deck] = n_folds - 1 - np.arange(len(sizes)) % n_folds
+    hand_of_row = hands[members]
+    return [
+        Fold(np.flatnonzero(hand_of_row != hand), np.flatnonzero(hand_of_row == hand))
+        for hand in range(n_folds)
+    ]
+
+
+def forward_folds(times: Floats, n_folds: int, tested: float) -> list[Fold]:
+    """Folds in which the past predicts the future, over the latest `tested` share of the rows.
+
+    Rows with the same time stay on the same side, so there is no fold when all times are equal.
+    """
+    later = np.unique(times)[1:]
+    if not len(later):
+        return []
+    shares = 1 - tested + tested * np.arange(n_folds) / n_folds
+    starts = np.unique(np.maximum(np.quantile(times, shares, method="higher"), later[0]))
+    return [
+        Fold(np.flatnonzero(times < start), np.flatnonzero((times >= start) & (times < end)))
+        for start, end in zip(starts, [*starts[1:], np.inf], strict=True)
+    ]
+
+
+def merge_groups(first: Ints, second: Ints) -> Ints:
+    """The finest grouping that splits no group of either."""
+    offset = first.max() + 1
+    size = offset + second.max() + 1
+    links = coo_array((np.ones(len(first)), (first, second + offset)), shape=(size, size))
+    return connected_components(links, directed=False)[1][first].astype(np.int64)

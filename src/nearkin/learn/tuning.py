@@ -1,0 +1,95 @@
+"""Choosing k and the vote from one search: ballots at the largest k score every rule."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from nearkin.learn.arrays import Floats
+from nearkin.learn.ballots import Ballots
+from nearkin.learn.electorate import Electorate
+from nearkin.learn.jury import Jury
+from nearkin.learn.scores import Outcomes, Score
+from nearkin.learn.votes import Rule, Vote, VoteName, cast
+
+_KS = (100, 70, 50, 40, 30, 20, 15, 10, 7, 5, 4, 3, 2, 1)
+# From the flattest vote to the one that leans hardest on the nearest rows.
+_VOTES: tuple[tuple[VoteName, float], ...] = (
+    ("uniform", 0.5),
+    ("distance", 0.5),
+    ("gaussian", 0.5),
+    ("gaussian", 0.33),
+    ("gaussian", 0.22),
+    ("gaussian", 0.15),
+)
+# A class weighs its size to the minus this power: 0 leaves the vote alone, 1 balances it.
+_BALANCE_POWERS = (0.0, 0.35, 0.7, 1.0)
+# Two settings are level when they differ by less than this many standard errors of the difference.
+_LEVEL_ERRORS = 0.25
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a setting did before the jury. A higher gain is better."""
+
+    gain: float
+    losses: Floats
+
+
+@dataclass(frozen=True)
+class Trial(Verdict):
+    rule: Rule
+
+
+Judged = TypeVar("Judged", bound=Verdict)
+
+
+def rules_to_try(
+    electorate: Electorate, score: Score, k: int | None, vote: VoteName | None
+) -> list[Rule]:
+    """Every rule that the fixed settings leave open, the smoothest first."""
+    ks = [k] if k else [size for size in _KS if size < max(2, len(electorate.targets))]
+    votes = [(name, bandwidth) for name, bandwidth in _VOTES if vote in (None, name)]
+    return [
+        Rule(size, name, bandwidth, weights)
+        for size in ks
+        for name, bandwidth in votes
+        for weights in _class_weights(electorate, score)
+    ]
+
+
+def _class_weights(electorate: Electorate, score: Score) -> list[tuple[float, ...] | None]:
+    if not score.balanced:
+        return [None]
+    sizes = np.bincount(electorate.targets, electorate.weights, electorate.n_classes)
+    ratios = sizes.max() / np.where(sizes > 0, sizes, sizes.max())
+    return [tuple((ratios**power).tolist()) if power else None for power in _BALANCE_POWERS]
+
+
+def try_rules(jury: Jury, ballots: Ballots, rules: Sequence[Rule], score: Score) -> Iterator[Trial]:
+    """Score each rule, in falling order of k, through the vote that will make the predictions."""
+    for rule in rules:
+        vote = cast(ballots, rule)
+        ballots = vote.ballots
+        verdict = judge(jury, [vote], (1.0,), score)
+        yield Trial(verdict.gain, verdict.losses, rule)
+
+
+def judge(jury: Jury, votes: Sequence[Vote], parts: Sequence[float], score: Score) -> Verdict:
+    outcomes = Outcomes.of(jury.truth, jury.electorate.answers(votes, parts))
+    return Verdict(score.gain(outcomes), score.losses(outcomes))
+
+
+def first_level_with_best(judged: Sequence[Judged]) -> Judged:
+    """The first entry that the jury cannot tell from the best. Put the preferred ones first."""
+    best = max(judged, key=lambda each: each.gain)
+    return next(each for each in judged if each is best or _are_level(each, best))
+
+
+def _are_level(one: Verdict, best: Verdict) -> bool:
+    # The same rows judged both, so the row-by-row difference has far less noise than either score.
+    excess = one.losses - best.losses
+    error = excess.std() / np.sqrt(len(excess))
+    # Macro F1 is no mean of losses, so a lower mean loss does not make up for a lower gain.
+    return bool(abs(excess.mean()) <= _LEVEL_ERRORS * error) or one.gain == best.gain

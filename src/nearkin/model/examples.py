@@ -1,0 +1,206 @@
+"""The labelled rows that a model learns from, taken out of a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.encode.categories import level_names
+from nearkin.encode.dates import to_seconds
+from nearkin.errors import NearkinError, listing
+from nearkin.learn.arrays import Floats, Ints, Targets
+from nearkin.learn.splits import merge_groups
+from nearkin.model.options import Copies, Roles
+from nearkin.model.target import Target, kind_of
+from nearkin.reading import Table
+
+
+@dataclass(frozen=True)
+class Examples:
+    """One entry per row in each array. `texts` names the features that are free text.
+
+    `amounts` are the target's numbers before any binning. Rows with equal features share a code
+    in `copies`, and the codes follow the features' sorted order, not the order of the rows.
+    """
+
+    features: pl.DataFrame
+    texts: tuple[str, ...]
+    n_classes: int
+    targets: Targets
+    weights: Floats
+    copies: Ints
+    amounts: Floats | None = None
+    groups: Ints | None = None
+    times: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def take(self, rows: Ints) -> Self:
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        per_row = {
+            k: v[rows] for k, v in columns.items() if isinstance(v, np.ndarray | pl.DataFrame)
+        }
+        return replace(self, **per_row)  # type: ignore[arg-type]
+
+    @property
+    def surplus_copies(self) -> int:
+        return len(self) - len(np.unique(self.copies))
+
+    def kept_together(self, copies: Copies) -> Ints:
+        """Codes of the sets of rows that no split may separate."""
+        if copies == "ignore":
+            return np.arange(len(self)) if self.groups is None else self.groups
+        return self.copies if self.groups is None else merge_groups(self.copies, self.groups)
+
+
+@dataclass(frozen=True)
+class Intake:
+    """The examples, their ids, and what was left out on the way."""
+
+    examples: Examples
+    ids: pl.Series
+    unlabelled: int
+    weightless: int
+    unused: dict[str, str]
+
+
+def take_examples(table: Table, target: Target, roles: Roles) -> Intake:
+    features, unused = _feature_columns(table, target, roles)
+    labelled = table.values[target.column].is_not_null().to_numpy()
+    weights = _weights(table, roles.sample_weight, labelled)
+    rows = np.flatnonzero(weights > 0)
+    if not len(rows):
+        raise NearkinError(f"Every labelled row has weight 0 in {roles.sample_weight!r}.")
+
+    values = table.values[target.column].gather(rows)
+    frame = feature_frame(table, features)[rows]
+    examples = Examples(
+        features=frame,
+        texts=tuple(name for name in features if kind_of(table, name) == "text"),
+        n_classes=len(target.labels),
+        targets=target.encode(values)[0],
+        weights=weights[rows],
+        copies=copy_codes(frame),
+        amounts=values.cast(pl.Float64).to_numpy() if values.dtype.is_numeric() else None,
+        groups=None if roles.group is None else _groups(table, roles.group, rows),
+        times=None if roles.time is None else _times(table, roles.time, rows),
+    )
+    ids = _ids(table, roles.id_column, rows)
+    return Intake(examples, ids, int((~labelled).sum()), int(labelled.sum()) - len(rows), unused)
+
+
+def feature_frame(table: Table, columns: Sequence[str]) -> pl.DataFrame:
+    """These columns in one dtype for each kind, so that the frames of any two files compare."""
+    return table.values.select(pl.selectors.by_name(columns)).cast(
+        {pl.selectors.numeric(): pl.Float64, pl.selectors.date(): pl.Datetime("us")}
+    )
+
+
+def copy_codes(features: pl.DataFrame) -> Ints:
+    # Letter case is lost on the encoders, so rows that differ only in case are copies too.
+    seen = [level_names(values) if values.dtype == pl.String else values for values in features]
+    return pl.DataFrame(seen).to_struct().rank("dense").cast(pl.Int64).to_numpy() - 1
+
+
+def count_copies(features: pl.DataFrame, among: pl.DataFrame) -> int:
+    """How many rows of `features` have a copy in `among`."""
+    codes = copy_codes(pl.concat([features, among]))
+    return int(np.isin(codes[: len(features)], codes[len(features) :]).sum())
+
+
+def _feature_columns(
+    table: Table, target: Target, roles: Roles
+) -> tuple[list[str], dict[str, str]]:
+    """The features in the table's order, and for each other column the reason that it is not."""
+    named = {table.column(name) for name in roles.features}
+    reasons = {
+        column.name: {"id": "an id", "empty": "empty"}[column.kind]
+        for column in table.layout.columns
+        if column.kind in ("id", "empty")
+    }
+    if useless := named & reasons.keys():
+        name = min(useless)
+        raise NearkinError(
+            f"--features names {name!r}, which is {reasons[name]}. "
+            f"Leave it out, or say what it holds, as in --kind {name}=number."
+        )
+    parts = {
+        "the id": roles.id_column,
+        "the weight": roles.sample_weight,
+        "the group": roles.group,
+        "the time": roles.time,
+    }
+    for reason, name in parts.items():
+        if name is not None and table.column(name) not in named:
+            reasons[table.column(name)] = reason
+    reasons |= {table.column(name): "dropped" for name in roles.drop}
+    if target.column in named:
+        raise NearkinError(f"The target {target.column!r} cannot also be one of --features.")
+    reasons.pop(target.column, None)
+
+    open_columns = [name for name in table.values.columns if name not in {*reasons, target.column}]
+    features = [name for name in open_columns if name in named or not named]
+    if not features:
+        why = "; ".join(f"{name!r} is {reason}" for name, reason in reasons.items())
+        raise NearkinError(
+            f"No column is left to predict {target.column!r} from{why and f': {why}'}. "
+            "Add columns, or say what one holds with --kind COLUMN=KIND."
+        )
+    return features, reasons
+
+
+def _weights(table: Table, name: str | None, labelled: np.ndarray) -> Floats:
+    """Each row's weight, with 0 for a row that has no label."""
+    if name is None:
+        return labelled.astype(np.float64)
+    column = table.column(name)
+    values = table.with_kinds({column: "number"}).values[column].cast(pl.Float64).to_numpy()
+    weights = np.where(labelled, values, 0.0)
+    if len(wrong := np.flatnonzero(~(weights >= 0))):
+        raise NearkinError(
+            f"--sample-weight {column!r} is missing or negative in row {listing(wrong.tolist())}, "
+            "counted from 0. Give every labelled row a weight of 0 or more."
+        )
+    return weights / max(weights.max(), np.finfo(float).tiny)
+
+
+def _groups(table: Table, name: str, rows: Ints) -> Ints:
+    """Group codes. A row that names no group is a group of its own."""
+    codes = table.values[table.column(name)].gather(rows).rank("dense").cast(pl.Int64)
+    return codes.fill_null(pl.int_range(len(rows), eager=True) + len(rows) + 1).to_numpy()
+
+
+def _times(table: Table, name: str, rows: Ints) -> Floats:
+    column = table.column(name)
+    values = table.values[column].gather(rows)
+    if values.has_nulls():
+        raise NearkinError(
+            f"--time {column!r} is missing in row {listing(rows[values.is_null()].tolist())}, "
+            "counted from 0, so such a row is neither past nor future. Fill it in or remove it."
+        )
+    times = to_seconds(values) if values.dtype.is_temporal() else values
+    times = times.cast(pl.Float64, strict=False)
+    if times.has_nulls():
+        raise NearkinError(
+            f"--time {column!r} must hold dates or numbers, but has "
+            f"{values.filter(times.is_null())[0]!r}. Try --kind {column}=date."
+        )
+    return times.to_numpy()
+
+
+def _ids(table: Table, name: str | None, rows: Ints) -> pl.Series:
+    if name is None:
+        return table.values["path"].gather(rows) if table.documents else pl.Series("id", rows)
+    column = table.column(name)
+    ids = table.with_kinds({column: "id"}).values[column].gather(rows)
+    if ids.has_nulls() or ids.is_duplicated().any():
+        fault = "is empty in some rows"
+        if not ids.has_nulls():
+            fault = (
+                f"repeats {listing(ids.filter(ids.is_duplicated()).unique(maintain_order=True))}"
+            )
+        raise NearkinError(f"--id-column {column!r} {fault}. Each row needs an id of its own.")
+    return ids

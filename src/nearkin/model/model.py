@@ -1,0 +1,131 @@
+"""The trained model, as users hold it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import NearkinError, listing
+from nearkin.learn.arrays import Targets
+from nearkin.model import storage
+from nearkin.model.examples import feature_frame
+from nearkin.model.predictor import Predictor
+from nearkin.model.soundness import check_sound
+from nearkin.model.summary import Evaluation, Scorecard, Summary
+from nearkin.model.target import Target
+from nearkin.model.validation import validate_on
+from nearkin.reading import Layout, ReadOptions, Table, read_table
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """All that a model needs to answer: how to read a row, and the rows that vote on it."""
+
+    layout: Layout
+    target: Target
+    ids: pl.Series
+    features: pl.DataFrame
+    predictor: Predictor
+
+    def read(self, data: Any, options: ReadOptions, *, labelled: bool = False) -> Table:
+        required = self.predictor.columns + [self.target.column] * labelled
+        return read_table(data, options, layout=self.layout, required=required)
+
+    def predict(self, table: Table) -> pl.DataFrame:
+        """The table's cells as they were typed, and our columns after them."""
+        answers = self.predictor.answers(feature_frame(table, self.predictor.columns))
+        n_classes = len(self.target.labels)
+        nothing = self.target.decode(np.zeros((0, n_classes) if n_classes else 0))
+        predictions = pl.concat([nothing, *map(self.target.decode, answers)])
+        return table.cells.with_columns(_renamed_apart([predictions], table.cells.columns))
+
+    def labelled_rows(self, table: Table) -> tuple[pl.DataFrame, Targets, list[str]]:
+        """The features and truth of the rows that have a label, and the name of each class code."""
+        values = table.values[self.target.column]
+        if values.null_count() == len(values):
+            raise NearkinError(
+                f"No row has a value in {self.target.column!r}, so none can be scored."
+            )
+        features = feature_frame(table, self.predictor.columns).filter(values.is_not_null())
+        return features, *self.target.encode(values.drop_nulls())
+
+
+class Model:
+    """A model from `nearkin.train` or `nearkin.load`. It holds its training rows.
+
+    Wherever a method takes `data`, that is anything `nearkin.read` takes, and the keywords are
+    those of `nearkin.read`. Columns are matched by name, and others are passed through.
+    """
+
+    def __init__(self, knowledge: Knowledge, summary: Summary) -> None:
+        self._knowledge = knowledge
+        self.summary = summary
+        """What training found: `scores`, `baseline`, `settings`, `warnings` and more."""
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        name = summary.objective
+        return (
+            f"<nearkin model of {summary.target!r}: {summary.rows:,} rows, k={summary.settings.k}, "
+            f"{name} {summary.scores[name]:.4g} against a baseline of {summary.baseline[name]:.4g}>"
+        )
+
+    def predict(self, data: Any, **reading: Any) -> pl.DataFrame:
+        """Every row of `data`, in order, with a `prediction` column added."""
+        return self._knowledge.predict(self._knowledge.read(data, ReadOptions(**reading)))
+
+    def evaluate(self, data: Any, **reading: Any) -> Evaluation:
+        """Score the model, and the baseline, on the rows of `data` that have a label."""
+        known = self._knowledge
+        table = known.read(data, ReadOptions(**reading), labelled=True)
+        features, truth, labels = known.labelled_rows(table)
+        scored = validate_on(features, truth, known.predictor, known.features[features.columns])
+        return Evaluation(
+            **Scorecard.fields_for(scored.outcomes, scored.trivial, labels),
+            rows=len(truth),
+            copies=scored.split.crossing_copies,
+            unlabelled=len(table.values) - len(truth),
+            warnings=(
+                *(doubt.message for doubt in table.doubts),
+                *about_new_labels(labels, known.target),
+            ),
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as one file. An existing file is replaced whole, or not at all."""
+        storage.write(Path(path), _Saved(self._knowledge, self.summary))
+
+
+@dataclass(frozen=True)
+class _Saved:
+    knowledge: Knowledge
+    summary: Summary
+
+    def __post_init__(self) -> None:
+        known = self.knowledge
+        check_sound(known.predictor, known.features, known.ids, known.target)
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Open a model file. Nothing in it is executed, and a damaged one is refused."""
+    saved = storage.read(Path(path), _Saved)
+    return Model(saved.knowledge, saved.summary)
+
+
+def about_new_labels(labels: list[str], target: Target) -> Iterator[str]:
+    if new := labels[len(target.labels) :]:
+        yield f"The model has no class {listing(new)}, so rows with such a label count as wrong."
+
+
+def _renamed_apart(ours: list[pl.Series], theirs: list[str]) -> Iterator[pl.Series]:
+    # Without regard to case, which a spreadsheet or a database would not tell apart.
+    taken = {name.casefold() for name in theirs}
+    for column in ours:
+        name = column.name
+        while name in taken:
+            name = f"nearkin_{name}"
+        yield column.alias(name)

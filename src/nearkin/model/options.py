@@ -1,0 +1,118 @@
+"""What the user asks of training, checked before any work is done."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, Literal, TypeAlias, get_args
+
+from nearkin.errors import NearkinError, suggest
+from nearkin.learn.neighbors import Ties
+from nearkin.learn.scores import SCORES, ScoreName, score_names
+from nearkin.learn.votes import VoteName
+
+Task: TypeAlias = Literal["classify", "regress"]
+MetricName: TypeAlias = Literal["euclidean", "manhattan", "cosine", "chebyshev"]
+Distance: TypeAlias = Literal["plain"]
+Copies: TypeAlias = Literal["together", "ignore"]
+Select: TypeAlias = Literal["none", "pvalue", "correlation", "forward"]
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What to predict."""
+
+    column: str | None = None
+    task: Task | None = None
+    bins: tuple[float, ...] = ()
+    labels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check_choice("--task", self.task, Task | None)
+        if not all(map(math.isfinite, self.bins)) or any(a >= b for a, b in pairwise(self.bins)):
+            raise NearkinError("--bins must be finite numbers in rising order, such as 5,7.")
+        if self.bins and self.task == "regress":
+            raise NearkinError("--bins makes classes, so it cannot go with --task regress.")
+        if self.labels and not self.bins:
+            raise NearkinError("--labels names the bins of a numeric target. Give --bins too.")
+        wanted = len(self.bins) + 1
+        if self.labels and (len(self.labels) != wanted or len(set(self.labels) - {""}) != wanted):
+            raise NearkinError(
+                f"--bins makes {wanted} classes, so --labels needs {wanted} different names."
+            )
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that have a part other than feature, and which ones are features."""
+
+    drop: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    id_column: str | None = None
+    sample_weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+
+
+@dataclass(frozen=True)
+class Choices:
+    """How to fit and validate. A setting that is None is tuned."""
+
+    k: int | None = None
+    metric: MetricName | None = None
+    vote: VoteName | None = None
+    ties: Ties = "fair"
+    max_terms: int | None = None
+    distance: Distance = "plain"
+    select: Select = "none"
+    objective: ScoreName | None = None
+    copies: Copies = "together"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_count("--k", self.k, least=1)
+        check_count("--max-terms", self.max_terms, least=1)
+        check_count("--seed", self.seed, least=0)
+        _check_choice("--metric", self.metric, MetricName | None)
+        _check_choice("--vote", self.vote, VoteName | None)
+        _check_choice("--ties", self.ties, Ties)
+        _check_choice("--distance", self.distance, Distance)
+        _check_choice("--select", self.select, Select)
+        _check_choice("--objective", self.objective, ScoreName | None)
+        _check_choice("--copies", self.copies, Copies)
+
+    def objective_for(self, classes: bool) -> ScoreName:
+        suitable = score_names(classes)
+        if self.objective and SCORES[self.objective].for_classes != classes:
+            raise NearkinError(
+                f"--objective {self.objective} does not score {'classes' if classes else 'numbers'}."
+                f" Choose from {', '.join(suitable)}, or set --task."
+            )
+        return self.objective or suitable[0]
+
+
+def names(given: str | Iterable[object] | None) -> tuple[str, ...]:
+    """Names from a list, or from one string with commas between them."""
+    parts = given.split(",") if isinstance(given, str) else () if given is None else given
+    return tuple(str(part).strip() for part in parts)
+
+
+def edges(given: str | float | Iterable[float] | None) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, names(str(given) if isinstance(given, int | float) else given)))
+    except ValueError:
+        raise NearkinError(f"--bins cannot be {given!r}. Give numbers, such as 5,7.") from None
+
+
+def check_count(flag: str, given: object, *, least: int) -> None:
+    if given is not None and (not isinstance(given, Integral) or int(given) < least):
+        raise NearkinError(f"{flag} cannot be {given!r}. Give a whole number, {least} or more.")
+
+
+def _check_choice(flag: str, given: object, allowed: Any) -> None:
+    parts = get_args(allowed)
+    optional = type(None) in parts
+    choices = get_args(parts[0]) if optional else parts
+    if given not in choices and not (optional and given is None):
+        raise NearkinError(f"{flag} cannot be {given!r}. {suggest(str(given), choices)}")

@@ -1,0 +1,45 @@
+"""Checking that the parts of a loaded model fit together, before any of them is used."""
+
+import numpy as np
+import polars as pl
+from scipy.sparse import issparse
+
+from nearkin.learn.arrays import are_classes
+from nearkin.model.predictor import Predictor, View
+from nearkin.model.target import Target
+
+
+def check_sound(
+    predictor: Predictor, features: pl.DataFrame, ids: pl.Series, target: Target
+) -> None:
+    """Raise `ValueError` with the fault. A checksum cannot do this: anyone can write a new one."""
+    voters, n_rows, n_classes = predictor.electorate, len(features), len(target.labels)
+    targets, weights = voters.targets, voters.weights
+    _require(targets.shape == weights.shape == (len(ids),) == (n_rows,), "row counts differ")
+    _require(bool(np.all((weights > 0) & (weights < np.inf))), "a weight is out of range")
+    _require(voters.n_classes == n_classes, "class counts differ")
+    _require(are_classes(targets) == bool(n_classes), "the targets do not suit the task")
+    in_range = (targets >= 0) & (targets < n_classes) if n_classes else np.isfinite(targets)
+    _require(n_rows > 0 and bool(in_range.all()), "a target is out of range")
+    _require(len(target.bin_names) == len(target.bins) + bool(target.bins), "bins lack names")
+    _require(len(predictor.views) in (1, 2), "it needs one or two views")
+    for view in predictor.views:
+        _check_view(view, features, n_classes)
+
+
+def _check_view(view: View, features: pl.DataFrame, n_classes: int) -> None:
+    rule, stored = view.rule, view.stored
+    _require(rule.k > 0 and rule.bandwidth > 0 and 0 < view.part <= 1, "a setting is out of range")
+    weights = rule.class_weights or (1.0,) * n_classes
+    _require(len(weights) == n_classes and all(w > 0 for w in weights), "class weights are wrong")
+    _require(bool(np.isfinite(stored.data if issparse(stored) else stored).all()), "NaN is stored")
+    # Encoding one of the model's own rows tries out every encoder and the width that they give.
+    encoded = view.encoder.transform(features[:1])
+    _require(
+        stored.shape == (len(features), encoded.shape[1]), "the stored rows are the wrong size"
+    )
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)

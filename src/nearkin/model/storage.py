@@ -1,0 +1,180 @@
+"""The model file: a tree of dataclasses, as safetensors arrays plus JSON. Nothing is executed.
+
+The JSON mirrors the dataclasses field by field, with each array replaced by its tensor's name.
+Renaming or retyping a field of a saved class therefore changes the format, and needs a new
+`FORMAT_VERSION` with a migration.
+"""
+
+import hashlib
+import json
+from dataclasses import is_dataclass
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, get_args, get_origin
+
+import cattrs
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+from scipy.sparse import csr_array, issparse
+
+from nearkin.errors import NearkinError
+from nearkin.files import replacing
+from nearkin.learn.arrays import Matrix
+
+FORMAT_VERSION = 1
+
+State = TypeVar("State")
+Tensors: TypeAlias = dict[str, NDArray[Any]]
+
+_DTYPES: dict[str, pl.DataType] = {
+    "string": pl.String(),
+    "float": pl.Float64(),
+    "integer": pl.Int64(),
+    "boolean": pl.Boolean(),
+    "datetime": pl.Datetime("us"),
+    "time": pl.Time(),
+}
+
+
+def write(path: Path, state: object) -> None:
+    tensors: Tensors = {}
+    tree = _converter(tensors).unstructure(state)
+    header = {"format": FORMAT_VERSION, "sha256": _digest(tree, tensors), "state": tree}
+    with replacing(path) as draft:
+        try:
+            # One metadata key, because safetensors writes several in a random order.
+            save_file(tensors, draft, metadata={"nearkin": json.dumps(header)})
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
+
+
+def read(path: Path, cls: type[State]) -> State:
+    header, tensors = _open(path)
+    if header["format"] > FORMAT_VERSION:
+        raise NearkinError(
+            f"{path} is from a newer nearkin: it has format {header['format']}, and this version "
+            f"reads up to {FORMAT_VERSION}. Upgrade nearkin to open it."
+        )
+    if header.get("sha256") != _digest(header.get("state"), tensors):
+        raise _damaged(path, "its contents do not match their checksum")
+    try:
+        return _converter(tensors).structure(header["state"], cls)
+    except (Exception, pl.exceptions.PanicException) as error:
+        raise _damaged(path, f"its parts do not fit together: {error}") from error
+
+
+def _open(path: Path) -> tuple[dict[str, Any], Tensors]:
+    if not path.is_file():
+        fault = "is a folder, not a model file" if path.is_dir() else "does not exist"
+        raise NearkinError(f"{path} {fault}. Give the file that `nearkin train -o` wrote.")
+    try:
+        with safe_open(path, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        header = json.loads(metadata["nearkin"])
+        header["format"] = int(header["format"])
+    except OSError as error:
+        raise NearkinError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (SafetensorError, LookupError, ValueError, TypeError, RecursionError) as error:
+        raise NearkinError(
+            f"{path} is cut short, damaged or not a nearkin model ({error}). "
+            "Give the file that `nearkin train -o` wrote, or train it again."
+        ) from error
+    return header, tensors
+
+
+def _damaged(path: Path, fault: str) -> NearkinError:
+    return NearkinError(f"{path} is damaged or was altered: {fault}. Restore it or train it again.")
+
+
+def _digest(tree: object, tensors: Tensors) -> str:
+    outline = {name: [tensors[name].dtype.name, tensors[name].shape] for name in sorted(tensors)}
+    digest = hashlib.sha256(json.dumps([tree, outline]).encode())
+    for name in outline:
+        digest.update(tensors[name].reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def _converter(tensors: Tensors) -> cattrs.Converter:
+    """A converter between dataclasses and JSON that keeps their arrays in `tensors`."""
+    shelf = _Shelf(tensors)
+    converter = cattrs.Converter(detailed_validation=False)
+    converter.register_unstructure_hook(int, int)
+    converter.register_unstructure_hook_func(_is_array, shelf.put_matrix)
+    converter.register_structure_hook_func(_is_array, shelf.get_matrix)
+    converter.register_unstructure_hook(pl.Series, shelf.put_series)
+    converter.register_structure_hook(pl.Series, lambda entry, _: shelf.get_series(entry))
+    converter.register_unstructure_hook(pl.DataFrame, lambda f: [shelf.put_series(s) for s in f])
+    converter.register_structure_hook(
+        pl.DataFrame, lambda entries, _: pl.DataFrame([shelf.get_series(e) for e in entries])
+    )
+    converter.register_unstructure_hook_func(
+        _is_choice, lambda value: {"type": type(value).__name__} | converter.unstructure(value)
+    )
+    converter.register_structure_hook_func(
+        _is_choice,
+        lambda entry, union: converter.structure(
+            entry, {cls.__name__: cls for cls in get_args(union)}[entry["type"]]
+        ),
+    )
+    return converter
+
+
+def _is_array(hint: Any) -> bool:
+    return hint == Matrix or get_origin(hint) in (np.ndarray, NDArray)
+
+
+def _is_choice(hint: Any) -> bool:
+    """Whether a type is a union of dataclasses, which is saved with the name of the one in use."""
+    members = get_args(hint)
+    return len(members) > 1 and all(map(is_dataclass, members)) and get_origin(hint) is not tuple
+
+
+class _Shelf:
+    """Puts arrays, matrices and columns among the tensors, and gets them back by name."""
+
+    def __init__(self, tensors: Tensors) -> None:
+        self._tensors = tensors
+
+    def put(self, array: NDArray[Any]) -> str:
+        name = str(len(self._tensors))
+        # safetensors scrambles an array that is not in C order.
+        self._tensors[name] = np.ascontiguousarray(array)
+        return name
+
+    def put_matrix(self, matrix: Any) -> str | dict[str, Any]:
+        if not issparse(matrix):
+            return self.put(matrix)
+        parts = [self.put(part) for part in (matrix.data, matrix.indices, matrix.indptr)]
+        return {"csr": parts, "shape": list(map(int, matrix.shape))}
+
+    def get_matrix(self, entry: str | dict[str, Any], hint: Any) -> Matrix:
+        if isinstance(entry, str):
+            return self._tensors[entry]
+        if hint != Matrix:
+            raise ValueError("a sparse matrix stands where an array belongs")
+        parts = tuple(self._tensors[name] for name in entry["csr"])
+        matrix = csr_array(parts, shape=tuple(entry["shape"]))
+        matrix.check_format(full_check=True)
+        return matrix
+
+    def put_series(self, series: pl.Series) -> dict[str, str]:
+        dtype = next(name for name, dtype in _DTYPES.items() if dtype == series.dtype)
+        entry = {"name": series.name, "dtype": dtype}
+        if dtype == "string":
+            encoded = json.dumps(
+                series.to_list(), ensure_ascii=False, separators=(",", ":")
+            ).encode()
+            return entry | {"json": self.put(np.frombuffer(encoded, dtype=np.uint8))}
+        values = series.to_physical().fill_null(strategy="zero").to_numpy()
+        gaps = series.is_null().arg_true().cast(pl.Int64).to_numpy()
+        return entry | {"values": self.put(values), "gaps": self.put(gaps)}
+
+    def get_series(self, entry: dict[str, str]) -> pl.Series:
+        name, dtype = entry["name"], _DTYPES[entry["dtype"]]
+        if dtype == pl.String:
+            return pl.Series(name, json.loads(self._tensors[entry["json"]].tobytes()), dtype=dtype)
+        series = pl.Series(name, self._tensors[entry["values"]]).cast(dtype)
+        return series.scatter(self._tensors[entry["gaps"]], None)

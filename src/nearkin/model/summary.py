@@ -1,0 +1,131 @@
+"""What training and evaluation found, as plain data for any front end to show."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from sklearn.metrics import precision_recall_fscore_support
+
+from nearkin.learn.scores import Outcomes, ScoreName
+from nearkin.model.options import Task
+
+Scores: TypeAlias = dict[str, float]
+SplitKind: TypeAlias = Literal["folds", "held_out", "time", "test"]
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    """`predicted_as` is the class's row of the confusion matrix, without its zeros."""
+
+    label: str
+    precision: float
+    recall: float
+    f1: float
+    support: int
+    predicted_as: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """Scores beside those of always answering the commonest class, or the mean."""
+
+    scores: Scores
+    baseline: Scores
+    classes: tuple[ClassScore, ...]
+
+    @staticmethod
+    def fields_for(outcomes: Outcomes, trivial: Outcomes, labels: list[str]) -> dict[str, Any]:
+        classes = _class_scores(outcomes, labels) if labels else ()
+        return {"scores": outcomes.scores(), "baseline": trivial.scores(), "classes": classes}
+
+
+@dataclass(frozen=True)
+class Evaluation(Scorecard):
+    """A model's scores on `rows` labelled rows, of which `copies` have a copy in the model."""
+
+    rows: int
+    copies: int
+    unlabelled: int
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Where a score came from. `crossing_copies` scored rows had a copy among the training rows."""
+
+    kind: SplitKind
+    description: str
+    scored_rows: int
+    crossing_copies: int
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Where each score should fall, with that confidence, on another `rows` rows."""
+
+    confidence: float
+    rows: int
+    scores: dict[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class ViewSettings:
+    k: int
+    metric: str
+    vote: str
+    bandwidth: float | None
+    class_weights: dict[str, float] | None
+
+    @classmethod
+    def of(cls, view: Any, labels: list[str]) -> Self:
+        rule = view.rule
+        weights = rule.class_weights and dict(zip(labels, rule.class_weights, strict=True))
+        bandwidth = rule.bandwidth if rule.vote == "gaussian" else None
+        return cls(rule.k, view.metric, rule.vote, bandwidth, weights)
+
+
+@dataclass(frozen=True)
+class Settings(ViewSettings):
+    ties: str
+    distance: str
+
+
+@dataclass(frozen=True)
+class Summary(Scorecard):
+    """What `train` found. `duplicates` counts surplus copies.
+
+    Where copies are common there are two scores: on new rows, and on rows like these, copies and
+    all. `scores` repeats the one that tuning served.
+    """
+
+    task: Task
+    target: str
+    objective: ScoreName
+    rows: int
+    duplicates: int
+    unlabelled: int
+    features: tuple[str, ...]
+    unused_columns: dict[str, str]
+    settings: Settings
+    split: Split
+    intervals: Intervals
+    scores_on_new_rows: Scores | None
+    scores_with_copies: Scores | None
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def _class_scores(outcomes: Outcomes, labels: list[str]) -> tuple[ClassScore, ...]:
+    truth, predicted = outcomes.truth, outcomes.predicted
+    codes = np.arange(len(labels))
+    columns = precision_recall_fscore_support(truth, predicted, labels=codes, zero_division=0)
+    confusion: list[dict[str, int]] = [{} for _ in labels]
+    cells, counts = np.unique(truth * len(labels) + predicted, return_counts=True)
+    for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
+        confusion[cell // len(labels)][labels[cell % len(labels)]] = count
+    return tuple(
+        ClassScore(label, float(precision), float(recall), float(f1), int(support), row)
+        for label, precision, recall, f1, support, row in zip(
+            labels, *columns, confusion, strict=True
+        )
+    )

@@ -1,0 +1,138 @@
+"""The honest score: the whole of fitting is repeated without the rows that it is scored on."""
+
+import logging
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import NearkinError
+from nearkin.learn.arrays import Ints, Targets
+from nearkin.learn.scores import Outcomes
+from nearkin.learn.splits import Fold, forward_folds, grouped_folds
+from nearkin.model.examples import Examples, copy_codes, count_copies
+from nearkin.model.fitting import fit
+from nearkin.model.options import Choices
+from nearkin.model.predictor import Predictor
+from nearkin.model.summary import Split, SplitKind
+
+_log = logging.getLogger(__name__)
+
+_FOLDS = 5
+# Above this, one fold is thousands of rows, and four more fits would buy little precision.
+_MOST_ROWS_FOR_FOLDS = 10_000
+_MOST_HELD_OUT = 50_000
+# Copies are common, and earn a second score, when at least this share of the rows is surplus.
+_COMMON_COPIES = 0.02
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: SplitKind
+    description: str
+    folds: list[Fold]
+
+    @classmethod
+    def of(cls, examples: Examples, choices: Choices) -> Self:
+        small = len(examples) <= _MOST_ROWS_FOR_FOLDS
+        n_parts = max(_FOLDS, len(examples) // _MOST_HELD_OUT)
+        if examples.times is not None:
+            n_folds, tested = (_FOLDS, 0.5) if small else (1, 1 / n_parts)
+            if not (folds := forward_folds(examples.times, n_folds, tested)):
+                raise NearkinError("Every row has the same --time, so there is no future to score.")
+            steps = f" in {len(folds)} steps" if len(folds) > 1 else ""
+            return cls("time", f"the latest rows, predicted from earlier ones{steps}", folds)
+
+        groups = examples.kept_together(choices.copies)
+        if (groups == groups[0]).all():
+            raise NearkinError(_why_unsplittable(examples))
+        folds = grouped_folds(groups, examples.targets, n_parts, choices.seed)
+        whole = ["each group"] * (examples.groups is not None)
+        whole += ["copies"] * (choices.copies == "together" and examples.surplus_copies > 0)
+        kept = f", with {' and '.join(whole)} kept together" if whole else ""
+        if small:
+            return cls("folds", f"{len(folds)} random folds{kept}", folds)
+        # Uneven groups can leave one fold with most of the rows, and too few to train on.
+        fold = min(folds, key=lambda fold: abs(len(fold.test) - len(examples) / n_parts))
+        return cls("held_out", f"a random held-out part{kept}", [fold])
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Outcomes on rows that fitting never saw, with the baseline's, and each row's group.
+
+    `with_copies` holds the same rows' outcomes when every other row, copies too, is there to vote.
+    """
+
+    split: Split
+    outcomes: Outcomes
+    trivial: Outcomes
+    groups: Ints
+    with_copies: Outcomes | None = None
+
+
+def validate(examples: Examples, choices: Choices) -> Validation:
+    plan = Plan.of(examples, choices)
+    score_copies_too = has_two_scores(examples) and choices.copies == "together"
+    outcomes, trivial, with_copies, crossing = [], [], [], 0
+    for number, fold in enumerate(plan.folds, start=1):
+        _log.info("Validating: split %d of %d", number, len(plan.folds))
+        seen, unseen = examples.take(fold.train), examples.take(fold.test)
+        predictor = fit(seen, choices)
+        outcomes.append(outcomes_of(predictor, unseen.features, unseen.targets))
+        trivial.append(Outcomes.trivial(unseen.targets, seen.targets))
+        crossing += int(np.isin(unseen.copies, seen.copies).sum())
+        if score_copies_too:
+            own_rows = np.arange(len(seen), len(seen) + len(unseen))
+            whole = predictor.with_examples(unseen)
+            with_copies.append(outcomes_of(whole, unseen.features, unseen.targets, own_rows))
+
+    scored = np.concatenate([fold.test for fold in plan.folds])
+    return Validation(
+        Split(plan.kind, plan.description, len(scored), crossing),
+        Outcomes.joined(outcomes),
+        Outcomes.joined(trivial),
+        examples.kept_together(choices.copies)[scored],
+        Outcomes.joined(with_copies) if with_copies else None,
+    )
+
+
+def validate_on(
+    features: pl.DataFrame, truth: Targets, predictor: Predictor, stored: pl.DataFrame
+) -> Validation:
+    """Score a finished predictor on rows from elsewhere."""
+    return Validation(
+        Split("test", "the test data", len(truth), count_copies(features, among=stored)),
+        outcomes_of(predictor, features, truth),
+        Outcomes.trivial(truth, predictor.electorate.targets),
+        copy_codes(features),
+    )
+
+
+def has_two_scores(examples: Examples) -> bool:
+    """Whether new rows and rows like these, copies and all, are worth scoring apart."""
+    split_at_random = examples.groups is None and examples.times is None
+    common = examples.surplus_copies >= _COMMON_COPIES * len(examples)
+    return split_at_random and common and len(examples) - examples.surplus_copies > 1
+
+
+def outcomes_of(
+    predictor: Predictor, features: pl.DataFrame, truth: Targets, own_rows: Ints | None = None
+) -> Outcomes:
+    parts, start = [], 0
+    for answers in predictor.answers(features, own_rows):
+        parts.append(Outcomes.of(truth[start : start + len(answers)], answers))
+        start += len(answers)
+    return Outcomes.joined(parts)
+
+
+def _why_unsplittable(examples: Examples) -> str:
+    if examples.groups is None:
+        return "Every row has the same features, so nothing tells them apart. Add columns or rows."
+    if len(np.unique(examples.groups)) == 1:
+        return "Every row is in the same --group, so none can be held out. Choose another column."
+    return (
+        "Copies of rows link every --group to the others, so none can be held out. "
+        "Give --copies ignore to keep only the groups together."
+    )
