@@ -96,7 +96,7 @@ def _lengths(offsets: NDArray[np.int64], values: NDArray[Any]) -> NDArray[np.flo
 def _as_array(given: Any, name: str) -> Array:
     try:
         if isinstance(given, np.ma.MaskedArray):
-            given = given.astype(np.float64).filled(np.nan)
+            given = np.ma.filled(given.astype(np.float64), np.nan)
         array = given if sparse.issparse(given) else np.asarray(given)
         if array.dtype == object:
             array = array.astype(np.float64)

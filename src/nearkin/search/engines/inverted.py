@@ -40,7 +40,7 @@ class InvertedEngine:
         self._panels = blank_panels(len(stored), int(in_head.sum()))
         self._postings = Postings(
             scale=scale_for(1.0 if self._as_units else stored.magnitude),
-            head_lines=np.cumsum(in_head) * in_head,
+            head_lines=np.where(in_head, np.cumsum(in_head), 0),
             offsets=offsets.astype(np.uint64),
             rows=np.empty(offsets[-1], np.uint32),
             values=np.empty(offsets[-1], np.float32),

@@ -11,7 +11,7 @@ import numpy as np
 
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints, Singles
 from nearkin.search.kernels.exact import Pairs, distance
-from nearkin.search.kernels.jit import inlined, kernel, method, routine
+from nearkin.search.kernels.jit import kernel, method, routine, spliced
 from nearkin.search.kernels.margins import (
     OPEN,
     Margins,
@@ -39,7 +39,7 @@ class Batch(NamedTuple):
     """One flag, which another thread may raise. Screens look at it between blocks."""
 
 
-@inlined
+@spliced
 def consider(collector: "Collector", batch: Batch, query: int, row: int, score: float) -> None:
     """Hand a row to the collector if it is eligible."""
     groups = batch.groups

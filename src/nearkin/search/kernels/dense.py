@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.search.kernels.arrays import Doubles, Singles
+from nearkin.search.kernels.arrays import Doubles, Singles, signed
 from nearkin.search.kernels.collect import Batch, Collector
 from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.margins import Margins, set_margin
@@ -72,7 +72,7 @@ def pack_probes(frame: Frame, queries: DenseRows, tiles: Tiles, margins: Margins
 def screen_dense(tiles: Tiles, batch: Batch, collector: Collector) -> None:
     block = max(1, _BLOCK_BYTES // tiles.panels.strides[0])
     for first_panel in range(0, len(tiles.panels), block):
-        query = np.int64(0)
+        query = signed(0)
         while query < len(tiles.probes) and not batch.cancelled[0]:
             strip = strip_at(tiles, query, first_panel, block)
             sweep(tiles, strip, None, batch, collector)

@@ -9,14 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.kernels.arrays import Doubles
+from nearkin.search.kernels.arrays import Doubles, unsigned
 from nearkin.search.kernels.jit import inlined, method
 from nearkin.search.kernels.rows import DenseRows, SparseRows, widen
 
 # Plain integers, since an enum in an argument would take Numba's slow path on every call.
 EUCLIDEAN, COSINE, MANHATTAN, CHEBYSHEV, MINKOWSKI, NAN_EUCLIDEAN, HAVERSINE = range(7)
-
-_PAST_THE_END = 2**63 - 1
 
 
 class Formula(NamedTuple):
@@ -73,19 +71,21 @@ class SparsePairs(NamedTuple):
         i, i_end = queries.offsets[query], queries.offsets[query + 1]
         j, j_end = stored.offsets[row], stored.offsets[row + 1]
         total, shared = 0.0, 0
-        while i < i_end or j < j_end:
-            left_column = queries.columns[i] if i < i_end else _PAST_THE_END
-            right_column = stored.columns[j] if j < j_end else _PAST_THE_END
-            column = min(left_column, right_column)
-            left = right = 0.0
-            if left_column == column:
-                left = widen(queries.lengths, query, queries.values[i])
-                i += 1
-            if right_column == column:
-                right = widen(stored.lengths, row, stored.values[j])
-                j += 1
+        while i < i_end and j < j_end:
+            # Which row is behind is a coin toss, so it is used as a number and never as a branch.
+            left_column, right_column = queries.columns[unsigned(i)], stored.columns[unsigned(j)]
+            left_due, right_due = left_column <= right_column, right_column <= left_column
+            left = left_due * widen(queries.lengths, query, queries.values[unsigned(i)])
+            right = right_due * widen(stored.lengths, row, stored.values[unsigned(j)])
             shared += (left != 0) & (right != 0)
-            total = _add_term(formula, total, abs(left - right), column)
+            total = _add_term(formula, total, abs(left - right), min(left_column, right_column))
+            i, j = i + left_due, j + right_due
+        for rest in range(i, i_end):
+            left = widen(queries.lengths, query, queries.values[rest])
+            total = _add_term(formula, total, abs(left), queries.columns[rest])
+        for rest in range(j, j_end):
+            right = widen(stored.lengths, row, stored.values[rest])
+            total = _add_term(formula, total, abs(right), stored.columns[rest])
         return _conclude(formula, total, shared)
 
 

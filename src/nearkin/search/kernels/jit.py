@@ -46,6 +46,15 @@ def inlined(function: Function) -> Function:
     return numba.njit(forceinline=True, **_INTERNAL)(function)
 
 
+def spliced(function: Function) -> Function:
+    """An inlined routine that wraps large ones.
+
+    Numba optimises and assembles each routine together with all that it calls, so every level of
+    nesting adds to the first run. A spliced routine is pasted into its caller before that.
+    """
+    return numba.njit(inline="always", **_INTERNAL)(function)
+
+
 def method(declaration: Function) -> Function:
     """A routine that stands for the method of the same name on its first argument.
 

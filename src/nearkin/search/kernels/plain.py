@@ -1,7 +1,6 @@
 """The scans that screen nothing out: every row is offered, to be judged by its exact distance."""
 
-import numpy as np
-
+from nearkin.search.kernels.arrays import signed
 from nearkin.search.kernels.collect import Batch, Collector, consider
 from nearkin.search.kernels.jit import kernel
 from nearkin.search.kernels.rows import SparseRows
@@ -17,7 +16,7 @@ def scan_rows(n_rows: int, batch: Batch, collector: Collector) -> None:
             if batch.cancelled[0]:
                 return
             for row in range(first, min(first + _BLOCK_ROWS, n_rows)):
-                consider(collector, batch, query, row, np.float32(0))
+                consider(collector, batch, query, row, 0.0)
 
 
 @kernel
@@ -25,4 +24,4 @@ def scan_graph(graph: SparseRows, batch: Batch, collector: Collector) -> None:
     """Offer each query only the rows that its line of a neighbour graph lists."""
     for query in range(len(collector.limits)):
         for entry in range(graph.offsets[query], graph.offsets[query + 1]):
-            consider(collector, batch, query, np.int64(graph.columns[entry]), np.float32(0))
+            consider(collector, batch, query, signed(graph.columns[entry]), 0.0)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.search.kernels.arrays import Ints, Singles
+from nearkin.search.kernels.arrays import Ints, Singles, signed, unsigned
 from nearkin.search.kernels.collect import Batch, Collector
 from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.margins import Margins, set_ceiling, set_margin
@@ -30,7 +30,6 @@ class Postings(NamedTuple):
     head_lines: Ints
     """For each term, its line in the panels, or 0 for a term of the tail."""
     offsets: NDArray[np.uint64]
-    """Unsigned, as `rows` is, which spares the hot loop Numba's test for negative indices."""
     rows: NDArray[np.uint32]
     values: Singles
 
@@ -112,7 +111,7 @@ def screen_sparse(
         walk.cursors[entry] = postings.offsets[walk.terms[entry]]
     block = walk.tails.shape[1] // WIDTH
     for first_panel in range(0, len(tiles.panels), block):
-        query = np.int64(0)
+        query = signed(0)
         while query < len(tiles.probes) and not batch.cancelled[0]:
             strip = strip_at(tiles, query, first_panel, block)
             for level in range(strip.height):
@@ -125,7 +124,7 @@ def screen_sparse(
 def _add_up_tail(postings: Postings, walk: Walk, strip: Strip, level: int) -> None:
     """Walk one query's lists as far as the end of the strip."""
     tail, query = walk.tails[level], strip.query + level
-    first_row, end_row = np.uint64(strip.first_panel * WIDTH), np.uint64(strip.end_panel * WIDTH)
+    first_row, end_row = unsigned(strip.first_panel * WIDTH), unsigned(strip.end_panel * WIDTH)
     for row in range(end_row - first_row):
         tail[row] = 0
     for entry in range(walk.offsets[query], walk.offsets[query + 1]):
@@ -133,5 +132,5 @@ def _add_up_tail(postings: Postings, walk: Walk, strip: Strip, level: int) -> No
         end = postings.offsets[walk.terms[entry] + 1]
         while cursor < end and postings.rows[cursor] < end_row:
             tail[postings.rows[cursor] - first_row] += weight * postings.values[cursor]
-            cursor += np.uint64(1)
+            cursor += unsigned(1)
         walk.cursors[entry] = cursor

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 
 from nearkin.search.kernels.arrays import Ints, Singles
 from nearkin.search.kernels.collect import Batch, Collector, consider
-from nearkin.search.kernels.jit import inlined
+from nearkin.search.kernels.jit import inlined, spliced
 from nearkin.search.kernels.vectors import SHAPE, Value, Vectors
 
 HEIGHT = SHAPE.height
@@ -79,7 +79,7 @@ def strip_at(tiles: Tiles, query: int, first_panel: int, block: int) -> Strip:
     return Strip(query, height, first_panel, min(first_panel + block, len(tiles.panels)))
 
 
-@inlined
+@spliced
 def sweep(
     tiles: Tiles, strip: Strip, tails: Singles | None, batch: Batch, collector: Collector
 ) -> None:
