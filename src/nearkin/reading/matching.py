@@ -81,8 +81,8 @@ class Match:
         unclaimed = [name for name in kept if name not in spellings.values()]
         hint = f" {suggest(absent[0], unclaimed)}" if unclaimed else ""
         raise NearkinError(
-            f"{origin.name} lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which the "
-            f"model needs.{hint}"
+            f"{origin.name} lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which "
+            f"the model needs.{hint}"
         )
 
     @classmethod
@@ -95,7 +95,7 @@ class Match:
             c.name for c in layout.columns if c.name in required or c.kind in ("id", "empty")
         ]
         columns = list(without_stray_columns(origin, schema) if origin.header else schema)
-        # Empty last columns may be missing cells, or only the mark of a separator at each line's end.
+        # Empty last columns may be missing cells, or only a separator at the end of each line.
         for width in range(len(columns), filled - 1, -1):
             for names in (needed, everything, with_ids):
                 if len(names) == width:
@@ -130,7 +130,7 @@ def _by_role(
     layout: Layout,
     required: Collection[str],
 ) -> dict[str, str] | None:
-    """For a model of one text: the source's only text, and a folder's labels, whatever their names."""
+    """For a model of one text: the only text, and a folder's labels, whatever their names."""
     kinds = {column.name: column.kind for column in layout.columns}
     texts = [name for name in required if kinds[name] == "text"]
     if len(texts) != 1 or len(required) > 2:

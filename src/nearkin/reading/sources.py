@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -51,8 +52,8 @@ def open_sources(
         return
     with ExitStack() as stack:
         yield [
-            partial(_folder, path, options)
-            if path != STANDARD_INPUT and path.is_dir()
+            partial(read_documents, path, options)
+            if path != STANDARD_INPUT and os.path.isdir(path)  # noqa: PTH112 (it never raises)
             else partial(_file, stack.enter_context(opened(path)), options, layout)
             for path in paths
         ]
@@ -60,7 +61,7 @@ def open_sources(
 
 def _paths(given: object) -> list[Path] | None:
     """The paths that `given` names, or None if it holds the data itself."""
-    items = given if isinstance(given, list | tuple) else [given]
+    items: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     if not items or not all(isinstance(item, str | os.PathLike) for item in items):
         return None
     if items is given and all(isinstance(item, str) for item in items) and not _name_files(items):
@@ -92,10 +93,6 @@ def _exists(path: Path) -> bool:
         return True
     except OSError:
         return False
-
-
-def _folder(path: Path, options: ReadOptions) -> Iterator[Block]:
-    return read_documents(path, options)
 
 
 def _file(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[Block]:

@@ -193,11 +193,11 @@ def _write_cell(sheet: Any, row: int, column: int, cell: object, formats: dict[t
         case _ if text := spell(cell):
             if len(text) > _SHEET_CELL_CHARACTERS:
                 raise NearkinError(
-                    f"Row {row + 1}, column {column + 1} has {len(text):,} characters, and an Excel "
-                    f"cell holds at most {_SHEET_CELL_CHARACTERS:,}. Write .csv or .parquet instead."
+                    f"Row {row + 1}, column {column + 1} has {len(text):,} characters, and an "
+                    f"Excel cell holds at most {_SHEET_CELL_CHARACTERS:,}. Write .csv or .parquet."
                 )
             if text.startswith("<r>") and text.endswith("</r>"):
-                # xlsxwriter would take this for its own markup, and copy it into the file unescaped.
+                # xlsxwriter would take this for its own markup, and copy it unescaped.
                 sheet.write_rich_string(row, column, text[0], text[1], text[2:])
             else:
                 sheet.write_string(row, column, text)

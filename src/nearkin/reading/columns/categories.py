@@ -8,7 +8,7 @@ import polars as pl
 from nearkin.reading.layout import ColumnFormat
 from nearkin.reading.text import MISSING, as_text, blank_out, by_level, tidy
 
-_REGIONS = ("EU", "EMEA", "APAC", "LATAM")
+_REGIONS = ("EU", "EMEA", "APAC", "LATAM", "EUR", "Europe")
 _MOST_FRAGILE_LEVELS = 10_000
 
 
@@ -16,10 +16,10 @@ def read_text(cells: pl.Series, column: ColumnFormat) -> pl.Series:
     return by_level(as_text(cells), partial(_read_levels, column=column))
 
 
-def with_fragile_levels(column: ColumnFormat, cells: pl.Series) -> ColumnFormat:
+def with_fragile_levels(column: ColumnFormat, cells: pl.Series, *, gapless: bool) -> ColumnFormat:
     """The format, with the levels of these training cells that a later file may spell otherwise."""
     levels = _spelled(cells.unique(), column).drop_nulls().unique().sort()
-    fragile = _markers_that_are_levels(levels)
+    fragile = [m for m in MISSING if m in levels] if gapless else _markers_that_are_levels(levels)
     if column.kind == "category":
         fragile += levels.filter(_meaning(levels).is_not_null())[:_MOST_FRAGILE_LEVELS].to_list()
     return replace(column, fragile_levels=tuple(fragile))
@@ -27,7 +27,7 @@ def with_fragile_levels(column: ColumnFormat, cells: pl.Series) -> ColumnFormat:
 
 def _spelled(levels: pl.Series, column: ColumnFormat) -> pl.Series:
     levels = blank_out(tidy(levels), column.missing)
-    if column.verbatim or column.kind != "category":
+    if column.verbatim or column.kind == "text":
         return levels
     whole = levels.str.replace(r"^(-?(?:0|[1-9]\d*))\.0$", "${1}")
     return whole.str.replace("^(?i)true$", "true").str.replace("^(?i)false$", "false")

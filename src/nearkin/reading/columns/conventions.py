@@ -68,7 +68,7 @@ class Evidence:
             (convention,) = chosen
             return Settled(readings.under(str(convention)), convention)
 
-        # With none left possible the column mixes conventions, which is harmless if no cell is open.
+        # With none left, the column mixes conventions: harmless, unless some cell could be either.
         rivals = {
             c: readings.under(c) for c in readings.conventions if c in possible or not possible
         }
@@ -95,7 +95,7 @@ class Evidence:
     def _best_guess(
         self, origin: Origin, column: str, possible: set[str], cell: str
     ) -> tuple[str | None, bool]:
-        """The convention for a column whose own cells leave it open, and whether it is beyond doubt."""
+        """The convention for a column whose own cells leave it open, and whether it is sure."""
         pointed = "." in possible and "." in cell
         resaved = self._layout is not None and self._layout.separator != origin.separator
         for hints, from_training in self._hints(origin.name, column):

@@ -31,9 +31,11 @@ _MEASURE_NAME = re.compile(
     r"\b(year|yr|month|week|day|hour|minute|second|time|age|price|cost|amount|count|size|score"
     r"|depth|length|height|weight|distance|temperature|dose)s?\b"
 )
-_DATE_NAME = re.compile(r"\b(date|day|dt|datum|fecha|dob)\b")
+_DATE_NAME = re.compile(r"\b(date|datum|fecha|dob)\b")
 _TEXT_NAME = re.compile(r"\b(text|review|comment|message|description|body|tweet|sentence)s?\b")
 
+# 20240131, or a spreadsheet's count of days.
+_DATE_AS_NUMBER = r"^((19|20)\d\d[01]\d[0-3]\d|[2-5]\d{4})$"
 # Scripts that set no spaces between words count two characters as a word.
 _WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}|\S*\w"
 
@@ -142,7 +144,7 @@ def _as_numbers(column: Profile) -> Guess | None:
 
 def _as_whole_numbers(column: Profile, numbers: pl.Series) -> Guess:
     sample, words = column.sample, column.words
-    if _DATE_NAME.search(words) and column.mostly(r"^(19|20)\d\d[01]\d[0-3]\d$"):
+    if _DATE_NAME.search(words) and column.mostly(_DATE_AS_NUMBER):
         return Guess("date")
     same_length = sample.str.len_bytes().n_unique() == 1
     padded = sample.str.contains(r"^0\d+$").sum() > (0 if same_length else 0.05 * len(sample))

@@ -38,7 +38,8 @@ def new_format(
         return replace(column, moment="time")
     if kind in ("category", "id"):
         levels = pl.concat(as_text(block.column(name).unique()) for block in blocks)
-        return with_fragile_levels(column, levels)
+        # The name of a folder or a file is never a way of saying that there is none.
+        return with_fragile_levels(column, levels, gapless=blocks[0].origin.documents)
     return column
 
 

@@ -100,8 +100,8 @@ class _Body:
         doubts = []
         if not self.heading.sure:
             taken, flag = ("column names", "none") if self.origin.header else ("data", start.line)
-            message = f"{name}, {unit} {start.line} was read as {taken}. If not, give --header-row {flag}."
-            doubts.append(Doubt(None, message))
+            guess = f"{name}, {unit} {start.line} was read as {taken}"
+            doubts.append(Doubt(None, f"{guess}. If that is wrong, give --header-row {flag}."))
         repeats = Counter(start.cells.values()) if self.origin.header else Counter()
         doubts += [
             Doubt(None, f"{name} has {count} columns named {cell!r}. The later ones are numbered.")
@@ -181,21 +181,14 @@ class _Body:
 
     def _totals(self, grid: pl.DataFrame) -> list[int]:
         """The last row, if it is the only one called Total and holds nothing else but numbers."""
-        filled = (
-            (cell for cell in grid.tail(1).drop(LINE, WIDTH).transpose().to_series() if cell)
-            if grid.height > 1
-            else iter(())
-        )
-        if not _TOTAL.fullmatch(next(filled, "").strip()):
+        if grid.height < 2 or not (rows := rows_of(grid.tail(1))):
             return []
-        (row,) = rows_of(grid.tail(1))
-        (position, label), *rest = row.cells.items()
-        sums = bool(rest) and all(row.shapes[other] != "word" for other, _ in rest)
-        return (
-            [row.line]
-            if sums and len(_lines_where(grid, _holds(str(position), label))) == 1
-            else []
-        )
+        (position, label), *rest = rows[0].cells.items()
+        sums = rest and all(rows[0].shapes[other] != "word" for other, _ in rest)
+        if not (sums and _TOTAL.fullmatch(label)):
+            return []
+        lines = _lines_where(grid, _holds(str(position), label))
+        return lines if len(lines) == 1 else []
 
     def _refuse_long_rows(self, grid: pl.DataFrame) -> None:
         surplus = cell_columns(grid)[len(self.names) :]
@@ -203,8 +196,8 @@ class _Body:
         if not long.is_empty():
             others = f", and so have {long.height - 1:,} more" if long.height > 1 else ""
             raise NearkinError(
-                f"{self.origin.name}, line {long[LINE][0]} has {long[WIDTH][0]} cells, which is more "
-                f"than the {len(self.names)} columns{others}. Put quotes around a cell that holds "
+                f"{self.origin.name}, line {long[LINE][0]} has {long[WIDTH][0]} cells, "
+                f"more than the {len(self.names)} columns{others}. Put quotes around a cell with "
                 f"{self.origin.separator!r}, or check --separator and --header-row."
             )
 
@@ -219,19 +212,15 @@ class _Body:
 
     def _swallowed_rows(self, grid: pl.DataFrame) -> list[str]:
         """Doubt a quoted cell whose lines look like rows, as two stray quotes would make them."""
-        separator, lines = self.origin.separator, grid[LINE]
-        if (
-            not separator
-            or len(self.names) < 2
-            or grid.is_empty()
-            or lines[-1] - lines[0] < grid.height
-        ):
+        separator = self.origin.separator
+        if not separator or len(self.names) < 2:
             return []
+        tall = grid[(grid[LINE].diff(-1) != -1).fill_null(True).arg_true()]
         cells = pl.exclude(LINE, WIDTH).str
         breaks = cells.count_matches("\n", literal=True)
         separators = cells.count_matches(f"{pl.escape_regex(separator)}[^ ]")
         like_rows = (breaks > 0) & (separators == breaks * (len(self.names) - 1))
-        found = _lines_where(grid, pl.any_horizontal(like_rows))
+        found = _lines_where(tall, pl.any_horizontal(like_rows))
         message = (
             f"{self.origin.name}: a quoted cell on {self._lines(found)} runs over lines that look "
             "like rows. If they are rows, remove the stray quote."

@@ -53,10 +53,11 @@ def _separator(lines: list[str], name: str, layout: Layout | None) -> str | None
     sample = "".join(f"{line}\n" for line in lines)
     candidates = [separator for separator in _SEPARATORS if separator in sample]
     stored = layout.separator if layout else None
-    if stored and stored != " " and stored in sample:
-        # One line cannot show a pattern, and a separator that had to be named is not found again.
-        if len(lines) == 1 != len(set(candidates) - {","}) or stored not in _SEPARATORS:
-            candidates = [stored]
+    # A separator that had to be named is not found again, and one line cannot show a pattern,
+    # though commas beside another separator are likely to be decimal marks.
+    named = stored not in (*_SEPARATORS, " ")
+    if stored and stored in sample and (named or (len(lines) == 1 and stored not in ", ")):
+        candidates = [stored]
     # Spaces part words far more often than cells, so they are offered only between numbers.
     if not candidates and lines and re.match(r" *[-+.\d][-+.\deE]* +[-+.\d]", lines[-1]):
         candidates = [" "]

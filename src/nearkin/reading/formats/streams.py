@@ -18,7 +18,7 @@ from nearkin.reading import limits
 STANDARD_INPUT = Path("-")
 
 # Left to choose among all encodings, chardet takes a short French header for Chinese.
-_LIKELY_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_LIKELY_ENCODINGS = ("ascii", "cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _SAMPLE_BYTES = 2**16
 _CHUNK_CHARACTERS = 2**22
 
@@ -81,9 +81,6 @@ def _unpack(packed: File, unpacked: File) -> File:
 
 
 def detect_encoding(sample: bytes) -> str:
-    # ASCII needs no asking, and asking takes most of the time on a folder of small files.
-    if sample.isascii() and b"\0" not in sample:
-        return "utf-8"
     found = chardet.detect(
         sample, include_encodings=_LIKELY_ENCODINGS, compat_names=False, no_match_encoding="latin-1"
     )

@@ -104,14 +104,15 @@ def _check_size(file: File) -> None:
                 rows, columns = _extent(xml)
             if rows * columns > limits.MOST_SHEET_CELLS:
                 raise NearkinError(
-                    f"{file.name} has a sheet that spans {rows:,} rows and {columns:,} columns, and "
-                    f"the limit is {limits.MOST_SHEET_CELLS:,} cells. Delete stray cells far from the "
-                    "table, or save it as CSV."
+                    f"{file.name} has a sheet that spans {rows:,} rows and {columns:,} columns, "
+                    f"and the limit is {limits.MOST_SHEET_CELLS:,} cells. Delete stray cells far "
+                    "from the table, or save it as CSV."
                 )
 
 
 def _extent(xml: IO[bytes]) -> tuple[int, int]:
-    rows, columns, overlap = 0, set(), b""
+    rows, overlap = 0, b""
+    columns: set[bytes] = set()
     while chunk := xml.read(2**22):
         if found := _FILLED_CELL.findall(overlap + chunk):
             letters, numbers = zip(*found, strict=True)

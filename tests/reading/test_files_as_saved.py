@@ -1,0 +1,189 @@
+"""Each way of saving a table gives the values of the clean file, or a message that says why not."""
+
+import gzip
+import io
+import sys
+from datetime import date
+
+import pytest
+
+from nearkin import NearkinError
+from nearkin.reading import ReadOptions, limits, read_table
+
+HEADER = "day,city,price,sold\n"
+BODY = "2024-01-31,Zoë,1234.5,yes\n2024-02-01,Oslo,-3.25,no\n2024-03-15,Oslo,,yes\n"
+CLEAN = HEADER + BODY
+ROWS = [
+    (date(2024, 1, 31), "Zoë", 1234.5, "yes"),
+    (date(2024, 2, 1), "Oslo", -3.25, "no"),
+    (date(2024, 3, 15), "Oslo", None, "yes"),
+]
+FORMS = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "decomposed accents": CLEAN.replace("ë", "e\u0308"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "title": "Sales, by city\n\n" + CLEAN,
+    "export details": "Exported by,shop\nRows,3\n\n" + CLEAN,
+    "separator line": "sep=,\n" + CLEAN,
+    "group names": ",Place,Trade,\n" + CLEAN,
+    "units": HEADER + ",,(EUR),\n" + BODY,
+    "repeated header": CLEAN.replace("no\n", "no\n,,,\nSecond shop,,,\n" + HEADER),
+    "empty rows": "\n\n" + CLEAN.replace("\n", "\n\n") + ",,,\n  \n",
+    "empty columns": "," + CLEAN.replace("\n", ",,\n,"),
+    "padding": CLEAN.replace(",", " , "),
+    "quotes": '"' + CLEAN.replace(",", '", "').replace("\n", '"\n"')[:-1],
+    "totals": CLEAN + "Total,,1231.25,\n",
+    "footer": CLEAN + "\nSource: the till\n",
+    "missing marker": CLEAN.replace(",,", ",n/a,"),
+    "currency": CLEAN.replace("1234.5", '"$1,234.50"').replace("-3.25", "($3.25)"),
+}
+
+
+def messages(table):
+    return " ".join(doubt.message for doubt in table.doubts)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_table(load, form):
+    table = load(FORMS[form])
+    assert table.values.columns == ["day", "city", "price", "sold"]
+    assert table.values.rows() == ROWS
+
+
+def test_notes_say_what_was_chosen_and_skipped(load, tmp_path):
+    table = load(("Sales\n" + CLEAN.replace("no\n", "no\n\n")).replace(",", ";").encode("cp1252"))
+    assert [note.removeprefix(f"{tmp_path / 'table.csv'}: ") for note in table.notes] == [
+        "cp1252 text, separated by semicolons, header on line 2.",
+        "skipped line 1 above the table, starting 'Sales'.",
+        "skipped line 5: empty.",
+    ]
+
+
+def test_cells_are_as_typed(load):
+    assert load("a,b\n 1.50 ,NA\n2,x\n").cells.rows() == [(" 1.50 ", "NA"), ("2", "x")]
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS["gzip"])))
+    assert read_table("-").values.rows() == ROWS
+
+
+def test_an_accent_far_down_decides_the_encoding(load):
+    table = load(("a,b\n" + "x,1\n" * 60_000 + "café,2\n").encode("cp1252"))
+    assert table.values["a"][-1] == "café"
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("1.5,2,a\n3.5,1,b\n", ["column_1", "column_2", "column_3"], 2),
+        ("1.5  2\n 3.5 1\n", ["column_1", "column_2"], 2),
+        ("land,2019,2020\nNO,5,6\nSE,7,9\n", ["land", "2019", "2020"], 2),
+        ("0,1,2\n5.5,6,1\n7,9,3\n", ["0", "1", "2"], 2),
+        ("size,colour\nbig,red\nbig,blue\nbig,red\n", ["size", "colour"], 3),
+        ("big,red\nbig,blue\nsmall,red\n", ["column_1", "column_2"], 3),
+        ("ham,see you at six\nspam,win a big prize now\n", ["column_1", "column_2"], 2),
+        ("text,spam\nsee you at six,ham\nwin a big prize,spam\n", ["text", "spam"], 2),
+        ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "column_3", "a_2"], 1),
+        ("^a$,*,line\n1,x,3\n", ["^a$", "*", "line"], 1),
+        (",value\n0,5\n1,7\n", ["column_1", "value"], 2),
+        ("text\nhello, you\nfine\nwell, well, well\n", ["text"], 3),
+        ("price\n1,5\n2,25\n", ["price"], 2),
+        ("Title\na,b\n1,2\n", ["a", "b"], 1),
+    ],
+)
+def test_finds_the_header(load, text, names, rows):
+    values = load(text).values
+    assert (values.columns, values.height) == (names, rows)
+
+
+def test_a_header_without_evidence_is_doubted_and_a_flag_settles_it(load):
+    text = "ant,red\nbee,blue\ncat,green\n"
+    assert "--header-row none" in messages(load(text))
+    assert load(text, header_row="none").values.height == 3
+    assert load(text, header_row=2).values.rows() == [("cat", "green")]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_quotes(load, request, chunked):
+    if chunked:
+        request.getfixturevalue("small_chunks")
+    cells = ['two\nlines, "quoted"\n' * 5 + "end", '5" pipe', '"Good" film', "a,b", '"never closed']
+    typed = ['"' + cells[0].replace('"', '""') + '"', cells[1], cells[2], '"a,b"', cells[4]]
+    table = load("size,text\n" + "".join(f"7,{cell}\n" for cell in typed) + "7,last\n")
+    assert table.values["text"].to_list() == [*cells, "last"]
+
+
+def test_stray_quotes_that_swallow_rows_are_doubted(load):
+    assert "line 3 runs over" in messages(load('a,b,c\n1,x,5\n2,",6\n3,",7\n'))
+
+
+def test_a_short_line_is_kept_and_named(load):
+    table = load("a,b,c\n1,2,3\n4,5\n7,8,9\n")
+    assert table.values.row(1) == (4, 5, None)
+    assert "fewer than 3 cells on line 3" in messages(table)
+
+
+def test_total_as_a_level_is_data(load):
+    assert load("sex,n\nTotal,9\nmale,4\nTotal,7\n").values.height == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ('a,b\n1,"x\ny"\n2,z\n3,z,9\n', {}, "line 5 has 3 cells.*--separator"),
+        ("", {}, "is empty"),
+        (",,\n,,\n", {}, "is empty"),
+        ("a,b\n", {}, "no rows"),
+        ("a,b\n1,2\n", {"header_row": 9}, "line 9.*--header-row"),
+        (b"a,b\n1,caf\xe9\n", {"encoding": "utf-8"}, "line 2.*--encoding"),
+        (bytes(range(256)) * 9, {}, "--encoding"),
+        (gzip.compress(CLEAN.encode())[:-9], {}, "damaged gzip"),
+        (b"PK\x03\x04 cut short", {}, "not an xlsx"),
+        (b"PAR1\x15 cut short", {}, "damaged Parquet"),
+        (b"%PDF-1.7", {}, "is a PDF"),
+        ('{"a": 1}\n{"a": \n', {}, "line 2 is not a JSON object"),
+        ('{"a": ' + "[" * 70 + "]" * 70 + "}", {}, "nested deeper"),
+        ('{"a": ' + "[" * 100_000, {}, "nested deeper"),
+        ("a," * 20_001, {}, "limit is 20,000"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_refusals(load, content, options, message):
+    with pytest.raises(NearkinError, match=message):
+        load(content, **options)
+
+
+def test_size_limits(load, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_CELL_BYTES", 100)
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    with pytest.raises(NearkinError, match="cell larger"):
+        load("a,b\n1," + "x" * 101)
+    with pytest.raises(NearkinError, match="unpacks to more"):
+        load(gzip.compress(b"1,2\n" * 10**6))
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        ("encoding", "klingon"),
+        ("encoding", "zip"),
+        ("separator", ";;"),
+        ("decimal", "x"),
+        ("date_order", "myd"),
+        ("header_row", 0),
+    ],
+)
+def test_options_are_checked(option, value):
+    with pytest.raises(NearkinError, match="--" + option.replace("_", "-")):
+        ReadOptions(**{option: value})
