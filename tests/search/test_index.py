@@ -122,6 +122,12 @@ def test_memory_mapped_rows_and_queries(tmp_path):
     assert_same(Index(mapped).search(mapped, 4), oracle.search(X, X, 4))
 
 
+def test_read_only_sparse_rows_and_queries(tmp_path):
+    joblib.dump(sparse.csr_array(X), tmp_path / "rows")
+    mapped = joblib.load(tmp_path / "rows", mmap_mode="r")
+    assert_same(Index(mapped).search(mapped, 4), oracle.search(X, X, 4))
+
+
 @pytest.mark.parametrize(
     ("rows", "metric", "engine"),
     [

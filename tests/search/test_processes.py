@@ -120,7 +120,7 @@ def test_a_failed_batch_cancels_the_others():
 
 
 def test_a_small_search_starts_no_thread(monkeypatch):
-    monkeypatch.setattr(threads, "ThreadPoolExecutor", None)
+    monkeypatch.setattr(threads, "Thread", None)
     assert Index(X).search(X[:1], 5)[1][0, 0] == 0
 
 

@@ -22,7 +22,7 @@ from nearkin.search.matrices import Matrix
 from nearkin.search.table import NeighborTable
 from nearkin.search.threads import Workload, run_batches
 
-# Enough queries to repay fetching each block of rows; set on the dense lines of
+# Enough queries to repay fetching each block of rows; set on the 128-column line of
 # benchmarks/search.py. Fewer go in a batch where each holds many numbers.
 _MOST_QUERIES = 32 * HEIGHT
 _MOST_NUMBERS_HELD = 2**20
@@ -68,6 +68,7 @@ class Search:
         return distances, rows
 
     def within(self, radii: NDArray[np.float64]) -> NeighborTable:
+        # The batches by their first query, after a seed that supplies the first offset, 0.
         found = {-1: _Found(np.zeros(1, np.int64), np.empty(0), np.empty(0, np.int64))}
         room_per_query = _FIRST_ROOM_PER_QUERY
 
@@ -93,7 +94,7 @@ class Search:
         affordable = _MOST_NUMBERS_HELD // (cost.numbers_held + candidates)
         workload = Workload(
             count,
-            largest_batch=min(_MOST_QUERIES, affordable - affordable % HEIGHT or 1),
+            largest_batch=max(1, min(_MOST_QUERIES, affordable)),
             granule=HEIGHT,
             nanoseconds=count * nanoseconds if cost.threads_help else 0,
         )

@@ -49,7 +49,7 @@ def stored_matrix(X: Any, *, allow_nan: bool) -> Matrix:
         raise NearkinError(f"X has no {lacking}, so there is nothing to search. Give at least one.")
     dtype = _storage_dtype(array.dtype)
     if sparse.issparse(array):
-        array = _canonical(array.astype(dtype, copy=True))
+        array = _canonical_copy(array).astype(dtype, copy=False)
     else:
         array = np.array(array, dtype, order="C")
     return _checked(array, "X", allow_nan)
@@ -59,7 +59,7 @@ def query_matrix(Q: Any, *, allow_nan: bool) -> Matrix:
     """The queries, copied only if they must be: they are converted a batch at a time."""
     array = _as_array(Q, "Q")
     if sparse.issparse(array) and not array.has_canonical_format:
-        array = _canonical(array.copy())
+        array = _canonical_copy(array)
     return _checked(array, "Q", allow_nan)
 
 
@@ -124,7 +124,8 @@ def _as_array(given: Any, name: str) -> Array:
     return array
 
 
-def _canonical(array: Array) -> Array:
+def _canonical_copy(array: Array) -> Array:
+    array = array.copy()
     array.sum_duplicates()
     return array
 

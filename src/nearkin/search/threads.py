@@ -7,10 +7,11 @@ child to inherit. The calling thread only waits, which leaves it free to take Ct
 import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from numbers import Integral
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 
 from nearkin.errors import NearkinError
 
-# Starting and joining threads takes about 0.2 ms, which a shorter job would not win back.
+# A shorter job would not win back the time that it takes to start threads and wake from waiting.
 _NANOSECONDS_WORTH_THREADS = 500_000
 # A wait with no timeout ignores Ctrl-C on Windows, or when the signal lands on another thread.
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -32,7 +33,7 @@ class Workload:
     count: int
     largest_batch: int
     granule: int
-    """Batches are a multiple of this where they can be."""
+    """A batch larger than this is rounded up to a multiple of it."""
     nanoseconds: float
     """A rough time for the whole. Zero keeps it on the calling thread."""
     cancelled: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1, np.bool_))
@@ -42,7 +43,9 @@ class Workload:
         """Batches of even size, as many for one thread as for another."""
         rounds = -(-self.count // (self.largest_batch * n_threads))
         size = -(-self.count // (rounds * n_threads))
-        return range(0, self.count, min(size + -size % self.granule, self.largest_batch))
+        if size > self.granule:
+            size += -size % self.granule
+        return range(0, self.count, size)
 
 
 def run_batches(task: Callable[[slice], None], workload: Workload, n_jobs: int | None) -> None:
@@ -63,18 +66,38 @@ def run_batches(task: Callable[[slice], None], workload: Workload, n_jobs: int |
     if brief:
         work()
         return
-    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="nearkin")
     try:
-        running = {pool.submit(work) for _ in starts[:n_threads]}
-        while running:
-            done, running = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_EXCEPTION)
-            for future in done:
-                future.result()
+        _in_threads(work, min(n_threads, len(starts)))
     except BaseException:
         workload.cancelled[0] = True
-        pool.shutdown(wait=False)
         raise
-    pool.shutdown()
+
+
+def _in_threads(work: Callable[[], None], n_threads: int) -> None:
+    """Wait until every thread is done or one has failed.
+
+    An executor would refuse work from a thread that outlives the main one.
+    """
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def report() -> None:
+        try:
+            work()
+        except BaseException as error:
+            outcomes.put(error)
+        else:
+            outcomes.put(None)
+
+    for _ in range(n_threads):
+        Thread(target=report, name="nearkin").start()
+    while n_threads:
+        try:
+            failure = outcomes.get(timeout=_SECONDS_BETWEEN_LOOKS)
+        except Empty:
+            continue
+        if failure is not None:
+            raise failure
+        n_threads -= 1
 
 
 def check_n_jobs(n_jobs: Any) -> None:

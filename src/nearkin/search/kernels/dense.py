@@ -12,7 +12,7 @@ from nearkin.search.kernels.rows import DenseRows, lacks_direction, widen
 from nearkin.search.kernels.tile import ADD_GAP, ADD_PRODUCT, WIDTH, Tiles, strip_at, sweep
 
 # The panels that a whole batch passes over before moving on: half of a small L2 cache.
-# Set on the 100,000 x 128 line of benchmarks/search.py.
+# 64 KiB and 512 KiB time alike on the 16- and 128-column lines of benchmarks/search.py.
 _BLOCK_BYTES = 256 * 1024
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.kernels.arrays import Doubles, unsigned
+from nearkin.search.kernels.arrays import Doubles, signed, unsigned
 from nearkin.search.kernels.jit import inlined, method
 from nearkin.search.kernels.rows import DenseRows, SparseRows, widen
 
@@ -39,25 +39,20 @@ class DensePairs(NamedTuple):
         formula, queries, stored = self
         if formula.kind == HAVERSINE:
             return _haversine(queries.values[query], stored.values[row])
-        width = stored.values.shape[1]
+        if formula.kind == NAN_EUCLIDEAN:
+            return _nan_euclidean(queries.values[query], stored.values[row])
         total, shared = 0.0, 0
         if formula.kind == EUCLIDEAN:  # The usual case earns a loop with no branch in it.
-            for column in range(width):
+            for column in range(stored.values.shape[1]):
                 gap = queries.values[query, column] - stored.values[row, column]
                 total += gap * gap
             return math.sqrt(total)
-        for column in range(width):
-            left = widen(queries.lengths, query, queries.values[query, column])
-            right = widen(stored.lengths, row, stored.values[row, column])
-            if formula.kind == NAN_EUCLIDEAN:
-                if math.isnan(left - right):
-                    continue
-                shared += 1
-            else:
+        for column in range(stored.values.shape[1]):
+            left, right = queries.values[query, column], np.float64(stored.values[row, column])
+            if formula.kind == COSINE:
+                left, right = widen(queries.lengths, query, left), widen(stored.lengths, row, right)
                 shared += (left != 0) & (right != 0)
             total = _add_term(formula, total, abs(left - right), column)
-        if formula.kind == NAN_EUCLIDEAN:
-            return math.sqrt(total / shared * width) if shared else math.inf
         return _conclude(formula, total, shared)
 
 
@@ -68,25 +63,12 @@ class SparsePairs(NamedTuple):
 
     def distance(self, query: int, row: int) -> float:
         formula, queries, stored = self
-        i, i_end = queries.offsets[query], queries.offsets[query + 1]
-        j, j_end = stored.offsets[row], stored.offsets[row + 1]
-        total, shared = 0.0, 0
-        while i < i_end and j < j_end:
-            # Which row is behind is a coin toss, so it is used as a number and never as a branch.
-            left_column, right_column = queries.columns[unsigned(i)], stored.columns[unsigned(j)]
-            left_due, right_due = left_column <= right_column, right_column <= left_column
-            left = left_due * widen(queries.lengths, query, queries.values[unsigned(i)])
-            right = right_due * widen(stored.lengths, row, stored.values[unsigned(j)])
-            shared += (left != 0) & (right != 0)
-            total = _add_term(formula, total, abs(left - right), min(left_column, right_column))
-            i, j = i + left_due, j + right_due
-        for rest in range(i, i_end):
-            left = widen(queries.lengths, query, queries.values[rest])
-            total = _add_term(formula, total, abs(left), queries.columns[rest])
-        for rest in range(j, j_end):
-            right = widen(stored.lengths, row, stored.values[rest])
-            total = _add_term(formula, total, abs(right), stored.columns[rest])
-        return _conclude(formula, total, shared)
+        if formula.kind == COSINE:
+            # With a constant kind this copy of the loop loses the other metrics' branches, and
+            # runs nearly twice as fast (the newsgroups line of benchmarks/search.py at k=130).
+            cosine = Formula(signed(COSINE), formula.p, formula.weights)
+            return _merge(SparsePairs(cosine, queries, stored), query, row)
+        return _merge(self, query, row)
 
 
 class GivenPairs(NamedTuple):
@@ -115,6 +97,31 @@ class GraphPairs(NamedTuple):
 
 
 Pairs = DensePairs | SparsePairs | GivenPairs | GraphPairs
+
+
+@inlined
+def _merge(pairs: SparsePairs, query: int, row: int) -> float:
+    """Walk two sparse rows together, in column order."""
+    formula, queries, stored = pairs
+    i, i_end = queries.offsets[query], queries.offsets[query + 1]
+    j, j_end = stored.offsets[row], stored.offsets[row + 1]
+    total, shared = 0.0, 0
+    while i < i_end and j < j_end:
+        # Which row is behind is a coin toss, so it is used as a number and never as a branch.
+        left_column, right_column = queries.columns[unsigned(i)], stored.columns[unsigned(j)]
+        left_due, right_due = left_column <= right_column, right_column <= left_column
+        left = left_due * widen(queries.lengths, query, queries.values[unsigned(i)])
+        right = right_due * widen(stored.lengths, row, stored.values[unsigned(j)])
+        shared += (left != 0) & (right != 0)
+        total = _add_term(formula, total, abs(left - right), min(left_column, right_column))
+        i, j = i + left_due, j + right_due
+    for rest in range(i, i_end):
+        left = widen(queries.lengths, query, queries.values[rest])
+        total = _add_term(formula, total, abs(left), queries.columns[rest])
+    for rest in range(j, j_end):
+        right = widen(stored.lengths, row, stored.values[rest])
+        total = _add_term(formula, total, abs(right), stored.columns[rest])
+    return _conclude(formula, total, shared)
 
 
 @inlined
@@ -149,3 +156,15 @@ def _haversine(query: Doubles, row: Any) -> float:
     east = math.sin((query[1] - row[1]) / 2)
     chord = north * north + math.cos(query[0]) * math.cos(latitude) * east * east
     return 2 * math.asin(math.sqrt(min(max(chord, 0.0), 1.0)))
+
+
+@inlined
+def _nan_euclidean(query: Doubles, row: Any) -> float:
+    """Euclidean over the columns that both rows have, scaled up to all of them."""
+    total, present = 0.0, 0
+    for column in range(len(query)):
+        gap = query[column] - row[column]
+        if not math.isnan(gap):
+            total += gap * gap
+            present += 1
+    return math.sqrt(total / present * len(query)) if present else math.inf

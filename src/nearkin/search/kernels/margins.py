@@ -27,9 +27,10 @@ sum, and e = 1.5 (n + 8) u <= 1/16, the claim is
    into a tie are covered. Cosine's "exactly 1" is as close, for orthogonal unit vectors have
    T = 2 scale²; a zero vector is screened as a unit vector on an axis of its own. The gap between
    g and e pays for this step, and for working out the limits below in float64.
-5. Underflow. A float32 component or product loses at most 2^-126, flushed to zero or not, and a
-   square in the exact routine at most 2^-1074, which is 2^-1074 scale² in the units of T. `floor`
-   allows for both in every column.
+5. Underflow. A float32 component or product loses at most h = 2^-126, flushed to zero or not.
+   Where that loss is then multiplied by some x, h |x| <= u x² / 64 + 16 h² / u, and the gap between
+   g and e pays for the first part. A square in the exact routine loses at most 2^-1074, which is
+   2^-1074 scale² in the units of T. `floor` allows for all of these in every column.
 6. Overflow. Stored components are at most 2^41. If size <= 2^120 and n < 2^20, no score reaches
    2^127. A query beyond that is given an infinite slack: every row goes to the exact routine.
 
