@@ -16,28 +16,33 @@ if TYPE_CHECKING:
         KNeighborsTransformer,
         NearestNeighbors,
     )
+    from nearkin.learn.selection import CorrelationSelector, PValueSelector
     from nearkin.model import load, train
     from nearkin.reading import read
     from nearkin.search import Index
 
 _HOMES = {
+    "CorrelationSelector": "nearkin.learn.selection",
     "Index": "nearkin.search",
     "KNeighborsClassifier": "nearkin.learn.estimators",
     "KNeighborsRegressor": "nearkin.learn.estimators",
     "KNeighborsTransformer": "nearkin.learn.estimators",
     "NearestNeighbors": "nearkin.learn.estimators",
+    "PValueSelector": "nearkin.learn.selection",
     "load": "nearkin.model",
     "read": "nearkin.reading",
     "train": "nearkin.model",
 }
 
 __all__ = [
+    "CorrelationSelector",
     "Index",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
     "NearestNeighbors",
     "NearkinError",
+    "PValueSelector",
     "load",
     "read",
     "train",

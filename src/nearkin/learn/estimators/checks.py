@@ -36,11 +36,15 @@ def _is_class_weight(value: Any) -> bool:
 
 _COUNT = _Requirement("a whole number, 1 or more", lambda v: isinstance(v, Integral) and int(v) > 0)
 _POSITIVE = _Requirement("a number above 0", lambda v: isinstance(v, Real) and float(v) > 0)
+_FRACTION = _Requirement(
+    "a number from 0 to 1", lambda v: isinstance(v, Real) and 0 <= float(v) <= 1
+)
 _VOTE = _one_of(*get_args(VoteName))
 
 # `Index` checks the rest: `metric`, `engine`, `device` and `n_jobs`.
 _REQUIREMENTS = {
     "algorithm": _one_of("auto", "ball_tree", "kd_tree", "brute"),
+    "alpha": _FRACTION,
     "bandwidth": _POSITIVE,
     "class_weight": _Requirement(
         "None, 'balanced', a dict from label to weight, or a list with such a dict for each output",
@@ -49,9 +53,13 @@ _REQUIREMENTS = {
     "leaf_size": _COUNT,
     "metric_params": _Requirement("a dict or None", lambda v: v is None or isinstance(v, dict)),
     "mode": _one_of("connectivity", "distance"),
+    "n_iter": _Requirement(f"None or {_COUNT.wording}", lambda v: v is None or _COUNT.holds(v)),
     "n_neighbors": _COUNT,
     "p": _POSITIVE,
     "radius": _Requirement("a number, 0 or more, or one for each query", _are_radii),
+    "target": _one_of("auto", "numbers", "classes"),
+    "test": _one_of("auto", "ols", "likelihood_ratio"),
+    "threshold": _FRACTION,
     "ties": _one_of(*get_args(Ties)),
     "weights": _Requirement(
         f"{_VOTE.wording}, or a function of the distances",
