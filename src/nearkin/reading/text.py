@@ -16,7 +16,7 @@ _NO_QUANTITY = (
     *(marker.lower() for marker in MISSING),
     *("none", "nil", "missing", "unknown", "undefined", "not available", "(blank)", "..", "-nan"),
 )
-_PADDING = r"^[\s\x00\u200b\ufeff]+|[\s\x00\u200b\ufeff]+$"
+_PADDING = "\0\u200b\ufeff" + "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -51,8 +51,10 @@ def spell(value: object) -> str | None:
 
 def tidy(text: pl.Series) -> pl.Series:
     """Text without the differences that nobody sees: padding, line ends, how accents are stored."""
-    trimmed = text.str.replace_all(_PADDING, "").str.normalize("NFC")
-    return blank_out(trimmed.str.replace_many(["\r\n", "\xa0"], ["\n", " "]), ("",))
+    trimmed = text.str.strip_chars(_PADDING).str.normalize("NFC")
+    for unusual, usual in (("\r\n", "\n"), ("\xa0", " ")):
+        trimmed = trimmed.str.replace_all(unusual, usual, literal=True)
+    return blank_out(trimmed, ("",))
 
 
 def quantities(text: pl.Series, markers: tuple[str, ...] = ()) -> pl.Series:

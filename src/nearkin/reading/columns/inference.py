@@ -59,14 +59,24 @@ class Profile:
         self.unnamed = blocks[0].origin.header and is_made_up(name)
 
     @cached_property
+    def _few(self) -> list[pl.Series]:
+        share = _SAMPLE / sum(map(len, self.parts))
+        return [part.sample(fraction=share, seed=0) if share < 1 else part for part in self.parts]
+
+    @cached_property
     def sample(self) -> pl.Series:
         """Filled cells from all over the column."""
-        share = _SAMPLE / sum(map(len, self.parts))
-        few = [part.sample(fraction=share, seed=0) if share < 1 else part for part in self.parts]
-        sample = self._filled(few)
-        if share < 1 and len(sample) < _SAMPLE // 10:
+        sample = self._filled(self._few)
+        if len(sample) < sum(map(len, self._few)) / 10:
             sample = self._filled(self.parts)
         return sample.sample(_SAMPLE, seed=0) if len(sample) > _SAMPLE else sample
+
+    def plainly_fractions(self) -> bool:
+        """A quick answer for the commonest column of wide tables."""
+        if not all(part.dtype.is_float() or part.dtype == pl.String for part in self._few):
+            return False
+        numbers = pl.concat(part.cast(pl.Float64, strict=False) for part in self._few)
+        return bool(not numbers.has_nulls() and numbers.is_finite().all() and (numbers % 1).max())
 
     @cached_property
     def longest(self) -> pl.Series:
@@ -75,7 +85,8 @@ class Profile:
 
     def _filled(self, parts: Sequence[pl.Series]) -> pl.Series:
         text = pl.concat(as_text(part).drop_nulls() for part in parts)
-        return blank_out(tidy(text), MISSING + self.markers).drop_nulls()
+        typed = all(part.dtype.is_numeric() for part in parts)
+        return blank_out(text if typed else tidy(text), MISSING + self.markers).drop_nulls()
 
     def mostly(self, pattern: str) -> bool:
         return self.sample.str.contains(pattern).sum() >= 0.9 * len(self.sample)
@@ -107,6 +118,8 @@ def holds_times(column: Profile) -> bool:
 
 
 def guess(column: Profile) -> Guess:
+    if column.plainly_fractions():
+        return Guess("number")
     if column.sample.is_empty():
         return Guess("empty")
     filled, rows = sum(part.count() for part in column.parts), sum(map(len, column.parts))

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -20,6 +21,7 @@ from nearkin.reading.text import as_text, first_true, shown
 
 _DATE_TYPES = {"date": pl.Date(), "datetime": pl.Datetime("us"), "time": pl.Time()}
 _SPELLED_OUT = ("number", "date")
+_ROWS_WORTH_THREADS = 20_000
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,12 @@ class ColumnReader:
 
     def study(self, block: Block, formats: Sequence[ColumnFormat]) -> dict[str, Readings]:
         """Take note of what a block shows about decimal marks and date orders."""
-        studied = {
-            column.name: self._readings(block.column(column.name), column)
-            for column in formats
-            if column.kind in _SPELLED_OUT
-        }
+        wanted = {column.name: column for column in formats if column.kind in _SPELLED_OUT}
+        # polars parses one column on one core, but lets go of the interpreter while it does.
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            each = pool.map if block.cells.height >= _ROWS_WORTH_THREADS else map
+            found = each(self._readings, map(block.column, wanted), wanted.values())
+            studied = dict(zip(wanted, found, strict=True))
         for name, readings in studied.items():
             self._evidence.gather(block.origin, name, readings)
         return studied

@@ -20,7 +20,9 @@ STANDARD_INPUT = Path("-")
 # Left to choose among all encodings, chardet takes a short French header for Chinese.
 _LIKELY_ENCODINGS = ("ascii", "cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _SAMPLE_BYTES = 2**16
-_CHUNK_CHARACTERS = 2**22
+# Smaller chunks lose time to polars' cost per call, and larger ones add to a batch's memory
+# (benchmarks/reading.py).
+_CHUNK_CHARACTERS = 2**23
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,7 @@ def _unpack(packed: File, unpacked: File) -> File:
 
 
 def detect_encoding(sample: bytes) -> str:
-    found = chardet.detect(
-        sample, include_encodings=_LIKELY_ENCODINGS, compat_names=False, no_match_encoding="latin-1"
-    )
+    found = chardet.detect(sample, include_encodings=_LIKELY_ENCODINGS, compat_names=False)
     return found["encoding"] or "utf-8"
 
 
