@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         KNeighborsTransformer,
         NearestNeighbors,
     )
+    from nearkin.learn.search_cv import NeighborsSearchCV
     from nearkin.learn.selection import CorrelationSelector, PValueSelector
     from nearkin.model import load, train
     from nearkin.reading import read
@@ -28,6 +29,7 @@ _HOMES = {
     "KNeighborsRegressor": "nearkin.learn.estimators",
     "KNeighborsTransformer": "nearkin.learn.estimators",
     "NearestNeighbors": "nearkin.learn.estimators",
+    "NeighborsSearchCV": "nearkin.learn.search_cv",
     "PValueSelector": "nearkin.learn.selection",
     "load": "nearkin.model",
     "read": "nearkin.reading",
@@ -42,6 +44,7 @@ __all__ = [
     "KNeighborsTransformer",
     "NearestNeighbors",
     "NearkinError",
+    "NeighborsSearchCV",
     "PValueSelector",
     "load",
     "read",

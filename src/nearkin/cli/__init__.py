@@ -1,0 +1,49 @@
+"""The command line. It parses and prints; the work is done below it.
+
+Commands import what they need when they run, so that `--help` loads no numerical library.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from nearkin.cli import commands, terminal
+from nearkin.cli.demo import demo
+from nearkin.errors import NearkinError
+
+_MENDABLE, _BROKEN, _INTERRUPTED = 2, 1, 130
+
+app = App(
+    name="nearkin",
+    help="Predict from the most similar known examples, for tables and text.",
+    default_parameter=Parameter(negative=(), json_list=False, json_dict=False, show_default=False),
+    result_action="return_none",
+    suppress_keyboard_interrupt=False,
+)
+app.command(demo, sort_key=0)
+app.command(commands.inspect, sort_key=1)
+app.command(commands.train, sort_key=2)
+app.command(commands.predict, sort_key=3)
+app.command(commands.evaluate, sort_key=4)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        app(arguments, print_error=False, exit_on_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        command = " ".join(["nearkin", *(error.command_chain or ())])
+        terminal.complain(f"{error} See `{command} --help`.")
+        return _MENDABLE
+    except NearkinError as error:
+        terminal.complain(str(error))
+        return _MENDABLE
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would fail again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN
+    return 0

@@ -28,7 +28,7 @@ def words(text: str) -> list[str]:
     text = text.lower()
     if text.isascii():
         return _ASCII_WORD.findall(text)
-    found = []
+    found: list[str] = []
     for place, part in enumerate(_UNSPACED_RUN.split(unicodedata.normalize("NFC", text))):
         is_unspaced = place % 2
         found += [*part, *map("".join, pairwise(part))] if is_unspaced else _word().findall(part)

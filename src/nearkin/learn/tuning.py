@@ -49,7 +49,8 @@ def rules_to_try(
     electorate: Electorate, score: Score, k: int | None, vote: VoteName | None
 ) -> list[Rule]:
     """Every rule that the fixed settings leave open, the smoothest first."""
-    ks = [k] if k else [size for size in _KS if size < max(2, len(electorate.targets))]
+    # A vote that takes in much of the data is no longer a neighbourhood, and drowns rare classes.
+    ks = [k] if k else [size for size in _KS if size <= 2.5 * len(electorate.targets) ** 0.5]
     votes = [(name, bandwidth) for name, bandwidth in _VOTES if vote in (None, name)]
     return [
         Rule(size, name, bandwidth, weights)

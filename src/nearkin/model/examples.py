@@ -12,7 +12,7 @@ from nearkin.encode.dates import to_seconds
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints, Targets
 from nearkin.learn.splits import merge_groups
-from nearkin.model.options import Copies, Roles
+from nearkin.model.options import Copies, Roles, names
 from nearkin.model.target import Target, kind_of
 from nearkin.reading import Table
 
@@ -115,7 +115,7 @@ def _feature_columns(
     table: Table, target: Target, roles: Roles
 ) -> tuple[list[str], dict[str, str]]:
     """The features in the table's order, and for each other column the reason that it is not."""
-    named = {table.column(name) for name in roles.features}
+    named = set(_columns_named(table, roles.features))
     reasons = {
         column.name: {"id": "an id", "empty": "empty"}[column.kind]
         for column in table.layout.columns
@@ -133,10 +133,10 @@ def _feature_columns(
         "the group": roles.group,
         "the time": roles.time,
     }
-    for reason, name in parts.items():
-        if name is not None and table.column(name) not in named:
-            reasons[table.column(name)] = reason
-    reasons |= {table.column(name): "dropped" for name in roles.drop}
+    for reason, given in parts.items():
+        if given is not None and table.column(given) not in named:
+            reasons[table.column(given)] = reason
+    reasons |= dict.fromkeys(_columns_named(table, roles.drop), "dropped")
     if target.column in named:
         raise NearkinError(f"The target {target.column!r} cannot also be one of --features.")
     reasons.pop(target.column, None)
@@ -150,6 +150,12 @@ def _feature_columns(
             "Add columns, or say what one holds with --kind COLUMN=KIND."
         )
     return features, reasons
+
+
+def _columns_named(table: Table, given: tuple[str, ...]) -> list[str]:
+    """Each entry is a column's name, commas and all, or else several with commas between them."""
+    lists = [(entry,) if entry in table.values else names(entry) for entry in given]
+    return [table.column(name) for entry in lists for name in entry if name]
 
 
 def _weights(table: Table, name: str | None, labelled: np.ndarray) -> Floats:

@@ -18,7 +18,7 @@ from nearkin.model.soundness import check_sound
 from nearkin.model.summary import Evaluation, Scorecard, Summary
 from nearkin.model.target import Target
 from nearkin.model.validation import validate_on
-from nearkin.reading import Layout, ReadOptions, Table, read_table
+from nearkin.reading import Layout, ReadOptions, Table, read_batches, read_table
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,15 @@ def load(path: str | PathLike[str]) -> Model:
     """Open a model file. Nothing in it is executed, and a damaged one is refused."""
     saved = storage.read(Path(path), _Saved)
     return Model(saved.knowledge, saved.summary)
+
+
+def predict_in_batches(
+    model: Model, data: Any, options: ReadOptions
+) -> Iterator[tuple[pl.DataFrame, list[str]]]:
+    """`Model.predict` for data of any length: each batch's rows, and the doubts about them."""
+    known = model._knowledge
+    for table in read_batches(data, options, layout=known.layout, required=known.predictor.columns):
+        yield known.predict(table), [doubt.message for doubt in table.doubts]
 
 
 def about_new_labels(labels: list[str], target: Target) -> Iterator[str]:

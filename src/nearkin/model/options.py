@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Literal, TypeAlias, get_args
+
+from threadpoolctl import threadpool_limits
 
 from nearkin.errors import NearkinError, suggest
 from nearkin.learn.neighbors import Ties
@@ -71,9 +74,9 @@ class Choices:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_count("--k", self.k, least=1)
-        check_count("--max-terms", self.max_terms, least=1)
-        check_count("--seed", self.seed, least=0)
+        _check_count("--k", self.k, least=1)
+        _check_count("--max-terms", self.max_terms, least=1)
+        _check_count("--seed", self.seed, least=0)
         _check_choice("--metric", self.metric, MetricName | None)
         _check_choice("--vote", self.vote, VoteName | None)
         _check_choice("--ties", self.ties, Ties)
@@ -85,9 +88,10 @@ class Choices:
     def objective_for(self, classes: bool) -> ScoreName:
         suitable = score_names(classes)
         if self.objective and SCORES[self.objective].for_classes != classes:
+            what = "classes" if classes else "numbers"
             raise NearkinError(
-                f"--objective {self.objective} does not score {'classes' if classes else 'numbers'}."
-                f" Choose from {', '.join(suitable)}, or set --task."
+                f"--objective {self.objective} does not score {what}. "
+                f"Choose from {', '.join(suitable)}, or set --task."
             )
         return self.objective or suitable[0]
 
@@ -98,6 +102,16 @@ def names(given: str | Iterable[object] | None) -> tuple[str, ...]:
     return tuple(str(part).strip() for part in parts)
 
 
+def listed(given: str | Iterable[object] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else names(given)
+
+
+def core_limit(threads: int | None) -> AbstractContextManager[object]:
+    """While in force, the search and the numerical libraries use at most this many threads."""
+    _check_count("--threads", threads, least=1)
+    return threadpool_limits(threads)
+
+
 def edges(given: str | float | Iterable[float] | None) -> tuple[float, ...]:
     try:
         return tuple(map(float, names(str(given) if isinstance(given, int | float) else given)))
@@ -105,7 +119,7 @@ def edges(given: str | float | Iterable[float] | None) -> tuple[float, ...]:
         raise NearkinError(f"--bins cannot be {given!r}. Give numbers, such as 5,7.") from None
 
 
-def check_count(flag: str, given: object, *, least: int) -> None:
+def _check_count(flag: str, given: object, *, least: int) -> None:
     if given is not None and (not isinstance(given, Integral) or int(given) < least):
         raise NearkinError(f"{flag} cannot be {given!r}. Give a whole number, {least} or more.")
 

@@ -23,7 +23,7 @@ _ROWS_PER_BATCH = 10_000
 
 @dataclass(frozen=True)
 class View:
-    """A distance, the stored rows encoded for it, how they vote, and the view's part of the vote."""
+    """A distance, the stored rows encoded for it, how they vote, and their part of the vote."""
 
     encoder: FrameEncoder
     stored: Matrix
@@ -52,7 +52,7 @@ class Predictor:
     def answers(self, features: pl.DataFrame, own_rows: Ints | None = None) -> Iterator[Floats]:
         """Predicted numbers or class probabilities, a batch of rows at a time.
 
-        Queries that are stored rows give their row numbers as `own_rows`, and do not meet themselves.
+        Queries that are stored give their row numbers as `own_rows`, so as not to meet themselves.
         """
         parts = [view.part for view in self.views]
         for start in range(0, len(features), _ROWS_PER_BATCH):

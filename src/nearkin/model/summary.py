@@ -104,6 +104,7 @@ class Summary(Scorecard):
     rows: int
     duplicates: int
     unlabelled: int
+    weightless: int
     features: tuple[str, ...]
     unused_columns: dict[str, str]
     settings: Settings

@@ -117,7 +117,7 @@ def _retyped(table: Table, column: str, kind: Kind) -> Table:
 
 
 def _labels(table: Table, column: str) -> pl.Series:
-    """The sorted classes. They are numbers or booleans where that loses nothing of their spelling."""
+    """The sorted classes: numbers or booleans where that loses nothing of their spelling."""
     texts = table.values[column].drop_nulls().unique()
     if len(texts) > MOST_CLASSES:
         raise NearkinError(

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from nearkin.errors import NearkinError
 from nearkin.learn.neighbors import Ties
@@ -25,8 +24,9 @@ from nearkin.model.options import (
     Roles,
     Select,
     Task,
-    check_count,
+    core_limit,
     edges,
+    listed,
     names,
 )
 from nearkin.model.summary import Intervals, Scorecard, Settings, Summary, ViewSettings
@@ -72,13 +72,11 @@ def train(
     model's `summary`.
     """
     goal = Goal(target, task, edges(bins), names(labels))
-    roles = Roles(names(drop), names(features), id_column, sample_weight, group, time)
+    roles = Roles(listed(drop), listed(features), id_column, sample_weight, group, time)
     choices = Choices(k, metric, vote, ties, max_terms, distance, select, objective, copies, seed)
     options = ReadOptions(**reading)
-    check_count("--threads", threads, least=1)
 
-    with threadpool_limits(threads):
-        _log.info("Reading")
+    with core_limit(threads):
         target_column, table = Target.find(read_table(data, options, kinds=kind), goal)
         intake = take_examples(table, target_column, roles)
         _check_learnable(intake.examples, target_column, choices)
@@ -113,8 +111,8 @@ def _check_learnable(examples: Examples, target: Target, choices: Choices) -> No
         what = "class" if target.task == "classify" else "value"
         value = target.labels[int(examples.targets[0])] if what == "class" else examples.targets[0]
         raise NearkinError(
-            f"The target {target.column!r} has only one {what}, {str(value)!r}, so there is nothing "
-            f"to learn. Add rows, or change {'--bins' if target.bins else '--target'}."
+            f"The target {target.column!r} has only one {what}, {str(value)!r}, so there is "
+            f"nothing to learn. Add rows, or change {'--bins' if target.bins else '--target'}."
         )
     if choices.k and choices.k > len(examples):
         raise NearkinError(
@@ -159,13 +157,14 @@ def _summarise(
         rows=len(examples),
         duplicates=examples.surplus_copies,
         unlabelled=intake.unlabelled,
+        weightless=intake.weightless,
         features=tuple(knowledge.predictor.columns),
         unused_columns=intake.unused,
         settings=Settings(**asdict(view), ties=choices.ties, distance=choices.distance),
         split=validation.split,
         intervals=Intervals(CONFIDENCE, fresh_rows, ranges),
-        scores_on_new_rows=scored.on_new_rows and scored.on_new_rows.scores(),
-        scores_with_copies=scored.with_copies and scored.with_copies.scores(),
+        scores_on_new_rows=scored.on_new_rows.scores() if scored.on_new_rows else None,
+        scores_with_copies=scored.with_copies.scores() if scored.with_copies else None,
         notes=table.notes,
         warnings=(
             *(doubt.message for doubt in table.doubts if doubt.column in read_columns),

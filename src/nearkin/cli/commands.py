@@ -1,0 +1,186 @@
+"""The commands. Each mirrors a function or method of the library."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nearkin.cli import flags, results, terminal
+from nearkin.errors import NearkinError
+from nearkin.files import check_writable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_log = logging.getLogger(__name__)
+
+
+def inspect(
+    *data: str,
+    kind: flags.Kinds = (),
+    as_json: flags.Json = False,
+    reading: flags.Reading = flags.Reading(),
+) -> None:
+    """Show how the data is read, and each column's kind.
+
+    Args:
+        data: Files to join by column name, a folder of documents, or - for standard input.
+    """
+    from nearkin.reading import ReadOptions, read_table
+    from nearkin.reading.profile import profile
+
+    with terminal.progress("Reading"):
+        options = ReadOptions(**reading.keywords())
+        found = profile(read_table(_source(data), options, kinds=flags.kinds(kind)))
+    if as_json:
+        terminal.say_json(asdict(found))
+    else:
+        results.show_profile(found)
+
+
+def train(
+    *data: str,
+    output: flags.Output = None,
+    kind: flags.Kinds = (),
+    threads: flags.Threads = None,
+    as_json: flags.Json = False,
+    goal: flags.Goal = flags.Goal(),
+    columns: flags.Columns = flags.Columns(),
+    validation: flags.Validation = flags.Validation(),
+    settings: flags.Settings = flags.Settings(),
+    reading: flags.Reading = flags.Reading(),
+) -> None:
+    """Tune a model, score it on rows that it has not seen, and save it.
+
+    Args:
+        data: Files to join by column name, a folder of class folders, or - for standard input.
+        output: Where to save the model.
+    """
+    _check_output(output, *data, validation.test)
+    keywords = goal.keywords() | columns.keywords() | validation.keywords() | settings.keywords()
+    with terminal.progress("Reading"):
+        from nearkin.model import train as train_model
+
+        model = train_model(
+            _source(data), kind=flags.kinds(kind), threads=threads, **keywords, **reading.keywords()
+        )
+        if output:
+            model.save(output)
+    if as_json:
+        terminal.say_json(asdict(model.summary))
+    else:
+        results.show_summary(model.summary)
+    terminal.warn(model.summary.warnings)
+    terminal.note(f"Saved {output}" if output else "The model was not saved: give -o MODEL.")
+
+
+def predict(
+    model: Path,
+    data: str,
+    /,
+    *,
+    output: flags.Output = None,
+    threads: flags.Threads = None,
+    as_json: flags.Json = False,
+    reading: flags.Reading = flags.Reading(),
+) -> None:
+    """Write every row of the data, in order, with its prediction.
+
+    Args:
+        model: A file that `train` saved.
+        data: A file, a folder of documents, or - for standard input.
+        output: A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV on standard output.
+    """
+    _check_output(output, model, data)
+    to_screen = output is None and sys.stdout.isatty()
+    with nullcontext() if output is None else terminal.progress("Predicting"):
+        from nearkin.model import load
+        from nearkin.model.model import predict_in_batches
+        from nearkin.model.options import core_limit
+        from nearkin.reading import ReadOptions, write_table
+
+        options = ReadOptions(**reading.keywords())
+        batches = _reporting(predict_in_batches(load(model), data, options))
+        with core_limit(threads):
+            if as_json and output is None:
+                terminal.say_json({"rows": [row for batch in batches for row in batch.to_dicts()]})
+                return
+            written = write_table(map(_inert_cells, batches) if to_screen else batches, output)
+    if written.escaped:
+        terminal.note(
+            f"Put an apostrophe before {written.escaped:,} cells that a spreadsheet would run as "
+            "formulas. Write .xlsx, .parquet or .jsonl to keep them as they are."
+        )
+    if as_json:
+        terminal.say_json(asdict(written) | {"output": output})
+    elif output:
+        terminal.note(f"Wrote {written.rows:,} rows to {output}")
+
+
+def evaluate(
+    model: Path,
+    data: str,
+    /,
+    *,
+    threads: flags.Threads = None,
+    as_json: flags.Json = False,
+    reading: flags.Reading = flags.Reading(),
+) -> None:
+    """Score a model, beside the baseline, on labelled data.
+
+    Args:
+        model: A file that `train` saved.
+        data: A file, a folder of class folders, or - for standard input.
+    """
+    with terminal.progress("Scoring"):
+        from nearkin.model import load
+        from nearkin.model.options import core_limit
+
+        with core_limit(threads):
+            evaluation = load(model).evaluate(data, **reading.keywords())
+    if as_json:
+        terminal.say_json(asdict(evaluation))
+    else:
+        results.show_evaluation(evaluation)
+    terminal.warn(evaluation.warnings)
+
+
+def _source(data: tuple[str, ...]) -> Path | str | list[Path | str]:
+    if not data:
+        raise NearkinError("Name the data: one or more files, a folder, or - for standard input.")
+    sources: list[Path | str] = [name if name == "-" else Path(name) for name in data]
+    return sources[0] if len(sources) == 1 else sources
+
+
+def _check_output(output: Path | None, *inputs: str | Path | None) -> None:
+    if output is None:
+        return
+    check_writable(output)
+    for path in (Path(name) for name in inputs if name):
+        if output.exists() and path.exists() and output.samefile(path):
+            raise NearkinError(f"-o {output} would overwrite an input. Choose another name.")
+
+
+def _reporting(batches: Iterable[tuple[pl.DataFrame, list[str]]]) -> Iterator[pl.DataFrame]:
+    """Pass predictions on, saying each new doubt once and how far a long job has come."""
+    said: set[str] = set()
+    rows = 0
+    for frame, doubts in batches:
+        if rows:
+            _log.info("Predicted %s rows", f"{rows:,}")
+        terminal.warn(doubt for doubt in doubts if doubt not in said)
+        said.update(doubts)
+        rows += len(frame)
+        yield frame
+
+
+def _inert_cells(frame: pl.DataFrame) -> pl.DataFrame:
+    import polars as pl
+
+    texts = pl.col(pl.String).map_elements(terminal.inert, pl.String)
+    return frame.with_columns(texts).rename(terminal.inert)

@@ -1,0 +1,113 @@
+"""The flags, in the groups that `--help` shows. Their values are checked by the library."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from nearkin.errors import NearkinError
+
+Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object and nothing else.")]
+Threads = Annotated[int | None, Parameter(help="Use at most this many cores.")]
+Kinds = Annotated[
+    tuple[str, ...],
+    Parameter(help="COLUMN=KIND: read a column as number, category, date, text, id or empty."),
+]
+_Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Flags:
+    def keywords(self) -> dict[str, Any]:
+        """The flags that were given, as keywords for the library."""
+        return {name: value for name, value in asdict(self).items() if value not in (None, ())}
+
+
+@Parameter(name="*", group=Group("What to predict", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Goal(_Flags):
+    target: str | None = None
+    """The column to predict. A folder of class folders needs none."""
+    task: str | None = None
+    """classify or regress. Inferred from the target."""
+    bins: _Signed = None
+    """Cut a numeric target into classes at these values, such as 5,7. Closed on the left."""
+    labels: _Signed = None
+    """Names for the bins, such as bad,medium,good."""
+
+
+@Parameter(name="*", group=Group("Columns", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Columns(_Flags):
+    drop: tuple[str, ...] = ()
+    """Columns to leave out, with commas between them."""
+    features: tuple[str, ...] = ()
+    """Use only these columns."""
+    id_column: str | None = None
+    """The column that names each row. By default a row's id is its position, from 0."""
+    sample_weight: str | None = None
+    """The column that multiplies each row's vote."""
+
+
+@Parameter(name="*", group=Group("Validation", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Validation(_Flags):
+    test: str | None = None
+    """Score on this data instead of on folds."""
+    group: str | None = None
+    """Keep rows that share this column's value in one fold."""
+    time: str | None = None
+    """Predict later rows from earlier ones, by this column."""
+    copies: str | None = None
+    """together (default) tunes for new rows; ignore tunes for rows like these, copies and all."""
+    objective: str | None = None
+    """accuracy (default), balanced_accuracy, macro_f1 or log_loss; r2 (default), rmse or mae."""
+    seed: int | None = None
+    """Fixes the folds and all other chance. 0 by default."""
+
+
+@Parameter(name="*", group=Group("Settings (what is not fixed is tuned)", sort_key=4))
+@dataclass(frozen=True, kw_only=True)
+class Settings(_Flags):
+    k: Annotated[int | None, Parameter(name=["--k", "-k"])] = None
+    """How many neighbours vote."""
+    metric: str | None = None
+    """euclidean, manhattan, cosine or chebyshev."""
+    vote: str | None = None
+    """uniform, distance or gaussian."""
+    ties: str | None = None
+    """fair (default) shares the vote among all rows at the k-th distance; first does not."""
+    max_terms: int | None = None
+    """Keep only this many of the commonest terms of each text column."""
+    distance: str | None = None
+    """plain: standardised numbers, one-hot categories and TF-IDF."""
+    select: str | None = None
+    """Choose columns inside each fold: none (default), pvalue, correlation or forward."""
+
+
+@Parameter(name="*", group=Group("Reading (worked out from the file unless given)", sort_key=5))
+@dataclass(frozen=True, kw_only=True)
+class Reading(_Flags):
+    encoding: str | None = None
+    """Such as utf-8, utf-16 or cp1252."""
+    separator: str | None = None
+    """One character, or tab."""
+    decimal: str | None = None
+    """The decimal mark: a point or a comma."""
+    date_order: str | None = None
+    """dmy, mdy or ymd."""
+    header_row: str | None = None
+    """The line with the column names, counted from 1, or none."""
+    sheet: str | None = None
+    """A workbook's sheet, by name or counted from 1."""
+    missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
+    """A cell that means "no value", such as -200. Repeat the flag for several."""
+
+
+def kinds(given: tuple[str, ...]) -> dict[str, Any]:
+    pairs = [pair.rpartition("=") for pair in given]
+    if wrong := [kind for column, _, kind in pairs if not column]:
+        raise NearkinError(f"--kind cannot be {wrong[0]!r}. Give COLUMN=KIND, as in zip=category.")
+    return {column: kind.strip().lower() for column, _, kind in pairs}

@@ -1,0 +1,137 @@
+"""How a profile, a training summary and an evaluation look in a terminal."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from nearkin.cli.terminal import say, say_table
+from nearkin.wording import SCORE_NAMES, counted, describe_settings, figure
+
+if TYPE_CHECKING:
+    from nearkin.model.summary import ClassScore, Evaluation, Scorecard, Summary
+    from nearkin.reading.profile import Profile
+
+# Past this many classes a confusion matrix fits no screen, and a list of mistakes says more.
+_MOST_CLASSES_IN_MATRIX = 26
+_MOST_MISTAKES = 20
+_WIDEST_NAMED_MATRIX = 80
+
+
+def show_profile(profile: Profile) -> None:
+    for line in profile.notes:
+        say(line)
+    say(f"{counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}")
+    say()
+    rows = [(c.name, c.kind, f"{c.missing:,}", c.description) for c in profile.columns]
+    say_table(("column", "kind", "missing", "values"), rows, align="llrl")
+    if profile.doubts:
+        say()
+    for doubt in profile.doubts:
+        say(f"Doubt: {doubt}", "yellow")
+
+
+def show_summary(summary: Summary) -> None:
+    for line in summary.notes:
+        say(line)
+    classes = f", {len(summary.classes):,} classes" if summary.classes else ""
+    say(f"Task: {summary.task} {summary.target!r}{classes}")
+    say(f"Rows: {_rows(summary)}")
+    unused = ", ".join(f"{name} ({reason})" for name, reason in summary.unused_columns.items())
+    say(f"Columns: {len(summary.features):,} used" + (f"; not used: {unused}" if unused else ""))
+    say(f"Model: {describe_settings(summary.settings)}")
+    say()
+    split, intervals = summary.split, summary.intervals
+    say(f"Scored on {counted(split.scored_rows, 'unseen row')}: {split.description}.")
+    if split.crossing_copies:
+        say(f"{split.crossing_copies:,} of them had a copy among the training rows.")
+    ranges = {name: " to ".join(map(figure, ends)) for name, ends in intervals.scores.items()}
+    columns = {f"{intervals.confidence:.0%} interval": ranges}
+    if summary.scores_on_new_rows and summary.scores_with_copies:
+        on_new_rows = summary.scores == summary.scores_on_new_rows
+        other = summary.scores_with_copies if on_new_rows else summary.scores_on_new_rows
+        title = "with copies" if on_new_rows else "on new rows"
+        columns[title] = {name: figure(score) for name, score in other.items()}
+    _show_scores(summary, columns)
+    say(f"The interval is for the score on another {counted(intervals.rows, 'row')}.", "dim")
+    if "with copies" in columns:
+        say("'model' is for new rows; 'with copies' is for rows like these, copies and all.", "dim")
+    _show_classes(summary.classes)
+
+
+def show_evaluation(evaluation: Evaluation) -> None:
+    unlabelled = f", and left out {evaluation.unlabelled:,} without a label" * bool(
+        evaluation.unlabelled
+    )
+    say(f"Scored {counted(evaluation.rows, 'row')}{unlabelled}.")
+    say(f"{evaluation.copies:,} of them have a copy in the model.")
+    _show_scores(evaluation, {})
+    _show_classes(evaluation.classes)
+
+
+def _rows(summary: Summary) -> str:
+    text = f"{summary.rows:,}"
+    if summary.duplicates:
+        text += f", of which {summary.duplicates:,} are surplus copies"
+    if summary.unlabelled:
+        text += f"; left out {summary.unlabelled:,} without a label"
+    if summary.weightless:
+        text += f"; left out {summary.weightless:,} of weight 0"
+    return text
+
+
+def _show_scores(card: Scorecard, more: dict[str, dict[str, str]]) -> None:
+    say()
+    say_table(
+        ("", "model", "baseline", *more),
+        [
+            (
+                SCORE_NAMES[name],
+                figure(score),
+                figure(card.baseline[name]),
+                *(column[name] for column in more.values()),
+            )
+            for name, score in card.scores.items()
+        ],
+    )
+    say()
+    say(f"The baseline always answers the {'commonest class' if card.classes else 'mean'}.", "dim")
+
+
+def _show_classes(classes: tuple[ClassScore, ...]) -> None:
+    if not classes:
+        return
+    say()
+    say_table(
+        ("class", "precision", "recall", "F1", "support"),
+        [
+            (c.label, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.support:,}")
+            for c in classes
+        ],
+    )
+    say()
+    if len(classes) <= _MOST_CLASSES_IN_MATRIX:
+        _show_confusion(classes)
+    else:
+        _show_mistakes(classes)
+
+
+def _show_confusion(classes: tuple[ClassScore, ...]) -> None:
+    heads = names = labels = [each.label for each in classes]
+    if len("  ".join(labels)) > _WIDEST_NAMED_MATRIX:
+        heads = [str(number) for number in range(1, len(labels) + 1)]
+        names = [f"{head:>2} {label}" for head, label in zip(heads, labels, strict=True)]
+    say("Confusion matrix (rows are the truth, columns the prediction)")
+    counts = [[f"{each.predicted_as.get(label, 0):,}" for label in labels] for each in classes]
+    say_table(("", *heads), [(name, *row) for name, row in zip(names, counts, strict=True)])
+
+
+def _show_mistakes(classes: tuple[ClassScore, ...]) -> None:
+    mistakes = [
+        (each.label, predicted, count)
+        for each in classes
+        for predicted, count in each.predicted_as.items()
+        if predicted != each.label
+    ]
+    mistakes.sort(key=lambda mistake: -mistake[2])
+    say("The commonest cells of the confusion matrix off its diagonal (--json has them all)")
+    say_table(("truth", "prediction", "rows"), mistakes[:_MOST_MISTAKES], align="llr")
