@@ -34,6 +34,7 @@ FORMS = {
     "no last line end": CLEAN.rstrip(),
     "title": "Sales, by city\n\n" + CLEAN,
     "export details": "Exported by,shop\nRows,3\n\n" + CLEAN,
+    "comment": "# made, by, the, till\n" + CLEAN,
     "separator line": "sep=,\n" + CLEAN,
     "group names": ",Place,Trade,\n" + CLEAN,
     "units": HEADER + ",,(EUR),\n" + BODY,
@@ -134,8 +135,17 @@ def test_a_short_line_is_kept_and_named(load):
     assert "fewer than 3 cells on line 3" in messages(table)
 
 
-def test_total_as_a_level_is_data(load):
-    assert load("sex,n\nTotal,9\nmale,4\nTotal,7\n").values.height == 3
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sex,n\nTotal,9\nmale,4\nTotal,7\n",
+        "a,b\n<5,<1\n6,2\n7,3\n",
+        "a,b\n6,x\noops,\n7,y\n",
+        "text,y\nNote: this is urgent,\nall is well here,a\nsee you at six,b\n",
+    ],
+)
+def test_data_that_resemble_totals_units_or_remarks_are_kept(load, text):
+    assert load(text).values.height == 3
 
 
 @pytest.mark.parametrize(

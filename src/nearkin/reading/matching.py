@@ -104,8 +104,8 @@ class Match:
                     return cls(kept, dict(zip(names, kept, strict=True)), (note,))
         whole = f", or all {len(everything)} of its training table" if needed != everything else ""
         raise NearkinError(
-            f"The columns of {origin.name} are taken by position, and there are {len(columns)}. The "
-            f"model needs {len(needed)} ({listing(needed)}){whole}."
+            f"The columns of {origin.name} are taken by position, and there are {len(columns)}. "
+            f"The model needs {len(needed)} ({listing(needed)}){whole}."
         )
 
     def typed_cells(self, block: Block) -> pl.DataFrame:

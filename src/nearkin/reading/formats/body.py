@@ -20,7 +20,11 @@ from nearkin.reading.text import shown
 _TOP_ROWS = 100
 _TOP_CELLS = 50_000
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?")
-_REMARK = r"(?i)^\s*(```|# |\(?\d+ rows|(source|notes?|generated|exported|printed)\b[ :])"
+_REMARK = re.compile(
+    r"(?i)```|# |\(?\d+ rows|(source|notes?):|(generated|exported|printed|end of) "
+)
+# A figure of its own, unlike those in m2 or g/100g.
+_QUANTITY = re.compile(r"(^|[\s<>~+-])\d")
 
 Skipped = dict[str, list[int]]
 """Line numbers, by what the lines hold."""
@@ -148,7 +152,8 @@ class _Body:
                 again = pl.all_horizontal(_holds(str(p), cell) for p, cell in header.items())
                 repeated = _lines_where(odd, again)
             if len(self.top.busy) > 1:
-                remarks = self._remarks(odd.filter(lone & ~_blank(first)), set(repeated))
+                end = max(_lines_where(grid.tail(_TOP_ROWS), ~lone), default=0) if last else None
+                remarks = self._remarks(odd.filter(lone & ~_blank(first)), set(repeated), end)
         grid = _without(grid, empty + repeated + remarks)
         units = self._units(grid)
         totals = self._totals(grid) if last else []
@@ -160,24 +165,33 @@ class _Body:
         }
         return _without(grid, units + totals), _any(plain), _any(unsure)
 
-    def _remarks(self, lone: pl.DataFrame, headers: set[int]) -> list[int]:
-        """Among rows with only a first cell, those that are titles or notes rather than data."""
-        worded = set(_lines_where(lone, pl.col("0").str.contains(_REMARK)))
-        return [
-            row.line
-            for row in rows_of(lone.select(LINE, WIDTH, "0"))
-            if self.top.misfits(row) or row.line in worded or row.line + 1 in headers
-        ]
+    def _remarks(self, lone: pl.DataFrame, headers: set[int], end: int | None) -> list[int]:
+        """Among rows with only a first cell, the titles and notes. The data stop at line `end`."""
+
+        def is_remark(row: Row) -> bool:
+            if end is not None and row.line > end:
+                return bool(self.top.misfits(row) or _REMARK.match(row.cells[0]))
+            # In two columns, such a row is as likely to be a mistyped value and a gap.
+            out_of_place = self.top.misfits(row) > 0 and len(self.top.busy) > 2
+            return out_of_place or row.line + 1 in headers
+
+        return [row.line for row in rows_of(lone.select(LINE, WIDTH, "0")) if is_remark(row)]
 
     def _units(self, grid: pl.DataFrame) -> list[int]:
+        """The row under the header, if it has words above numbers and nothing that data have."""
         below = self.heading.start.line + 1
-        row = next((row for row in self.top.rows[:-1] if row.line == below), None)
-        if row is None or not self.origin.header or below not in grid[LINE].head(1):
+        row, *later = [row for row in self.top.rows if row.line >= below] or self.top.rows[:1]
+        if not (later and self.origin.header and row.line == below and below in grid[LINE].head(1)):
             return []
+        others = {p: cell for p, cell in row.cells.items() if p not in self.top.typed}
+        like_data = any(_QUANTITY.search(cell) for cell in row.cells.values()) or any(
+            other.cells.get(position) == cell
+            for position, cell in others.items()
+            for other in later
+        )
         misfits = self.top.misfits(row)
-        others = [cell for position, cell in row.cells.items() if position not in self.top.typed]
-        unit_like = misfits > 1 or all(cell[0] in "([-" for cell in others)
-        return [below] if misfits and unit_like and not self.top.fits(row) else []
+        like_units = misfits > 1 or all(cell[0] in "([-" for cell in others.values())
+        return [below] if misfits and like_units and not like_data else []
 
     def _totals(self, grid: pl.DataFrame) -> list[int]:
         """The last row, if it is the only one called Total and holds nothing else but numbers."""
@@ -215,10 +229,10 @@ class _Body:
         separator = self.origin.separator
         if not separator or len(self.names) < 2:
             return []
-        tall = grid[(grid[LINE].diff(-1) != -1).fill_null(True).arg_true()]
+        tall = grid.filter((grid[LINE].diff(-1) != -1).fill_null(True))
         cells = pl.exclude(LINE, WIDTH).str
         breaks = cells.count_matches("\n", literal=True)
-        separators = cells.count_matches(f"{pl.escape_regex(separator)}[^ ]")
+        separators = cells.count_matches(f"{pl.escape_regex(separator)}([^ ]|$)")
         like_rows = (breaks > 0) & (separators == breaks * (len(self.names) - 1))
         found = _lines_where(tall, pl.any_horizontal(like_rows))
         message = (

@@ -90,7 +90,7 @@ class Top:
         """The columns that most rows fill."""
         half = len(self._later) / 2
         return sorted(
-            [p for p, seen in self._shapes.items() if seen.total() > half] or self._shapes
+            [p for p, seen in self._shapes.items() if seen.total() >= half] or self._shapes
         )
 
     @cached_property
@@ -121,8 +121,7 @@ class Top:
         data = next((r for r in rows if self._spans(r) and self.fits(r) > self.misfits(r)), None)
         above = [row for row in rows[:_MOST_PREAMBLE] if data and row.line < data.line]
         if labels := [row for row in above if self._labels(row)]:
-            # Group names above the header repeat or have gaps, and so do units below it.
-            return Heading(max(labels, key=lambda row: len(set(row.cells.values()))), True)
+            return Heading(max(labels, key=_merit), is_header=True)
         if data is first and layout is None and self._is_series(first):
             return Heading(first, is_header=True, sure=False)
         if data is first:
@@ -179,6 +178,11 @@ class Top:
             else:
                 unlike += 2 * len(set(column)) <= len(column) > 0
         return Heading(row, is_header=like <= unlike, sure=unlike > 0 and not like)
+
+
+def _merit(row: Row) -> tuple[bool, int]:
+    """Comments are no header. Nor are group names and units, which repeat or have gaps."""
+    return not row.cells.get(0, "").startswith("# "), len(set(row.cells.values()))
 
 
 def _counts_up(row: Row) -> bool:
