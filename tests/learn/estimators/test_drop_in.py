@@ -18,6 +18,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
+    check_estimators_nan_inf,
     parametrize_with_checks,
 )
 
@@ -58,6 +59,11 @@ def assert_same(ours, expected):
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@every_estimator
+def test_precomputed_distances_are_checked_for_nan_and_infinity(name):
+    check_estimators_nan_inf(name, getattr(nearkin, name)(metric="precomputed"))
 
 
 @every_estimator

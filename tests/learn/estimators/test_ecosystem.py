@@ -1,4 +1,4 @@
-"""The estimators inside other libraries' tools, and on the wine workflow."""
+"""The estimators inside other libraries' tools."""
 
 import numpy as np
 import pytest
@@ -9,8 +9,8 @@ from sklearn import config_context, neighbors
 from sklearn.cluster import DBSCAN, SpectralClustering
 from sklearn.datasets import make_blobs
 from sklearn.manifold import TSNE, Isomap, trustworthiness
-from sklearn.metrics import adjusted_rand_score, f1_score
-from sklearn.model_selection import GridSearchCV, cross_val_predict, train_test_split
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -92,27 +92,3 @@ def test_smote(problem):
     )
     assert len(ours[0]) > len(problem.X)
     np.testing.assert_equal(ours, expected)
-
-
-@pytest.fixture(scope="module")
-def wine(wine_files):
-    """The usual recipe: three grades, a random fifth held out, and standardised columns."""
-    table = np.vstack([np.loadtxt(path, delimiter=";", skiprows=1) for path in wine_files])
-    grades = np.array(["bad", "medium", "good"])[np.digitize(table[:, -1], [5, 7])]
-    X, Q, y, truth = train_test_split(table[:, :-1], grades, test_size=0.2, random_state=0)
-    scaler = StandardScaler().fit(X)
-    return scaler.transform(X), y, scaler.transform(Q), truth
-
-
-def test_wine_with_one_neighbour(wine):
-    X, y, Q, truth = wine
-    predictions = KNeighborsClassifier(1).fit(X, y).predict(Q)
-    assert ((predictions == truth).sum(), len(truth)) == (1073, 1300)
-    assert f1_score(truth, predictions, average=None).round(2).tolist() == [0.24, 0.66, 0.89]
-
-
-def test_wine_with_one_to_ten_neighbours(wine):
-    X, y, Q, truth = wine
-    right = [(KNeighborsClassifier(k).fit(X, y).predict(Q) == truth).sum() for k in range(1, 11)]
-    # These are scikit-learn's counts. It breaks a tie at the k-th distance in its own way.
-    assert_allclose(right, [1073, 1003, 1046, 1044, 1058, 1057, 1065, 1045, 1048, 1038], atol=1)

@@ -73,11 +73,14 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         """Check the parameters, then return `X` as a matrix, or `X` and `y` if `y` is given."""
         # A fit that fails must not leave the old rows to answer for the new columns and labels.
         self.__dict__.pop("_index", None)
+        self._check_parameters()
+        with refusing("Give X as rows of numbers, and y, if it is needed, with a value for each."):
+            return self._validated(X, reset=True, **target)
+
+    def _check_parameters(self) -> None:
         parameters = self.get_params(deep=False)
         # None leaves a value to be given later, and what then needs it checks it.
         check_parameters(**{name: value for name, value in parameters.items() if value is not None})
-        with refusing("Give X as rows of numbers, and y, if it is needed, with a value for each."):
-            return self._validated(X, reset=True, **target)
 
     def _finish_fit(self, X: Matrix, present: Ints | None = None) -> None:
         """Index the rows of `X` that are present, which is all of them by default."""
@@ -112,16 +115,21 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         return self.metric, {**parameters, "p": p, "w": w}
 
     def _validated(self, X: Any, **options: Any) -> Any:
-        # `Index` refuses NaN and infinity, so there is no need to read every value here too.
-        valid = validate_data(self, X, accept_sparse="csr", ensure_all_finite=False, **options)
-        if self.metric == "precomputed":
+        # `Index` refuses NaN and infinity, so only distances, which are read anyway, are read here.
+        given = self.metric == "precomputed"
+        valid = validate_data(self, X, accept_sparse="csr", ensure_all_finite=given, **options)
+        if given:
             check_non_negative(valid[0] if "y" in options else valid, "a precomputed metric")
         return valid
 
-    def _queries(self, X: Any) -> tuple[Matrix, Groups | None]:
-        """What to ask the index for `X`. Each fitted row is a group, and so never meets itself."""
+    def _check_fitted(self) -> None:
+        # scikit-learn's check takes longer than a small search, so it only words the error.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+
+    def _queries(self, X: Any) -> tuple[Matrix, Groups | None]:
+        """What to ask the index for `X`. Each fitted row is a group, and so never meets itself."""
+        self._check_fitted()
         if X is None:
             groups = self._present, np.arange(self.n_samples_fit_)
             return self._against_present(self._fitted_rows), groups

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.utils import assert_all_finite
 
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats
@@ -82,6 +84,14 @@ def refusing(remedy: str, *also: type[Exception]) -> Iterator[None]:
         yield
     except mendable as error:
         raise NearkinError(f"{str(error).rstrip()}\n{remedy}") from error
+
+
+def check_targets(y: Any) -> None:
+    if issparse(y):
+        raise NearkinError("y is a sparse matrix. Make it dense with y.toarray().")
+    # pandas' missing value answers a comparison with a `TypeError`.
+    with refusing("Drop the rows that have no target.", TypeError):
+        assert_all_finite(np.asarray(y), input_name="y")
 
 
 def checked_weights(weights: ArrayLike, length: int, name: str) -> Floats:

@@ -1,19 +1,18 @@
 """What the classifier and the regressor share: from queries to ballots, and ballots to a vote."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from sklearn.utils import assert_all_finite
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Matrix, Targets
 from nearkin.learn.ballots import Ballots
 from nearkin.learn.estimators.base import NeighborsEstimator
-from nearkin.learn.estimators.checks import check_parameters, checked_weights, refusing
+from nearkin.learn.estimators.checks import check_parameters, check_targets, checked_weights
 from nearkin.learn.neighbors import Ties, neighbor_tables
 from nearkin.learn.votes import Rule, Vote, VoteName, cast
 
@@ -25,7 +24,7 @@ _CELLS_PER_BATCH = 1 << 20
 class VotingEstimator(NeighborsEstimator):
     """An estimator whose neighbours vote.
 
-    Only `_ballots` searches, and only `_vote` counts. Ballots gathered for a large k serve any
+    Only `_gather` searches, and only `_vote` counts. Ballots gathered for a large k serve any
     smaller one under any `weights`, so many settings can be scored from one search.
     """
 
@@ -38,11 +37,7 @@ class VotingEstimator(NeighborsEstimator):
     def _training_data(
         self, X: Any, y: Any, sample_weight: ArrayLike | None
     ) -> tuple[Matrix, NDArray[Any], Floats]:
-        if issparse(y):
-            raise NearkinError("y is a sparse matrix. Make it dense with y.toarray().")
-        # pandas' missing value answers a comparison with a `TypeError`.
-        with refusing("Drop the rows that have no target.", TypeError):
-            assert_all_finite(np.asarray(y), input_name="y")
+        check_targets(y)
         X, y = self._begin_fit(X, y=y, multi_output=True)
         weights = 1.0 if sample_weight is None else sample_weight
         return X, y, checked_weights(weights, len(y), "sample_weight")
@@ -56,11 +51,15 @@ class VotingEstimator(NeighborsEstimator):
         self._row_weights = weights[present]
         self._finish_fit(X, present)
 
-    def _ballots(self, X: Any) -> Iterator[list[Ballots]]:
+    def _ballots(self, X: Any) -> Iterable[list[Ballots]]:
         """For each consecutive batch of the rows of `X`, the ballots of each output."""
-        queries, groups = self._queries(X)
+        self._check_fitted()
         k = self._checked_k(None, leave_one_out=X is None)
         check_parameters(weights=self.weights, bandwidth=self.bandwidth, ties=self.ties)
+        return self._gather(X, k)
+
+    def _gather(self, X: Any, k: int) -> Iterable[list[Ballots]]:
+        queries, groups = self._queries(X)
         tables = neighbor_tables(
             self._index,
             queries,

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Bools, Matrix, Targets
-from nearkin.learn.estimators.checks import check_parameters, refusing
+from nearkin.learn.estimators.checks import check_parameters, check_targets, refusing
 from nearkin.learn.selection.design import Design, standardised
 
 # Whole numbers from 0 with more values than this are a count, not the codes of classes.
@@ -33,6 +33,7 @@ class TermSelector(SelectorMixin, BaseEstimator):
 
     def _validated(self, X: Any, y: Any) -> tuple[Matrix, NDArray[Any]]:
         check_parameters(**self.get_params(deep=False))
+        check_targets(y)
         remedy = "Give X as two or more rows of finite numbers, and y with a value for each."
         with refusing(remedy):
             return validate_data(
@@ -70,7 +71,7 @@ def targets_of(y: NDArray[Any], *, as_classes: bool | None) -> Targets:
     Labels that are asked for as numbers become their places in sorted order.
     """
     numeric = y.dtype.kind in "iuf" or all(isinstance(value, Real) for value in y)
-    with refusing("Drop the rows with no target; make the rest all labels or numbers.", TypeError):
+    with refusing("Give every row a target, and make all labels or all numbers.", TypeError):
         if numeric:
             assert_all_finite(y := y.astype(np.float64), input_name="y")
         values, codes = np.unique(y, return_inverse=True)

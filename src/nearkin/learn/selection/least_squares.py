@@ -20,7 +20,7 @@ class LeastSquares:
     def weakest(self, columns: Ints, span: Span, terms: list[Floats]) -> tuple[int, float]:
         """The term with the largest p-value, and that value. Each is given by its directions."""
         coefficients = self._covariances[columns] @ span.whitening
-        unexplained = max(1 - coefficients @ coefficients, _LEAST_UNEXPLAINED)
+        unexplained = max(1 - float(coefficients @ coefficients), _LEAST_UNEXPLAINED)
         explained = np.array([np.sum((coefficients @ term) ** 2) for term in terms])
         freedom = np.array([term.shape[1] for term in terms])
         spare_rows = self._n_rows - 1 - span.rank

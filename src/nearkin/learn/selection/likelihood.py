@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag, null_space
+from scipy.linalg import block_diag
 from scipy.stats import chi2
 
 from nearkin.learn.arrays import Floats, Ints, Matrix, dense
@@ -47,7 +47,7 @@ class LikelihoodRatio:
         axes = np.vstack([span.whitening.T @ self._centred[:, columns].T, np.ones(n_rows)])
         full = _Logit(axes, self._codes).fit(self._logits @ axes.T / n_rows)
         terms = [np.pad(term, ((0, 1), (0, 0))) for term in terms]  # None reaches the constant.
-        uncertainty = np.linalg.inv(full.hessian)
+        uncertainty = np.linalg.inv(full.hessian).astype(np.float64)
         guesses, starts = zip(*(_wald(full, uncertainty, term) for term in terms), strict=True)
 
         weakest, largest = 0, 0.0
@@ -55,7 +55,7 @@ class LikelihoodRatio:
             bar = largest / _BELOW_WEAKEST if largest > self._alpha else self._alpha / _BELOW_ALPHA
             if guesses[term] < bar:
                 break
-            rest = null_space(terms[term].T)
+            rest = np.linalg.qr(terms[term], mode="complete").Q[:, terms[term].shape[1] :]
             reduced = _Logit(rest.T @ axes, self._codes).fit(starts[term] @ rest)
             freedom = terms[term].shape[1] * len(self._logits)
             if (p_value := float(chi2.sf(2 * (reduced.loss - full.loss), freedom))) > largest:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Matrix, Targets, are_classes
@@ -76,7 +77,9 @@ class PValueSelector(TermSelector):
         targets = targets_of(y, as_classes={"likelihood_ratio": True, "ols": False}.get(self.test))
         _check_size(X, targets)
         design = self._design(X)
-        drops = dict(_eliminate(design, targets, self.alpha))
+        # The products are many and small: threads gain little, and on a busy machine they stall.
+        with threadpool_limits(1, "blas"):
+            drops = dict(_eliminate(design, targets, self.alpha))
         self.test_ = "likelihood_ratio" if are_classes(targets) else "ols"
         self.dropped_ = [Drop(design.names[term], p_value) for term, p_value in drops.items()]
         self._keep(design, [term for term in range(len(design.terms)) if term not in drops])
