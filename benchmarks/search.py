@@ -87,25 +87,25 @@ LINES = [
 
 
 def peer_at_its_best(line, X, Q):
-    """scikit-learn's time, distances and settings, for the settings fastest on a few queries."""
-    algorithms = ["brute"] if sparse.issparse(X) else list(VALID_METRICS)
-    sample = Q[: Q.shape[0] // 20]
-    forecasts = {}
-    for algorithm in filter(lambda name: line.metric in VALID_METRICS[name], algorithms):
-        peer = NearestNeighbors(n_neighbors=line.k, metric=line.metric, algorithm=algorithm)
-        building, _ = best_time(partial(peer.fit, X), repeats=1)
-        for n_jobs in (None, -1):
-            searching, _ = best_time(partial(peer.set_params(n_jobs=n_jobs).kneighbors, sample), 1)
-            forecasts[algorithm, n_jobs] = building + 20 * searching
+    """scikit-learn's best time over its algorithms and `n_jobs`, those settings, and distances."""
 
-    def run(algorithm, n_jobs):
-        peer.set_params(algorithm=algorithm, n_jobs=n_jobs)
-        seconds, (distances, _) = best_time(lambda: peer.fit(X).kneighbors(Q))
+    def run(algorithm, n_jobs, queries=Q, repeats=7):
+        peer = NearestNeighbors(
+            n_neighbors=line.k, metric=line.metric, algorithm=algorithm, n_jobs=n_jobs
+        )
+        seconds, (distances, _) = best_time(lambda: peer.fit(X).kneighbors(queries), repeats)
         return seconds, f"{algorithm}, n_jobs={n_jobs}", distances
 
-    # A forecast is rough, so every setting that comes close gets a full run.
-    close = [key for key, seconds in forecasts.items() if seconds < 2 * min(forecasts.values())]
-    return min((run(*key) for key in close), key=lambda result: result[0])
+    runs = [run("brute", None), run("brute", -1)]
+    for tree in ("kd_tree", "ball_tree"):
+        if sparse.issparse(X) or line.metric not in VALID_METRICS[tree]:
+            continue
+        # With many columns a tree takes minutes, so it must first come close on a few queries.
+        building, _, _ = run(tree, None, Q[:1], repeats=1)
+        sampled, _, _ = run(tree, -1, Q[::50], repeats=1)
+        if building + 50 * (sampled - building) < 3 * min(result[0] for result in runs) + 1:
+            runs += [run(tree, None), run(tree, -1)]
+    return min(runs, key=lambda result: result[0])
 
 
 def agrees(line, X, Q, found, peer_distances):
