@@ -3,9 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import TypeVar
 
 import clevercsv
 
@@ -22,8 +20,6 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SAMPLE_CHARACTERS = 2**14
 _SAMPLE_LINES = 100
 
-T = TypeVar("T")
-
 
 def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[Block]:
     encoding = options.encoding or encoding_of(file)
@@ -36,18 +32,9 @@ def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> I
     separator = options.separator or _separator(_sample(first, options), file.name, layout)
     spelled = _SEPARATORS.get(separator or "", "spaces" if separator == " " else repr(separator))
     form = f"separated by {spelled}" if separator else "one column"
-    grids = _ahead(Splitter(file.name, separator).grids(chain([first], _ahead(text))))
+    grids = Splitter(file.name, separator).grids(chain([first], text))
     origin = Origin(file.name, "line", separator=separator)
     return blocks_of(grids, origin, f"{encoding} text, {form}", options, layout)
-
-
-def _ahead(items: Iterator[T]) -> Iterator[T]:
-    """Make each item while the one before is in use, so that no core waits on the decoding."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
 
 
 def _sample(text: str, options: ReadOptions) -> list[str]:
