@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from nearkin.cli import commands, terminal
 from nearkin.cli.demo import demo
+from nearkin.cli.flags import UnknownFlagError
 from nearkin.errors import NearkinError
 
 _MENDABLE, _BROKEN, _INTERRUPTED = 2, 1, 130
@@ -36,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CycloptsError as error:
         command = " ".join(["nearkin", *(error.command_chain or ())])
         terminal.complain(f"{error} See `{command} --help`.")
+        return _MENDABLE
+    except UnknownFlagError as error:
+        terminal.complain(f"There is no flag {error}. Add --help to see the command's flags.")
         return _MENDABLE
     except NearkinError as error:
         terminal.complain(str(error))

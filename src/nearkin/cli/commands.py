@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from nearkin.cli import flags, results, terminal
 from nearkin.errors import NearkinError
 from nearkin.files import check_writable
+from nearkin.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 def inspect(
-    *data: str,
+    *data: flags.Data,
     kind: flags.Kinds = (),
     as_json: flags.Json = False,
     reading: flags.Reading = flags.Reading(),
@@ -44,7 +45,7 @@ def inspect(
 
 
 def train(
-    *data: str,
+    *data: flags.Data,
     output: flags.Output = None,
     kind: flags.Kinds = (),
     threads: flags.Threads = None,
@@ -81,7 +82,7 @@ def train(
 
 def predict(
     model: Path,
-    data: str,
+    data: flags.Data,
     /,
     *,
     output: flags.Output = None,
@@ -113,8 +114,8 @@ def predict(
             written = write_table(map(_inert_cells, batches) if to_screen else batches, output)
     if written.escaped:
         terminal.note(
-            f"Put an apostrophe before {written.escaped:,} cells that a spreadsheet would run as "
-            "formulas. Write .xlsx, .parquet or .jsonl to keep them as they are."
+            f"Put an apostrophe before {counted(written.escaped, 'cell')} that a spreadsheet would "
+            "run as a formula. Write .xlsx, .parquet or .jsonl to keep cells as they are."
         )
     if as_json:
         terminal.say_json(asdict(written) | {"output": output})
@@ -124,7 +125,7 @@ def predict(
 
 def evaluate(
     model: Path,
-    data: str,
+    data: flags.Data,
     /,
     *,
     threads: flags.Threads = None,

@@ -8,6 +8,19 @@ from cyclopts import Group, Parameter
 
 from nearkin.errors import NearkinError
 
+
+class UnknownFlagError(Exception):
+    """Raised through the parser, which would reword a `ValueError` as a bad file name."""
+
+
+def _not_a_flag(_: object, given: str | tuple[str, ...]) -> None:
+    for name in (given,) if isinstance(given, str) else given:
+        if name.startswith("-") and name != "-":
+            raise UnknownFlagError(name)
+
+
+# A lone hyphen is standard input.
+Data = Annotated[str, Parameter(allow_leading_hyphen=True, validator=_not_a_flag)]
 Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object and nothing else.")]
 Threads = Annotated[int | None, Parameter(help="Use at most this many cores.")]

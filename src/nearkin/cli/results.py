@@ -8,7 +8,7 @@ from nearkin.cli.terminal import say, say_table
 from nearkin.wording import SCORE_NAMES, counted, describe_settings, figure
 
 if TYPE_CHECKING:
-    from nearkin.model.summary import ClassScore, Evaluation, Scorecard, Summary
+    from nearkin.model.summary import ClassScore, Evaluation, Scorecard, Selection, Summary
     from nearkin.reading.profile import Profile
 
 # Past this many classes a confusion matrix fits no screen, and a list of mistakes says more.
@@ -51,10 +51,15 @@ def show_summary(summary: Summary) -> None:
         other = summary.scores_with_copies if on_new_rows else summary.scores_on_new_rows
         title = "with copies" if on_new_rows else "on new rows"
         columns[title] = {name: figure(score) for name, score in other.items()}
+    if summary.selection:
+        everything = summary.selection.scores_with_all_columns
+        columns["all columns"] = {name: figure(score) for name, score in everything.items()}
     _show_scores(summary, columns)
     say(f"The interval is for the score on another {counted(intervals.rows, 'row')}.", "dim")
     if "with copies" in columns:
         say("'model' is for new rows; 'with copies' is for rows like these, copies and all.", "dim")
+    if summary.selection:
+        _show_selection(summary.selection, summary.features)
     _show_classes(summary.classes)
 
 
@@ -95,6 +100,15 @@ def _show_scores(card: Scorecard, more: dict[str, dict[str, str]]) -> None:
     )
     say()
     say(f"The baseline always answers the {'commonest class' if card.classes else 'mean'}.", "dim")
+
+
+def _show_selection(selection: Selection, features: tuple[str, ...]) -> None:
+    say()
+    say(f"Selection by {selection.method} kept: {', '.join(features)}")
+    if decisions := selection.decisions:
+        measure = SCORE_NAMES.get(decisions[0].measure, decisions[0].measure)
+        rows = [(d.column, "kept" if d.kept else "dropped", figure(d.value)) for d in decisions]
+        say_table(("column", "", measure), rows, align="llr")
 
 
 def _show_classes(classes: tuple[ClassScore, ...]) -> None:

@@ -10,7 +10,9 @@ from nearkin.errors import listing
 from nearkin.learn.leaks import given_away
 from nearkin.learn.scores import SCORES, ScoreName
 from nearkin.model.examples import Examples
+from nearkin.model.target import Target
 from nearkin.model.validation import Validation
+from nearkin.wording import SCORE_NAMES
 
 _LEAK = 0.9
 _FEWEST_ROWS_FOR_LEAK = 20
@@ -19,7 +21,7 @@ _RARE_CLASS = 10
 
 
 def about_score(validation: Validation, objective: ScoreName) -> Iterator[str]:
-    score, name = SCORES[objective], objective.replace("_", " ")
+    score, name = SCORES[objective], SCORE_NAMES[objective]
     ours, trivial = validation.outcomes, validation.trivial
     lead = score.losses(trivial) - score.losses(ours)
     figures = f"{name} {score.of(ours):.4g} against {score.of(trivial):.4g}"
@@ -54,6 +56,11 @@ def about_classes(examples: Examples, validation: Validation, labels: list[str])
             f"Too rare to score reliably: {listing(labels[code] for code in rare)}. A class needs "
             f"about {_RARE_CLASS} different rows; add rows or merge such classes."
         )
+
+
+def about_new_labels(labels: list[str], target: Target) -> Iterator[str]:
+    if new := labels[len(target.labels) :]:
+        yield f"The model has no class {listing(new)}, so rows with such a label count as wrong."
 
 
 def about_leaks(examples: Examples, target: str) -> Iterator[str]:

@@ -11,8 +11,10 @@ from nearkin.encode.categories import level_names
 from nearkin.encode.dates import to_seconds
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints, Targets
+from nearkin.learn.electorate import Electorate
+from nearkin.learn.jury import Jury
 from nearkin.learn.splits import merge_groups
-from nearkin.model.options import Copies, Roles, names
+from nearkin.model.options import Choices, Copies, Roles, names
 from nearkin.model.target import Target, kind_of
 from nearkin.reading import Table
 
@@ -44,6 +46,18 @@ class Examples:
             k: v[rows] for k, v in columns.items() if isinstance(v, np.ndarray | pl.DataFrame)
         }
         return replace(self, **per_row)  # type: ignore[arg-type]
+
+    def sample(self, most: int, seed: int) -> Self:
+        """At most so many rows, in a random order that owes nothing to their order here."""
+        canonical = np.lexsort((self.weights, self.targets, self.copies))
+        return self.take(np.random.default_rng(seed).permutation(canonical)[:most])
+
+    def electorate(self, choices: Choices) -> Electorate:
+        return Electorate(self.targets, self.weights, self.n_classes, choices.ties)
+
+    def jury(self, choices: Choices) -> Jury:
+        groups = self.kept_together(choices.copies)
+        return Jury.of(self.electorate(choices), groups, self.copies, self.times, choices.seed)
 
     @property
     def surplus_copies(self) -> int:
@@ -92,6 +106,17 @@ def take_examples(table: Table, target: Target, roles: Roles) -> Intake:
     return Intake(examples, ids, int((~labelled).sum()), int(labelled.sum()) - len(rows), unused)
 
 
+def labelled_rows(
+    table: Table, target: Target, columns: Sequence[str]
+) -> tuple[pl.DataFrame, Targets, list[str]]:
+    """For scoring: the features and truth of the rows with a label, and each class code's name."""
+    values = table.values[target.column]
+    if values.null_count() == len(values):
+        raise NearkinError(f"No row has a value in {target.column!r}, so none can be scored.")
+    features = feature_frame(table, columns).filter(values.is_not_null())
+    return features, *target.encode(values.drop_nulls())
+
+
 def feature_frame(table: Table, columns: Sequence[str]) -> pl.DataFrame:
     """These columns in one dtype for each kind, so that the frames of any two files compare."""
     return table.values.select(pl.selectors.by_name(columns)).cast(
@@ -107,7 +132,7 @@ def copy_codes(features: pl.DataFrame) -> Ints:
 
 def count_copies(features: pl.DataFrame, among: pl.DataFrame) -> int:
     """How many rows of `features` have a copy in `among`."""
-    codes = copy_codes(pl.concat([features, among]))
+    codes = copy_codes(pl.concat([features, among[features.columns]]))
     return int(np.isin(codes[: len(features)], codes[len(features) :]).sum())
 
 

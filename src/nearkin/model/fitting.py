@@ -6,13 +6,12 @@ from scipy.sparse import issparse
 
 from nearkin.encode.frame import FrameEncoder
 from nearkin.learn.arrays import Matrix
-from nearkin.learn.electorate import Electorate
-from nearkin.learn.jury import Jury
 from nearkin.learn.scores import SCORES
 from nearkin.learn.tuning import Verdict, first_level_with_best, rules_to_try, try_rules
 from nearkin.model.examples import Examples
 from nearkin.model.options import Choices, MetricName
 from nearkin.model.predictor import Predictor, View
+from nearkin.model.selection import Decision, select_columns
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,19 @@ class _Contender(Verdict):
     view: View
 
 
-def fit(examples: Examples, choices: Choices) -> Predictor:
-    electorate = Electorate(examples.targets, examples.weights, examples.n_classes, choices.ties)
+@dataclass(frozen=True)
+class Fitted:
+    predictor: Predictor
+    decisions: tuple[Decision, ...]
+
+
+def fit(examples: Examples, choices: Choices) -> Fitted:
+    examples, decisions = select_columns(examples, choices)
+    return Fitted(_tune(examples, choices), decisions)
+
+
+def _tune(examples: Examples, choices: Choices) -> Predictor:
+    electorate = examples.electorate(choices)
     score = SCORES[choices.objective_for(bool(examples.n_classes))]
     encoder, matrix = FrameEncoder.fit_transform(
         examples.features, examples.texts, choices.max_terms
@@ -31,8 +41,7 @@ def fit(examples: Examples, choices: Choices) -> Predictor:
     if len(examples) == 1 or len(metrics) == len(rules) == 1:
         return Predictor((View(encoder, matrix, metrics[0], rules[0]),), electorate)
 
-    groups = examples.kept_together(choices.copies)
-    jury = Jury.of(electorate, groups, examples.copies, examples.times, choices.seed)
+    jury = examples.jury(choices)
     contenders = []
     for metric in metrics:
         ballots = jury.ballots(matrix, metric, rules[0].k)
@@ -43,7 +52,7 @@ def fit(examples: Examples, choices: Choices) -> Predictor:
 
 
 def _metrics_to_try(examples: Examples, matrix: Matrix) -> list[MetricName]:
-    if len(examples.texts) == examples.features.width:
+    if set(examples.features.columns) <= set(examples.texts):
         return ["cosine"]
     if issparse(matrix):
         return ["euclidean", "cosine"]

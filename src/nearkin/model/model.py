@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.errors import NearkinError, listing
-from nearkin.learn.arrays import Targets
 from nearkin.model import storage
-from nearkin.model.examples import feature_frame
+from nearkin.model.cautions import about_new_labels
+from nearkin.model.examples import feature_frame, labelled_rows
 from nearkin.model.predictor import Predictor
 from nearkin.model.soundness import check_sound
 from nearkin.model.summary import Evaluation, Scorecard, Summary
@@ -43,16 +42,6 @@ class Knowledge:
         predictions = pl.concat([nothing, *map(self.target.decode, answers)])
         return table.cells.with_columns(_renamed_apart([predictions], table.cells.columns))
 
-    def labelled_rows(self, table: Table) -> tuple[pl.DataFrame, Targets, list[str]]:
-        """The features and truth of the rows that have a label, and the name of each class code."""
-        values = table.values[self.target.column]
-        if values.null_count() == len(values):
-            raise NearkinError(
-                f"No row has a value in {self.target.column!r}, so none can be scored."
-            )
-        features = feature_frame(table, self.predictor.columns).filter(values.is_not_null())
-        return features, *self.target.encode(values.drop_nulls())
-
 
 class Model:
     """A model from `nearkin.train` or `nearkin.load`. It holds its training rows.
@@ -82,8 +71,8 @@ class Model:
         """Score the model, and the baseline, on the rows of `data` that have a label."""
         known = self._knowledge
         table = known.read(data, ReadOptions(**reading), labelled=True)
-        features, truth, labels = known.labelled_rows(table)
-        scored = validate_on(features, truth, known.predictor, known.features[features.columns])
+        features, truth, labels = labelled_rows(table, known.target, known.predictor.columns)
+        scored = validate_on(features, truth, known.predictor, known.features)
         return Evaluation(
             **Scorecard.fields_for(scored.outcomes, scored.trivial, labels),
             rows=len(truth),
@@ -123,11 +112,6 @@ def predict_in_batches(
     known = model._knowledge
     for table in read_batches(data, options, layout=known.layout, required=known.predictor.columns):
         yield known.predict(table), [doubt.message for doubt in table.doubts]
-
-
-def about_new_labels(labels: list[str], target: Target) -> Iterator[str]:
-    if new := labels[len(target.labels) :]:
-        yield f"The model has no class {listing(new)}, so rows with such a label count as wrong."
 
 
 def _renamed_apart(ours: list[pl.Series], theirs: list[str]) -> Iterator[pl.Series]:

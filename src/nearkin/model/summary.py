@@ -8,6 +8,8 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from nearkin.learn.scores import Outcomes, ScoreName
 from nearkin.model.options import Task
+from nearkin.model.predictor import View
+from nearkin.model.selection import Decision
 
 Scores: TypeAlias = dict[str, float]
 SplitKind: TypeAlias = Literal["folds", "held_out", "time", "test"]
@@ -77,9 +79,9 @@ class ViewSettings:
     class_weights: dict[str, float] | None
 
     @classmethod
-    def of(cls, view: Any, labels: list[str]) -> Self:
+    def of(cls, view: View, labels: list[str]) -> Self:
         rule = view.rule
-        weights = rule.class_weights and dict(zip(labels, rule.class_weights, strict=True))
+        weights = dict(zip(labels, rule.class_weights, strict=True)) if rule.class_weights else None
         bandwidth = rule.bandwidth if rule.vote == "gaussian" else None
         return cls(rule.k, view.metric, rule.vote, bandwidth, weights)
 
@@ -88,6 +90,15 @@ class ViewSettings:
 class Settings(ViewSettings):
     ties: str
     distance: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What `--select` decided on all rows, and what all columns score on the same split."""
+
+    method: str
+    decisions: tuple[Decision, ...]
+    scores_with_all_columns: Scores
 
 
 @dataclass(frozen=True)
@@ -112,6 +123,7 @@ class Summary(Scorecard):
     intervals: Intervals
     scores_on_new_rows: Scores | None
     scores_with_copies: Scores | None
+    selection: Selection | None
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
 

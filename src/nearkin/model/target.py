@@ -48,6 +48,10 @@ class Target:
     def task(self) -> Task:
         return "classify" if len(self.labels) else "regress"
 
+    @property
+    def names(self) -> list[str]:
+        return self.labels.cast(pl.String).to_list()
+
     def encode(self, values: pl.Series) -> tuple[Targets, list[str]]:
         """Numbers or class codes for cells that all have a value, and the name of each code.
 
@@ -59,7 +63,7 @@ class Target:
                 raise NearkinError(f"{self.column!r} holds numbers beyond 1e100. Rescale them.")
             return numbers, []
         texts = _binned(values, self.bins, self.bin_names) if self.bins else values
-        known = self.labels.cast(pl.String).to_list()
+        known = self.names
         exact = {name: code for code, name in enumerate(known)}
         loose = {_loosely(name): code for code, name in reversed(list(enumerate(known)))}
         for text in texts.unique().sort():

@@ -2,19 +2,18 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.learn.neighbors import Ties
-from nearkin.learn.scores import CONFIDENCE, Outcomes, ScoreName, intervals
+from nearkin.learn.scores import ScoreName
 from nearkin.learn.votes import VoteName
-from nearkin.model import cautions
-from nearkin.model.examples import Examples, Intake, take_examples
+from nearkin.model.examples import Examples, labelled_rows, take_examples
+from nearkin.model.exams import Exam, ExamOnFolds, ExamOnTest
 from nearkin.model.fitting import fit
-from nearkin.model.model import Knowledge, Model, about_new_labels
+from nearkin.model.model import Knowledge, Model
 from nearkin.model.options import (
     Choices,
     Copies,
@@ -29,9 +28,9 @@ from nearkin.model.options import (
     listed,
     names,
 )
-from nearkin.model.summary import Intervals, Scorecard, Settings, Summary, ViewSettings
+from nearkin.model.summarising import summarise
 from nearkin.model.target import Target
-from nearkin.model.validation import Validation, has_two_scores, validate, validate_on
+from nearkin.model.validation import Plan
 from nearkin.reading import Kind, ReadOptions, Table, read_table
 
 _log = logging.getLogger(__name__)
@@ -77,32 +76,24 @@ def train(
     options = ReadOptions(**reading)
 
     with core_limit(threads):
-        target_column, table = Target.find(read_table(data, options, kinds=kind), goal)
-        intake = take_examples(table, target_column, roles)
-        _check_learnable(intake.examples, target_column, choices)
-        test_table = None
-        if test is not None:
-            required = [*intake.examples.features.columns, target_column.column]
-            test_table = read_table(test, options, layout=table.layout, required=required)
-        else:
-            scored = _score_on_folds(intake.examples, target_column, choices)
-
-        _log.info("Fitting on all %s rows", f"{len(intake.examples):,}")
-        predictor = fit(intake.examples, choices)
-        knowledge = Knowledge(
-            table.layout, target_column, intake.ids, intake.examples.features, predictor
-        )
-        if test_table is not None:
-            scored = _score_on_test(knowledge, test_table)
-        return Model(knowledge, _summarise(table, intake, knowledge, scored, choices))
+        return _train(read_table(data, options, kinds=kind), test, options, goal, roles, choices)
 
 
-@dataclass(frozen=True)
-class _Scored:
-    validation: Validation
-    labels: list[str]
-    on_new_rows: Outcomes | None = None
-    with_copies: Outcomes | None = None
+def _train(
+    table: Table, test: Any, options: ReadOptions, goal: Goal, roles: Roles, choices: Choices
+) -> Model:
+    target, table = Target.find(table, goal)
+    intake = take_examples(table, target, roles)
+    examples = intake.examples
+    _check_learnable(examples, target, choices)
+    exam = _set_exam(examples, target, table, test, options, choices)
+
+    _log.info("Fitting on all %s rows", f"{len(examples):,}")
+    fitted = fit(examples, choices)
+    results = exam.results(fitted.predictor)
+
+    knowledge = Knowledge(table.layout, target, intake.ids, examples.features, fitted.predictor)
+    return Model(knowledge, summarise(table, target, intake, fitted, results, choices))
 
 
 def _check_learnable(examples: Examples, target: Target, choices: Choices) -> None:
@@ -121,56 +112,17 @@ def _check_learnable(examples: Examples, target: Target, choices: Choices) -> No
         )
 
 
-def _score_on_folds(examples: Examples, target: Target, choices: Choices) -> _Scored:
-    validation = validate(examples, choices)
-    labels = target.labels.cast(str).to_list()
-    if not has_two_scores(examples):
-        return _Scored(validation, labels)
-    if choices.copies == "together":
-        return _Scored(validation, labels, validation.outcomes, validation.with_copies)
-    on_new_rows = validate(examples, replace(choices, copies="together")).outcomes
-    return _Scored(validation, labels, on_new_rows, validation.outcomes)
-
-
-def _score_on_test(knowledge: Knowledge, table: Table) -> _Scored:
-    _log.info("Scoring the test data")
-    features, truth, labels = knowledge.labelled_rows(table)
-    stored = knowledge.features[features.columns]
-    return _Scored(validate_on(features, truth, knowledge.predictor, stored), labels)
-
-
-def _summarise(
-    table: Table, intake: Intake, knowledge: Knowledge, scored: _Scored, choices: Choices
-) -> Summary:
-    examples, validation, target = intake.examples, scored.validation, knowledge.target
-    objective = choices.objective_for(target.task == "classify")
-    own_labels = scored.labels[: len(target.labels)]
-    view = ViewSettings.of(knowledge.predictor.views[0], own_labels)
-    fresh_rows = max(1, len(examples) // 2)
-    ranges = intervals(validation.outcomes, validation.groups, fresh_rows, choices.seed)
-    read_columns = {None, target.column, *examples.features.columns}
-    return Summary(
-        **Scorecard.fields_for(validation.outcomes, validation.trivial, scored.labels),
-        task=target.task,
-        target=target.column,
-        objective=objective,
-        rows=len(examples),
-        duplicates=examples.surplus_copies,
-        unlabelled=intake.unlabelled,
-        weightless=intake.weightless,
-        features=tuple(knowledge.predictor.columns),
-        unused_columns=intake.unused,
-        settings=Settings(**asdict(view), ties=choices.ties, distance=choices.distance),
-        split=validation.split,
-        intervals=Intervals(CONFIDENCE, fresh_rows, ranges),
-        scores_on_new_rows=scored.on_new_rows.scores() if scored.on_new_rows else None,
-        scores_with_copies=scored.with_copies.scores() if scored.with_copies else None,
-        notes=table.notes,
-        warnings=(
-            *(doubt.message for doubt in table.doubts if doubt.column in read_columns),
-            *cautions.about_score(validation, objective),
-            *cautions.about_leaks(examples, target.column),
-            *cautions.about_classes(examples, validation, own_labels),
-            *about_new_labels(scored.labels, target),
-        ),
-    )
+def _set_exam(
+    examples: Examples,
+    target: Target,
+    table: Table,
+    test: Any,
+    options: ReadOptions,
+    choices: Choices,
+) -> Exam:
+    """Settle how the score will be made, so that a fault in that shows before any fitting."""
+    if test is None:
+        return ExamOnFolds(examples, choices, Plan.of(examples, choices), target.names)
+    columns = examples.features.columns
+    tested = read_table(test, options, layout=table.layout, required=[*columns, target.column])
+    return ExamOnTest(examples, choices, *labelled_rows(tested, target, columns))

@@ -72,14 +72,13 @@ class Validation:
     with_copies: Outcomes | None = None
 
 
-def validate(examples: Examples, choices: Choices) -> Validation:
-    plan = Plan.of(examples, choices)
+def validate(examples: Examples, choices: Choices, plan: Plan) -> Validation:
     score_copies_too = has_two_scores(examples) and choices.copies == "together"
     outcomes, trivial, with_copies, crossing = [], [], [], 0
     for number, fold in enumerate(plan.folds, start=1):
         _log.info("Validating: split %d of %d", number, len(plan.folds))
         seen, unseen = examples.take(fold.train), examples.take(fold.test)
-        predictor = fit(seen, choices)
+        predictor = fit(seen, choices).predictor
         outcomes.append(outcomes_of(predictor, unseen.features, unseen.targets))
         trivial.append(Outcomes.trivial(unseen.targets, seen.targets))
         crossing += int(np.isin(unseen.copies, seen.copies).sum())

@@ -1,0 +1,53 @@
+"""Gathering what training found into its summary."""
+
+from dataclasses import asdict
+
+from nearkin.learn.scores import CONFIDENCE, intervals
+from nearkin.model import cautions
+from nearkin.model.examples import Intake
+from nearkin.model.exams import Results
+from nearkin.model.fitting import Fitted
+from nearkin.model.options import Choices
+from nearkin.model.summary import Intervals, Scorecard, Selection, Settings, Summary, ViewSettings
+from nearkin.model.target import Target
+from nearkin.reading import Table
+
+
+def summarise(
+    table: Table, target: Target, intake: Intake, fitted: Fitted, results: Results, choices: Choices
+) -> Summary:
+    examples, validation = intake.examples, results.validation
+    objective = choices.objective_for(target.task == "classify")
+    view = ViewSettings.of(fitted.predictor.views[0], target.names)
+    fresh_rows = max(1, len(examples) // 2)
+    ranges = intervals(validation.outcomes, validation.groups, fresh_rows, choices.seed)
+    selection = None
+    if results.with_all_columns:
+        selection = Selection(choices.select, fitted.decisions, results.with_all_columns.scores())
+    read_columns = {None, target.column, *examples.features.columns}
+    return Summary(
+        **Scorecard.fields_for(validation.outcomes, validation.trivial, results.labels),
+        task=target.task,
+        target=target.column,
+        objective=objective,
+        rows=len(examples),
+        duplicates=examples.surplus_copies,
+        unlabelled=intake.unlabelled,
+        weightless=intake.weightless,
+        features=tuple(fitted.predictor.columns),
+        unused_columns=intake.unused,
+        settings=Settings(**asdict(view), ties=choices.ties, distance=choices.distance),
+        split=validation.split,
+        intervals=Intervals(CONFIDENCE, fresh_rows, ranges),
+        scores_on_new_rows=results.on_new_rows.scores() if results.on_new_rows else None,
+        scores_with_copies=results.with_copies.scores() if results.with_copies else None,
+        selection=selection,
+        notes=table.notes,
+        warnings=(
+            *(doubt.message for doubt in table.doubts if doubt.column in read_columns),
+            *cautions.about_score(validation, objective),
+            *cautions.about_leaks(examples, target.column),
+            *cautions.about_classes(examples, validation, target.names),
+            *cautions.about_new_labels(results.labels, target),
+        ),
+    )

@@ -1,0 +1,151 @@
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from tests.tables import messages, orchard
+
+QUICK = "--distance plain --k 5 --metric euclidean --vote distance"
+
+
+@pytest.fixture
+def trained(run):
+    orchard().write_csv("fruit.csv")
+    orchard(30, seed=1).write_csv("new.csv")
+    return run(f"train fruit.csv --target fruit {QUICK} -o fruit.nearkin")
+
+
+def test_train_shows_each_score_beside_the_baseline_and_each_class(trained):
+    assert trained.code == 0
+    lines = [line.split() for line in trained.out.splitlines()]
+    assert ["model", "baseline", "95%", "interval"] in lines
+    assert ["class", "precision", "recall", "F1", "support"] in lines
+    matrix = lines[lines.index(["apple", "pear", "plum"]) + 1 :]
+    assert sum(int(count) for row in matrix for count in row[1:]) == 200
+    assert "5 random folds" in trained.out
+    assert "Validating" in trained.err
+
+
+def test_json_has_the_promised_keys(run, trained):
+    summary = run(f"train fruit.csv new.csv --target price {QUICK} --json").json
+    assert (summary["task"], summary["rows"], summary["duplicates"]) == ("regress", 230, 0)
+    assert (summary["settings"]["k"], summary["settings"]["metric"]) == (5, "euclidean")
+    assert set(summary["scores"]) == set(summary["baseline"]) == {"r2", "rmse", "mae"}
+
+    evaluation = run("evaluate fruit.nearkin new.csv --json").json
+    assert evaluation["rows"] == 30
+    assert set(evaluation["baseline"]) == {"accuracy", "balanced_accuracy", "macro_f1", "log_loss"}
+
+    profile = run("inspect fruit.csv --kind shelf=category --json").json
+    kinds = [column["kind"] for column in profile["columns"]]
+    assert kinds == ["number", "category", "category", "date", "number", "category"]
+    assert (profile["rows"], profile["columns"][0]["missing"]) == (200, 0)
+
+
+def test_predict_keeps_every_row_and_cell_as_typed(run, trained):
+    Path("typed.csv").write_text(
+        "Weight,colour,shelf,picked,price,note\n180.00,green,.5,2024-07-01,1.80,=1+1\n,,,,,007\n"
+    )
+    result = run("predict fruit.nearkin typed.csv")
+    rows = pl.read_csv(io.StringIO(result.out), infer_schema=False)
+    assert rows.row(0)[:7] == ("180.00", "green", ".5", "2024-07-01", "1.80", "'=1+1", "pear")
+    assert rows["note"][1] == "007"
+    assert rows["prediction"].null_count() == 0
+    assert "apostrophe before 1 cell" in result.err
+
+
+def test_every_format_and_form_gives_the_same_predictions(run):
+    table = orchard().with_columns(pl.col("weight").shift(4))
+    european = table.with_columns(pl.col("picked").dt.strftime("%d.%m.%Y"))
+    saved = european.write_csv(separator=";", decimal_comma=True, line_terminator="\r\n")
+    Path("t.txt").write_bytes(("Harvest of 2024\r\n\r\n" + saved).encode("utf-16"))
+    table.write_csv("t.csv")
+    table.write_csv("t.tsv", separator="\t", null_value="NA")
+    table.write_parquet("t.parquet")
+    table.write_ndjson("t.jsonl")
+    table.write_excel("t.xlsx")
+    names = sorted(path.name for path in Path().glob("t.*"))
+
+    found = set()
+    for trained_on, asked in zip(names, names[1:] + names[:1], strict=True):
+        assert (
+            run(f"train {trained_on} --target price --distance plain --vote uniform -o m").code == 0
+        )
+        assert run(f"predict m {asked} -o out.parquet").code == 0
+        found.add(tuple(pl.read_parquet("out.parquet")["prediction"]))
+    assert len(names) == 6
+    assert len(found) == 1
+
+
+def test_a_folder_of_class_folders_needs_no_target(run):
+    for number, (text, topic) in enumerate(messages().rows()):
+        Path("inbox", topic).mkdir(parents=True, exist_ok=True)
+        Path("inbox", topic, f"{number}.txt").write_text(text)
+    assert run("train inbox --distance plain -o m --json").json["scores"]["accuracy"] > 0.9
+    assert run("evaluate m inbox --json").json["copies"] == 120
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train absent.csv --target fruit -o out.csv", "absent.csv"),
+        ("train fruit.csv --target friut -o out.csv", "Did you mean 'fruit'"),
+        ("train fruit.csv --target fruit --k 999 -o out.csv", "--k 999"),
+        ("train fruit.csv --target fruit --k many -o out.csv", "many"),
+        ("train fruit.csv --targte fruit -o out.csv", "--targte"),
+        ("train fruit.csv --target fruit -o fruit.csv", "would overwrite"),
+        ("train fruit.csv --target fruit -o nowhere/m", "no folder"),
+        ("train plums.csv --target fruit -o out.csv", "only one class"),
+        ("train empty.csv --target fruit -o out.csv", "empty.csv"),
+        ("train --target fruit", "Name the data"),
+        ("predict fruit.nearkin narrow.csv -o out.csv", "weight"),
+        ("predict fruit.csv new.csv -o out.csv", "not a nearkin model"),
+        ("predict absent.nearkin new.csv -o out.csv", "absent.nearkin"),
+        ("evaluate fruit.nearkin narrow.csv", "weight"),
+    ],
+)
+def test_bad_input_gets_one_message_and_touches_no_file(run, trained, line, cause):
+    orchard().filter(fruit="plum").write_csv("plums.csv")
+    orchard().clear().write_csv("empty.csv")
+    orchard().drop("weight").write_csv("narrow.csv")
+    Path("out.csv").write_text("precious")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = run(line)
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert cause in result.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_markup_and_control_characters_are_inert(run):
+    labels = {"plum": "[bold]plum[/]", "pear": "\x1b[2Jpear\u202e"}
+    orchard().with_columns(pl.col("fruit").replace(labels)).write_csv("odd.csv")
+    for result in run(f"train odd.csv --target fruit {QUICK}"), run("inspect odd.csv"):
+        assert "[bold]plum[/]" in result.out
+        assert r"\x1b[2Jpear\u202e" in result.out
+        assert "\x1b" not in result.out + result.err
+
+
+def test_the_demo_runs_the_main_job(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert run("demo").code == 0
+    wines = pl.read_csv(next(tmp_path.glob("*/predictions.csv")))
+    assert (wines["prediction"] == wines["cultivar"]).mean() > 0.8
+
+
+def test_data_can_come_from_standard_input():
+    command = [sys.executable, "-m", "nearkin", "inspect", "-"]
+    result = subprocess.run(command, input="a;b\n1,5;x\n2;y\n", capture_output=True, text=True)
+    assert "1.5 to 2" in result.stdout
+
+
+def test_help_loads_no_numerical_library():
+    script = (
+        "import sys; from nearkin.cli import main; main(['train', '--help']);"
+        "print({'numpy', 'polars', 'numba', 'sklearn'} & set(sys.modules))"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "--target" in result.stdout
+    assert result.stdout.endswith("set()\n")

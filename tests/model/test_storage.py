@@ -1,0 +1,105 @@
+import json
+from datetime import time
+
+import numpy as np
+import polars as pl
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import save_file
+
+import nearkin
+from nearkin.model import storage
+from tests.tables import FIXED, messages, orchard
+
+
+def every_kind(seed=0):
+    table = orchard(120, seed).hstack(messages(120, seed))
+    return table.with_columns(
+        pl.col("weight", "colour", "picked").shift(3),
+        hour=pl.Series([time(n % 24) for n in range(120)]),
+    )
+
+
+@pytest.fixture(scope="module")
+def model():
+    return nearkin.train(every_kind(), "fruit", **FIXED)
+
+
+@pytest.fixture
+def path(model, tmp_path):
+    model.save(tmp_path / "fruit.nearkin")
+    return tmp_path / "fruit.nearkin"
+
+
+def rewrite(path, change):
+    """Alter a model as someone would who knows the format, with a checksum to match."""
+    with safe_open(path, "numpy") as file:
+        header = json.loads(file.metadata()["nearkin"])
+        tensors = {name: file.get_tensor(name).copy() for name in file.keys()}  # noqa: SIM118
+    change(header, tensors)
+    header["sha256"] = storage._digest(header["state"], tensors)
+    save_file(tensors, path, metadata={"nearkin": json.dumps(header)})
+
+
+@pytest.mark.parametrize("target", ["fruit", "price", "topic"])
+def test_a_saved_model_opens_whole(tmp_path, target):
+    model = nearkin.train(every_kind(), target, k=5)
+    model.save(tmp_path / "first")
+    loaded = nearkin.load(tmp_path / "first")
+    assert loaded.summary == model.summary
+    assert loaded.predict(every_kind(1)).equals(model.predict(every_kind(1)))
+    loaded.save(tmp_path / "second")
+    assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.1, 0.5, 0.999])
+def test_a_cut_file_is_refused_by_name(path, share):
+    whole = path.read_bytes()
+    path.write_bytes(whole[: int(share * len(whole))])
+    with pytest.raises(nearkin.NearkinError, match=r"fruit\.nearkin is cut short"):
+        nearkin.load(path)
+
+
+def test_any_changed_byte_is_refused(path):
+    whole = path.read_bytes()
+    for place in np.random.default_rng(0).integers(len(whole), size=60):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(nearkin.NearkinError, match=r"fruit\.nearkin"):
+            nearkin.load(path)
+
+
+def test_a_newer_format_asks_for_an_upgrade(path):
+    rewrite(path, lambda header, _: header.update(format=storage.FORMAT_VERSION + 1))
+    with pytest.raises(nearkin.NearkinError, match=r"fruit\.nearkin is from a newer nearkin"):
+        nearkin.load(path)
+
+
+@pytest.mark.parametrize("fault", ["column index", "class code", "row count", "type name"])
+def test_parts_that_do_not_fit_are_refused_even_with_a_right_checksum(path, fault):
+    def change(header, tensors):
+        predictor = header["state"]["knowledge"]["predictor"]
+        view, targets = predictor["views"][0], predictor["electorate"]["targets"]
+        if fault == "column index":
+            tensors[view["stored"]["csr"][1]][0] = 10**6
+        elif fault == "class code":
+            tensors[targets][0] = 3
+        elif fault == "row count":
+            tensors[targets] = tensors[targets][1:]
+        else:
+            view["encoder"]["columns"][0]["type"] = "os.system"
+
+    rewrite(path, change)
+    with pytest.raises(nearkin.NearkinError, match="its parts do not fit together"):
+        nearkin.load(path)
+
+
+def test_a_failed_save_leaves_the_old_file_and_no_litter(model, path, monkeypatch):
+    def fill_the_disk(tensors, draft, metadata):
+        draft.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    before = path.read_bytes()
+    monkeypatch.setattr(storage, "save_file", fill_the_disk)
+    with pytest.raises(nearkin.NearkinError, match="No space left"):
+        model.save(path)
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [before]

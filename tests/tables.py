@@ -1,0 +1,53 @@
+"""Small made-up tables with a known pattern."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+FIXED = {"distance": "plain", "k": 5, "metric": "euclidean", "vote": "distance"}
+"""Settings that leave nothing to tune, for tests that are about something else."""
+
+
+def orchard(n_rows=200, seed=0):
+    """Fruit whose kind follows from weight and colour, and whose price follows from weight."""
+    rng = np.random.default_rng(seed)
+    kind = rng.integers(3, size=n_rows)
+    weight = np.round(100 + 40 * kind + rng.normal(scale=17, size=n_rows), 1)
+    colour = np.where(rng.random(n_rows) < 0.7, kind, rng.integers(3, size=n_rows))
+    return pl.DataFrame(
+        {
+            "weight": weight,
+            "colour": np.array(["purple", "red", "green"])[colour],
+            "shelf": np.round(rng.random(n_rows), 3),
+            "picked": [
+                date(2024, 6, 13) + timedelta(int(d)) for d in rng.integers(90, size=n_rows)
+            ],
+            "price": np.round(weight / 100 + rng.normal(scale=0.15, size=n_rows), 2),
+            "fruit": np.array(["plum", "apple", "pear"])[kind],
+        }
+    )
+
+
+def noise(n_rows, n_columns, seed=0):
+    """Numbers, and two classes that have nothing to do with them."""
+    rng = np.random.default_rng(seed)
+    columns = {f"x{column}": rng.normal(size=n_rows) for column in range(n_columns)}
+    return pl.DataFrame(columns | {"y": rng.choice(["no", "yes"], n_rows)})
+
+
+def messages(n_rows=120, seed=0):
+    """Short texts, each with two words of its topic among common ones."""
+    rng = np.random.default_rng(seed)
+    topics = {
+        "billing": ["invoice", "refund", "charge", "payment", "receipt"],
+        "delivery": ["parcel", "courier", "late", "address", "tracking"],
+        "login": ["password", "account", "locked", "reset", "email"],
+    }
+    common = ["please", "help", "my", "the", "is", "with", "today", "again", "thanks", "about"]
+    labels = rng.choice(list(topics), n_rows)
+    texts = [
+        " ".join(rng.permutation([*rng.choice(topics[label], 2), *rng.choice(common, 5)]))
+        for label in labels
+    ]
+    return pl.DataFrame({"message": texts, "topic": labels})
