@@ -120,11 +120,11 @@ def test_bad_input_gets_one_message_and_touches_no_file(run, trained, line, caus
 
 
 def test_markup_and_control_characters_are_inert(run):
-    labels = {"plum": "[bold]plum[/]", "pear": "\x1b[2Jpear\u202e"}
+    labels = {"plum": "[b]p[/]", "pear": "\x1b[2J\u202e"}
     orchard().with_columns(pl.col("fruit").replace(labels)).write_csv("odd.csv")
     for result in run(f"train odd.csv --target fruit {QUICK}"), run("inspect odd.csv"):
-        assert "[bold]plum[/]" in result.out
-        assert r"\x1b[2Jpear\u202e" in result.out
+        assert "[b]p[/]" in result.out
+        assert r"\x1b[2J\u202e" in result.out
         assert "\x1b" not in result.out + result.err
 
 

@@ -134,7 +134,9 @@ def _labels(table: Table, column: str) -> pl.Series:
     if dtype.is_float():
         return texts.cast(pl.Float64).sort()
     whole = texts.cast(pl.Int64, strict=False)
-    return whole.sort() if whole.cast(pl.String).equals(texts) else texts.sort()
+    # Delimited text has no types, so there the spelling alone says whether "1" is a number.
+    may_be_numbers = dtype.is_integer() or table.layout.separator is not None
+    return whole.sort() if may_be_numbers and whole.cast(pl.String).equals(texts) else texts.sort()
 
 
 def _loosely(label: str) -> str | float:
