@@ -163,3 +163,11 @@ def test_read_warns_of_doubts(save):
     with pytest.warns(UserWarning, match="line 4: 'oops'"):
         frame = nearkin.read(save("a;b\n1;x\n2;y\noops;x\n"), separator=";", kind={"b": "text"})
     assert frame["a"].to_list() == [1, 2, None]
+
+
+def test_an_unwanted_column_is_never_refused_but_still_gives_evidence(save):
+    path = save('day,odd,price,tax\n03/04/2025,"1,5","1,234","2,5"\n04/03/2025,x,"2,345","3,5"\n')
+    table = read_table(path, wanted=lambda names: names[2:3])
+    assert table.values.row(0) == ("03/04/2025", "1,5", 1.234, "2,5")
+    assert [column.kind for column in table.layout.columns] == ["id", "id", "number", "id"]
+    assert not table.doubts

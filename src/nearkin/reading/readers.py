@@ -1,7 +1,7 @@
 """The ways in: a whole table, a table in batches, and the public `nearkin.read`."""
 
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Literal
@@ -11,7 +11,7 @@ import polars as pl
 from nearkin.reading.blocks import Block, Doubt, common_schema, conform, merge
 from nearkin.reading.columns.inference import infer_kinds
 from nearkin.reading.columns.values import ColumnReader, new_format
-from nearkin.reading.layout import Kind, Layout
+from nearkin.reading.layout import ColumnFormat, Kind, Layout
 from nearkin.reading.matching import Match, join_by_name
 from nearkin.reading.names import pair_names
 from nearkin.reading.options import DateOrder, Decimal, ReadOptions
@@ -54,12 +54,17 @@ def read_table(
     kinds: Mapping[str, Kind] | None = None,
     layout: Layout | None = None,
     required: Collection[str] = (),
+    wanted: Callable[[Sequence[str]], Collection[str]] | None = None,
 ) -> Table:
-    """Read all of a source. With a `layout`, read it as the table of that layout was read."""
+    """Read all of a source. With a `layout`, read it as the table of that layout was read.
+
+    Without one, `wanted` is given the column names and picks those to be typed. The others stay
+    text, with the kind "id", and cause neither a refusal nor a doubt.
+    """
     with open_sources(source, options, layout) as sources:
         blocks = [merge(list(blocks_of())) for blocks_of in sources]
     if layout is None:
-        return _read_afresh(join_by_name(blocks), options, kinds or {})
+        return _read_afresh(join_by_name(blocks), options, kinds or {}, wanted or list)
     matches = [Match.of(block, block.cells.schema, layout, required) for block in blocks]
     table = _Rereader(blocks, matches, options, layout, required).table(list(enumerate(blocks)))
     return table.with_kinds(kinds) if kinds else table
@@ -110,14 +115,26 @@ def _numbered(sources: Sequence[Source]) -> Iterator[tuple[int, Block]]:
         yield number, held
 
 
-def _read_afresh(blocks: Sequence[Block], options: ReadOptions, kinds: Mapping[str, Kind]) -> Table:
-    given = {**blocks[0].origin.kinds, **checked_kinds(kinds, blocks[0].cells.columns)}
+def _read_afresh(
+    blocks: Sequence[Block],
+    options: ReadOptions,
+    kinds: Mapping[str, Kind],
+    wanted: Callable[[Sequence[str]], Collection[str]],
+) -> Table:
+    names = blocks[0].cells.columns
+    typed = set(wanted(names))
+    given = {**blocks[0].origin.kinds, **checked_kinds(kinds, names)}
     inferred, doubts = infer_kinds(blocks, given, options.missing)
     formats = [
         new_format(name, kind, blocks, options, verbatim=name in given)
         for name, kind in inferred.items()
     ]
     reader = ColumnReader(options)
+    # A column that is left out may still show how the others spell their numbers and dates.
+    for block in blocks:
+        reader.study(block, [column for column in formats if column.name not in typed])
+    formats = [c if c.name in typed else ColumnFormat(c.name, "id") for c in formats]
+    doubts = [doubt for doubt in doubts if doubt.column in typed]
     columns = [
         replace(column, doubts=_about(column.format.name, doubts) + column.doubts)
         for column in reader.read(blocks, formats)
