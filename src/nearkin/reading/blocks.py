@@ -1,7 +1,9 @@
 """Rows of cells as typed, with where they came from: what every format hands on."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import polars as pl
 
@@ -9,6 +11,10 @@ from nearkin.reading.layout import Kind
 from nearkin.reading.text import as_text
 
 Schema = dict[str, pl.DataType]
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+_ROWS_WORTH_THREADS = 20_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Origin:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     """Kinds that the format itself settles."""
     documents: bool = False
+    ragged: bool = False
+    """Whether any row may bring a new column, or a cell of another type."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,16 @@ class Block:
 
     def place(self, row: int) -> str:
         return f"{self.origin.name}, {self.origin.unit} {self.positions[row]}"
+
+
+def for_each_column(
+    work: Callable[[In], Out], columns: Iterable[In], blocks: Sequence[Block]
+) -> list[Out]:
+    """polars works through one column on one core, but lets go of the interpreter while it does."""
+    if sum(block.cells.height for block in blocks) < _ROWS_WORTH_THREADS:
+        return list(map(work, columns))
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, columns))
 
 
 def counted(cells: pl.DataFrame, start: int = 0) -> pl.Series:

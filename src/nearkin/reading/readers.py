@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
 import polars as pl
 
-from nearkin.reading.blocks import Block, Doubt, common_schema, conform, merge
+from nearkin.reading.blocks import Block, Schema, common_schema, conform, for_each_column, merge
+from nearkin.reading.columns.conventions import TooEarlyError
 from nearkin.reading.columns.inference import infer_kinds
 from nearkin.reading.columns.values import ColumnReader, new_format
 from nearkin.reading.layout import ColumnFormat, Kind, Layout
@@ -79,26 +81,38 @@ def read_batches(
 ) -> Iterator[Table]:
     """The rows that `read_table` gives, a few megabytes at a time.
 
-    The last line of a file may bring a new key or show what its dates mean, so the file is gone
-    through for its columns, then for its conventions, and only then for its values.
+    Most files are gone through once. One whose cells could be read two ways is gone through to its
+    end for evidence first, since its last line may show what its dates mean.
     """
     with open_sources(source, options, layout) as opened:
-        sources = [_kept_if_short(blocks_of) for blocks_of in opened]
-        schemas = [
-            common_schema(block.cells.schema for block in blocks_of()) for blocks_of in sources
-        ]
-        firsts = [next(blocks_of()) for blocks_of in sources]
+        sources, firsts, schemas = zip(*map(_glance, opened), strict=True)
         matches = [Match.of(*pair, layout, required) for pair in zip(firsts, schemas, strict=True)]
         rereader = _Rereader(firsts, matches, options, layout, required)
+        given = 0
+        with suppress(TooEarlyError):
+            rereader.reader.evidence.complete = False
+            for numbered in _numbered(sources):
+                yield rereader.table([numbered])
+                given += 1
+            return
         for number, block in _numbered(sources):
             rereader.study(number, block)
-        for number, block in _numbered(sources):
-            yield rereader.table([(number, block)])
+        rereader.reader.evidence.complete = True
+        # The batches already given are read again: they keep their values, or else are refused.
+        tables = (rereader.table([numbered]) for numbered in _numbered(sources))
+        yield from islice(tables, given, None)
 
 
-def _kept_if_short(blocks_of: Source) -> Source:
-    start = list(islice(blocks_of(), 2))
-    return blocks_of if len(start) > 1 else start.__iter__
+def _glance(blocks_of: Source) -> tuple[Source, Block, Schema]:
+    """The source, from memory if it is a single block; its first block; and all of its columns."""
+    blocks = blocks_of()
+    first = next(blocks)
+    schema, short = dict(first.cells.schema), True
+    for block in blocks:
+        schema, short = common_schema([schema, block.cells.schema]), False
+        if not first.origin.ragged and pl.Null not in map(schema.get, first.origin.unnamed):
+            break
+    return (lambda: iter([first])) if short else blocks_of, first, schema
 
 
 def _numbered(sources: Sequence[Source]) -> Iterator[tuple[int, Block]]:
@@ -125,18 +139,19 @@ def _read_afresh(
     typed = set(wanted(names))
     given = {**blocks[0].origin.kinds, **checked_kinds(kinds, names)}
     inferred, doubts = infer_kinds(blocks, given, options.missing)
-    formats = [
-        new_format(name, kind, blocks, options, verbatim=name in given)
-        for name, kind in inferred.items()
-    ]
+    formats = for_each_column(
+        lambda name: new_format(name, inferred[name], blocks, options, verbatim=name in given),
+        names,
+        blocks,
+    )
     reader = ColumnReader(options)
     # A column that is left out may still show how the others spell their numbers and dates.
     for block in blocks:
         reader.study(block, [column for column in formats if column.name not in typed])
     formats = [c if c.name in typed else ColumnFormat(c.name, "id") for c in formats]
-    doubts = [doubt for doubt in doubts if doubt.column in typed]
+    about = {doubt.column: (doubt,) for doubt in doubts if doubt.column in typed}
     columns = [
-        replace(column, doubts=_about(column.format.name, doubts) + column.doubts)
+        replace(column, doubts=about.get(column.format.name, ()) + column.doubts)
         for column in reader.read(blocks, formats)
     ]
     schema = common_schema(block.cells.schema for block in blocks)
@@ -144,10 +159,6 @@ def _read_afresh(
     return Table(
         cells, tuple(note for block in blocks for note in block.notes), columns, blocks, reader
     )
-
-
-def _about(name: str, doubts: Iterable[Doubt]) -> tuple[Doubt, ...]:
-    return tuple(doubt for doubt in doubts if doubt.column == name)
 
 
 class _Rereader:
@@ -165,20 +176,20 @@ class _Rereader:
         self._formats = [c for c in layout.columns if any(c.name in m.spellings for m in matches)]
         self._names = [column.name for column in self._formats]
         optional = set(self._names) - set(required) if required else set()
-        self._reader = ColumnReader(options, layout, optional)
+        self.reader = ColumnReader(options, layout, optional)
         self._unsaid = {number: match.notes for number, match in enumerate(matches)}
         self._spellings = matches[0].typed_cells(firsts[0]).columns
         self._schema = common_schema(self._cells(*pair).schema for pair in enumerate(firsts))
 
     def study(self, number: int, block: Block) -> None:
-        self._reader.study(self._matches[number].as_layout(block, self._names), self._formats)
+        self.reader.study(self._matches[number].as_layout(block, self._names), self._formats)
 
     def table(self, numbered: Sequence[tuple[int, Block]]) -> Table:
         blocks = [self._matches[number].as_layout(block, self._names) for number, block in numbered]
         cells = pl.concat(conform(self._cells(*pair), self._schema) for pair in numbered)
+        columns = self.reader.read(blocks, self._formats)
         notes = [note for n, block in numbered for note in block.notes + self._unsaid.pop(n, ())]
-        columns = self._reader.read(blocks, self._formats)
-        return Table(cells, tuple(notes), columns, blocks, self._reader)
+        return Table(cells, tuple(notes), columns, blocks, self.reader)
 
     def _cells(self, number: int, block: Block) -> pl.DataFrame:
         """A block's cells, with the names that it shares with the first source spelled as there."""

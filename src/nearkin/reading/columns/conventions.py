@@ -4,7 +4,6 @@ A flag settles it. Without one, the column's other cells do, then the file's oth
 training file. What is still open after that is refused, never guessed in silence.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -37,6 +36,10 @@ class Settled:
     doubts: tuple[Doubt, ...] = ()
 
 
+class TooEarlyError(Exception):
+    """A cell's value depends on blocks that have not been seen yet."""
+
+
 def any_reading(readings: Readings) -> pl.Series:
     """Each cell's value under the first convention that gives it one."""
     return _first_known([readings.under(convention) for convention in readings.conventions])
@@ -49,14 +52,17 @@ class Evidence:
     """
 
     def __init__(self, options: ReadOptions, layout: Layout | None):
+        self.complete = True
+        """False while blocks are still to come, so that nothing may be guessed or refused."""
         self._flags = {options.decimal, options.date_order}
         self._layout = layout
         columns = layout.columns if layout else ()
         self._stored = {column.name: column.decimal or column.date_order for column in columns}
-        self._possible: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
+        self._possible: dict[str, dict[str, set[str]]] = {}
 
     def gather(self, origin: Origin, column: str, readings: Readings) -> None:
-        known, everything = self._possible[origin.name], set(readings.conventions)
+        """Threads may call this at once, for different columns."""
+        known, everything = self._possible.setdefault(origin.name, {}), set(readings.conventions)
         earlier = known.get(column, everything)
         # A column that is read again as another kind starts afresh.
         known[column] = (earlier if earlier <= everything else everything) - readings.ruled_out()
@@ -73,6 +79,8 @@ class Evidence:
             c: readings.under(c) for c in readings.conventions if c in possible or not possible
         }
         row = _first_disagreement(list(rivals.values()))
+        if not self.complete and (row is not None or not possible):
+            raise TooEarlyError
         if row is None:
             return Settled(_first_known(list(rivals.values())), None)
 

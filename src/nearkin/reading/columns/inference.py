@@ -11,7 +11,7 @@ from functools import cached_property
 
 import polars as pl
 
-from nearkin.reading.blocks import Block, Doubt
+from nearkin.reading.blocks import Block, Doubt, for_each_column
 from nearkin.reading.columns.conventions import any_reading
 from nearkin.reading.columns.dates import Dates, Times
 from nearkin.reading.columns.numbers import Numbers, narrowed
@@ -83,6 +83,12 @@ class Profile:
         """The largest source's cells. Row numbers start again in each of several files."""
         return max(self.parts, key=pl.Series.count).drop_nulls()
 
+    @cached_property
+    def distinct(self) -> int:
+        """How many different cells `longest` has. A sample has seen enough of a few levels."""
+        seen = self.sample.n_unique()
+        return seen if seen <= len(self.sample) / 200 else self.longest.n_unique()
+
     def _filled(self, parts: Sequence[pl.Series]) -> pl.Series:
         text = pl.concat(as_text(part).drop_nulls() for part in parts)
         typed = all(part.dtype.is_numeric() for part in parts)
@@ -96,10 +102,12 @@ def infer_kinds(
     blocks: Sequence[Block], given: Mapping[str, Kind], markers: tuple[str, ...]
 ) -> tuple[dict[str, Kind], list[Doubt]]:
     """The kind of every column, with those that are given left as they are."""
-    guesses = {
-        name: Guess(given[name]) if name in given else guess(Profile(name, blocks, markers))
-        for name in blocks[0].cells.columns
-    }
+
+    def guess_column(name: str) -> Guess:
+        return Guess(given[name]) if name in given else guess(Profile(name, blocks, markers))
+
+    names = blocks[0].cells.columns
+    guesses = dict(zip(names, for_each_column(guess_column, names, blocks), strict=True))
     # A table needs a target and a feature, so in `x,y` x is no row number even if it counts up.
     enough = sum(found.kind not in ("id", "empty") for found in guesses.values()) >= 2
     kinds = {
@@ -200,7 +208,7 @@ def _as_dates(column: Profile) -> Guess | None:
 
 
 def _as_codes(column: Profile) -> Guess:
-    rows, distinct = len(column.longest), column.longest.n_unique()
+    rows, distinct = len(column.longest), column.distinct
     if _ID_NAME.search(column.words):
         return Guess("id" if distinct > rows / 2 else "category")
     keyed = column.unnamed or _KEY_NAME.search(column.words)
@@ -214,7 +222,7 @@ def _as_words(column: Profile) -> Guess:
     words = levels.str.count_matches(_WORD).sum() / len(levels)
     if words < 1.5 or (_ID_NAME.search(column.words) and words < 4):
         return _as_codes(column)
-    rows, distinct = len(column.longest), column.longest.n_unique()
+    rows, distinct = len(column.longest), column.distinct
     prose = (
         bool(_TEXT_NAME.search(column.words))
         and (distinct > rows / 2 or distinct > 10 or words >= 4),

@@ -2,14 +2,13 @@
 
 import copy
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import cast
 
 import polars as pl
 
 from nearkin.errors import NearkinError
-from nearkin.reading.blocks import Block, Doubt
+from nearkin.reading.blocks import Block, Doubt, for_each_column
 from nearkin.reading.columns.categories import read_text, with_fragile_levels
 from nearkin.reading.columns.conventions import Evidence, Readings, Settled
 from nearkin.reading.columns.dates import Dates, Times, moment_of
@@ -21,7 +20,6 @@ from nearkin.reading.text import as_text, first_true, shown
 
 _DATE_TYPES = {"date": pl.Date(), "datetime": pl.Datetime("us"), "time": pl.Time()}
 _SPELLED_OUT = ("number", "date")
-_ROWS_WORTH_THREADS = 20_000
 
 
 @dataclass(frozen=True)
@@ -54,34 +52,40 @@ class ColumnReader:
         self.options = options
         self._trained = layout is not None
         self._optional = optional
-        self._evidence = Evidence(options, layout)
+        self.evidence = Evidence(options, layout)
 
     def without_layout(self) -> "ColumnReader":
         """A reader with the same evidence, for columns whose format is still to be found."""
         reader = ColumnReader(self.options)
-        reader._evidence = copy.deepcopy(self._evidence)
+        reader.evidence = copy.deepcopy(self.evidence)
         return reader
 
-    def study(self, block: Block, formats: Sequence[ColumnFormat]) -> dict[str, Readings]:
+    def study(self, block: Block, formats: Sequence[ColumnFormat]) -> None:
         """Take note of what a block shows about decimal marks and date orders."""
-        wanted = {column.name: column for column in formats if column.kind in _SPELLED_OUT}
-        # polars parses one column on one core, but lets go of the interpreter while it does.
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            each = pool.map if block.cells.height >= _ROWS_WORTH_THREADS else map
-            found = each(self._readings, map(block.column, wanted), wanted.values())
-            studied = dict(zip(wanted, found, strict=True))
-        for name, readings in studied.items():
-            self._evidence.gather(block.origin, name, readings)
-        return studied
+
+        def study_column(column: ColumnFormat) -> None:
+            self._studied(block, column)
+
+        for_each_column(study_column, [c for c in formats if c.kind in _SPELLED_OUT], [block])
 
     def read(self, blocks: Sequence[Block], formats: Sequence[ColumnFormat]) -> list[Column]:
-        studied = [self.study(block, formats) for block in blocks]
+        def prepare(column: ColumnFormat) -> Column | list[Readings]:
+            if column.kind in _SPELLED_OUT:
+                return [self._studied(block, column) for block in blocks]
+            return self._read_words(column, blocks)
+
+        # Numbers and dates are settled only once every column has given its evidence.
         return [
-            self._read_spelled_out(column, blocks, [each.pop(column.name) for each in studied])
-            if column.kind in _SPELLED_OUT
-            else self._read_words(column, blocks)
-            for column in formats
+            found if isinstance(found, Column) else self._read_spelled_out(column, blocks, found)
+            for column, found in zip(
+                formats, for_each_column(prepare, formats, blocks), strict=True
+            )
         ]
+
+    def _studied(self, block: Block, column: ColumnFormat) -> Readings:
+        readings = self._readings(block.column(column.name), column)
+        self.evidence.gather(block.origin, column.name, readings)
+        return readings
 
     def _markers(self, column: ColumnFormat) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column.missing + self.options.missing))
@@ -125,7 +129,7 @@ class ColumnReader:
 
     def _settle(self, column: ColumnFormat, block: Block, readings: Readings) -> Settled:
         try:
-            settled = self._evidence.settle(block, column.name, readings)
+            settled = self.evidence.settle(block, column.name, readings)
         except NearkinError as error:
             if column.name not in self._optional:
                 raise

@@ -142,7 +142,8 @@ class _Body:
         # A row that is empty, a remark or the header again shows it in any column but the first.
         probe = next((p for p in self.top.busy if 0 < p < len(self.names)), len(self.names) - 1)
         header = self.heading.start.cells if self.origin.header else {}
-        odd = grid.filter(_blank(str(probe)) | _holds(str(probe), header.get(probe, "")))
+        telltale = f"{BLANK}|{_spelling(header.get(probe, ''))}"
+        odd = grid[grid[str(probe)].str.contains(telltale).fill_null(True).arg_true()]
         empty = repeated = remarks = []
         if not odd.is_empty():
             first, *others = cell_columns(grid)
@@ -227,9 +228,12 @@ class _Body:
     def _swallowed_rows(self, grid: pl.DataFrame) -> list[str]:
         """Doubt a quoted cell whose lines look like rows, as two stray quotes would make them."""
         separator = self.origin.separator
-        if not separator or len(self.names) < 2:
+        if not separator or len(self.names) < 2 or grid.is_empty():
             return []
-        tall = grid.filter((grid[LINE].diff(-1) != -1).fill_null(True))
+        last_is_tall = "\n" in "".join(map(str, grid.row(-1)))
+        tall = grid.filter((grid[LINE].diff(-1) != -1).fill_null(last_is_tall))
+        if tall.is_empty():
+            return []
         cells = pl.exclude(LINE, WIDTH).str
         breaks = cells.count_matches("\n", literal=True)
         separators = cells.count_matches(f"{pl.escape_regex(separator)}([^ ]|$)")
@@ -253,10 +257,13 @@ def _blank(column: str) -> pl.Expr:
 
 
 def _holds(column: str, cell: str) -> pl.Expr:
-    pattern = rf"(?i)^[\s\ufeff]*{pl.escape_regex(cell[:200])}" + (
-        r"\s*$" if len(cell) <= 200 else ""
-    )
-    return pl.col(column).str.contains(pattern).fill_null(False)
+    return pl.col(column).str.contains(_spelling(cell)).fill_null(False)
+
+
+def _spelling(cell: str) -> str:
+    """A pattern for the cell in any letter case and padding. Of a long one, the start is enough."""
+    end = r"\s*$" if len(cell) <= 200 else ""
+    return rf"(?i)^[\s\ufeff]*{pl.escape_regex(cell[:200])}{end}"
 
 
 def _lines_where(grid: pl.DataFrame, condition: pl.Expr) -> list[int]:

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import clevercsv
+import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.reading.blocks import Block, Origin
@@ -32,9 +34,18 @@ def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> I
     separator = options.separator or _separator(_sample(first, options), file.name, layout)
     spelled = _SEPARATORS.get(separator or "", "spaces" if separator == " " else repr(separator))
     form = f"separated by {spelled}" if separator else "one column"
-    grids = Splitter(file.name, separator).grids(chain([first], text))
+    grids = _one_ahead(Splitter(file.name, separator).grids(chain([first], text)))
     origin = Origin(file.name, "line", separator=separator)
     return blocks_of(grids, origin, f"{encoding} text, {form}", options, layout)
+
+
+def _one_ahead(grids: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Split the next grid while this one is looked over, which alone would leave cores idle."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, grids, None)
+        while (grid := coming.result()) is not None:
+            coming = pool.submit(next, grids, None)
+            yield grid
 
 
 def _sample(text: str, options: ReadOptions) -> list[str]:

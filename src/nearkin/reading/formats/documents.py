@@ -82,8 +82,5 @@ def _text(path: Path, options: ReadOptions) -> str | None:
     with os_errors(str(path)):
         limits.check_cell(path.stat().st_size, str(path))
         content = path.read_bytes()
-    # Asking about thousands of plain ASCII files would take four times as long as reading them.
-    plain = content.isascii() and b"\0" not in content
-    encoding = options.encoding or ("ascii" if plain else detect_encoding(content))
-    text = content.decode(encoding, errors="replace")
+    text = content.decode(options.encoding or detect_encoding(content), errors="replace")
     return None if "\0" in text.rstrip("\0") else text

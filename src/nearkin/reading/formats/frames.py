@@ -37,8 +37,14 @@ def read_parquet(file: File) -> Iterator[Block]:
         names = scan.collect_schema().names()
         limits.check_columns(len(names), file.name)
         step = _BLOCK_CELLS // max(len(names), 16)
-        for start in range(0, scan.select(pl.len()).collect().item(), step):
+        rows, packed = scan.select(pl.len()).collect().item(), file.path.stat().st_size
+        # A byte a cell is known from the footer. Long cells show only as they are unpacked.
+        limits.check_unpacked(rows * len(names), packed, file.name)
+        unpacked = 0
+        for start in range(0, rows, step):
             cells = _frame(names, scan.slice(start, step).collect().get_columns())
+            unpacked += int(cells.estimated_size())
+            limits.check_unpacked(unpacked, packed, file.name)
             yield Block(origin, cells, counted(cells, start), notes)
             notes = ()
     except (*_POLARS_FAILURES, OSError) as error:

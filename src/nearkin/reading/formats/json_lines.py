@@ -20,7 +20,7 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 def read_json_lines(file: File, options: ReadOptions) -> Iterator[Block]:
     encoding = options.encoding or encoding_of(file)
-    origin = Origin(file.name, "line")
+    origin = Origin(file.name, "line", ragged=True)
     notes: tuple[str, ...] = (f"{file.name}: {encoding} text, JSON Lines.",)
     start = 1
     for chunk in chunks(file, encoding):
