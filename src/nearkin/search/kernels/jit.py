@@ -31,7 +31,16 @@ if hasattr(os, "register_at_fork"):
 
 def kernel(function: Function) -> Function:
     """An entry point from Python: compiled on first use, cached on disk, run without the GIL."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    return _entry_point(function)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so that they vectorise. Never for a distance."""
+    return _entry_point(function, fastmath={"reassoc", "nsz"})
+
+
+def _entry_point(function: Function, **options: Any) -> Function:
+    dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
 
