@@ -21,6 +21,11 @@ _CELLS_PER_BLOCK = 1 << 19
 # alpha, or than alpha itself. The second decides what is kept, so it is the more cautious.
 _BELOW_WEAKEST = 2
 _BELOW_ALPHA = 100
+# Where the classes are separable, Wald's p-value is near 1 for every term, and each would be
+# refitted at every drop. So the search also ends at a term that is plainly useless, or once this
+# many that could be dropped have been compared.
+_USELESS = 0.99
+_MOST_RIVALS = 3
 
 
 class LikelihoodRatio:
@@ -50,7 +55,7 @@ class LikelihoodRatio:
         uncertainty = np.linalg.inv(full.hessian).astype(np.float64)
         guesses, starts = zip(*(_wald(full, uncertainty, term) for term in terms), strict=True)
 
-        weakest, largest = 0, 0.0
+        weakest, largest, rivals = 0, 0.0, 0
         for term in np.argsort(np.negative(guesses), kind="stable").tolist():
             bar = largest / _BELOW_WEAKEST if largest > self._alpha else self._alpha / _BELOW_ALPHA
             if guesses[term] < bar:
@@ -61,6 +66,9 @@ class LikelihoodRatio:
             if (p_value := float(chi2.sf(2 * (reduced.loss - full.loss), freedom))) > largest:
                 weakest, largest = term, p_value
                 self._logits = reduced.coefficients @ rest.T @ axes
+            rivals += p_value > self._alpha
+            if largest > max(_USELESS, self._alpha) or rivals == _MOST_RIVALS:
+                break
         return weakest, largest
 
 
