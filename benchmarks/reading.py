@@ -44,15 +44,16 @@ def in_batches(path: Path, layout: Layout) -> int:
 
 def measure(
     read: Callable[[Path, Layout], object], path: Path, layout: Layout
-) -> tuple[float, float]:
-    """The best time in seconds, and the process's peak memory in MiB after one read."""
-    times, peaks = [], []
+) -> tuple[float, float, float]:
+    """The best wall and CPU seconds, and the process's peak memory in MiB after one read."""
+    walls, cpus, peaks = [], [], []
     for _ in range(REPEATS):
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         read(path, layout)
-        times.append(time.perf_counter() - start)
+        walls.append(time.perf_counter() - wall)
+        cpus.append(time.process_time() - cpu)
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-    return min(times), peaks[0] / (2**20 if sys.platform == "darwin" else 2**10)
+    return min(walls), min(cpus), peaks[0] / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def checked_layout(path: Path) -> Layout:
@@ -65,7 +66,7 @@ def checked_layout(path: Path) -> Layout:
 def main(most_rows: int = 1_000_000) -> None:
     # A fresh process for each step, and none of the work in this one, whose peak they inherit.
     fresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
-    print(f"{'rows x 20':>10}  {'reader':<12} {'seconds':>8} {'x polars':>9} {'peak MiB':>9}")
+    print(" rows x 20  reader        seconds  x polars  CPU seconds  x polars  peak MiB")
     with fresh, tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "sample.csv")
         for rows in (most_rows // 10, most_rows):
@@ -73,9 +74,12 @@ def main(most_rows: int = 1_000_000) -> None:
             layout = fresh.submit(checked_layout, path).result()
             readers = (with_polars, whole, in_batches)
             results = {read: fresh.submit(measure, read, path, layout).result() for read in readers}
-            for read, (seconds, peak) in results.items():
-                ratio = seconds / results[with_polars][0]
-                print(f"{rows:>10,}  {read.__name__:<12} {seconds:8.2f} {ratio:9.1f} {peak:9.0f}")
+            polars_wall, polars_cpu, _ = results[with_polars]
+            for read, (wall, cpu, peak) in results.items():
+                print(
+                    f"{rows:>10,}  {read.__name__:<12} {wall:8.2f} {wall / polars_wall:9.1f} "
+                    f"{cpu:12.2f} {cpu / polars_cpu:9.1f} {peak:9.0f}"
+                )
 
 
 if __name__ == "__main__":

@@ -25,6 +25,10 @@ def column(cells, name="x", *, kind=None, **options):
         (["1.234", "2.345"], [1.234, 2.345]),
         (["1,5", "2.5"], [1.5, 2.5]),
         (["€ 5", "-€2.5", "3 €"], [5, -2.5, 3]),
+        (["12,-", "5,50", "7,- €"], [12, 5.5, 7]),
+        ([" $ 1,234.50 ", " $ -   ", " $ (12.00)"], [1234.5, 0, -12]),
+        (["81.5 bhp", "76 bhp"], [81.5, 76]),
+        ([np.float32(0.1), np.int64(2), np.float64(1.234)], [0.1, 2, 1.234]),
         (["12%", "7.5 %"], [12, 7.5]),
         (["−1", "(2)", "3-", "+4", "１２", "1e3"], [-1, -2, -3, 4, 12, 1000]),
         (["1", "?", "NaN", "None", "#DIV/0!", "", "-", "2"], [1, *[None] * 6, 2]),
@@ -34,6 +38,15 @@ def column(cells, name="x", *, kind=None, **options):
         (["3 Feb 2024", "February 3rd, 2024", "03-Feb-24", "2024/2/3"], [date(2024, 2, 3)] * 4),
         (["2024-02", "Feb 2024"], [date(2024, 2, 1)] * 2),
         (["2024-02-03T01:30:00+02:00", "2024-02-02 23:30Z"], [datetime(2024, 2, 2, 23, 30)] * 2),
+        (["2024-Q2", "Q2 2024"], [date(2024, 4, 1)] * 2),
+        ([f"20240{month}15" for month in range(1, 6)], [date(2024, m, 15) for m in range(1, 6)]),
+        (
+            [
+                *("Sat Feb  3 14:00:00 +0000 2024", "03/Feb/2024:15:00:00 +0100"),
+                *("20240203T140000Z", "2024-02-03 09:00 EST", "2024-02-03 2 PM"),
+            ],
+            [datetime(2024, 2, 3, 14)] * 5,
+        ),
         (["1/13/2024 12:05 AM"], [datetime(2024, 1, 13, 0, 5)]),
         (["18.00.00", "7:05", "7:05 pm"], [time(18), time(7, 5), time(19, 5)]),
         (["NA", "FR", "DE", "N/A"], ["NA", "FR", "DE", None]),
@@ -171,3 +184,23 @@ def test_an_unwanted_column_is_never_refused_but_still_gives_evidence(save):
     assert table.values.row(0) == ("03/04/2025", "1,5", 1.234, "2,5")
     assert [column.kind for column in table.layout.columns] == ["id", "id", "number", "id"]
     assert not table.doubts
+
+
+def test_two_digit_years_that_may_come_first_need_the_flag():
+    cells = [f"23/01/{day:02}" for day in range(10, 20)]
+    with pytest.raises(NearkinError, match=r"2023-01-10 \(--date-order ymd\)"):
+        column(cells)
+    assert column(cells, date_order="ymd").values["x"][0] == date(2023, 1, 10)
+
+
+def test_a_true_number_beside_text_keeps_its_decimal_point():
+    table = read_table([{"a": 1.234, "b": "1,5"}, {"a": "n/a", "b": "2,5"}])
+    assert table.values.rows() == [(1.234, 1.5), (None, 2.5)]
+
+
+def test_phone_numbers_are_ids_and_phone_bills_are_not():
+    kinds = [
+        column([form.format(n * 37) for n in range(30)], "Phone").layout.columns[0].kind
+        for form in ("+49301{:05}", "+1 555 {:04}", "{}")
+    ]
+    assert kinds == ["id", "id", "number"]

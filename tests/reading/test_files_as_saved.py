@@ -5,6 +5,7 @@ import io
 import sys
 from datetime import date
 
+import polars as pl
 import pytest
 
 from nearkin import NearkinError
@@ -156,7 +157,7 @@ def test_data_that_resemble_totals_units_or_remarks_are_kept(load, text):
         (",,\n,,\n", {}, "is empty"),
         ("a,b\n", {}, "no rows"),
         ("a,b\n1,2\n", {"header_row": 9}, "line 9.*--header-row"),
-        (b"a,b\n1,caf\xe9\n", {"encoding": "utf-8"}, "line 2.*--encoding"),
+        (b"a,b\n1,caf\xe9\n", {"encoding": "utf-8"}, "not utf-8.*--encoding"),
         (bytes(range(256)) * 9, {}, "--encoding"),
         (gzip.compress(CLEAN.encode())[:-9], {}, "damaged gzip"),
         (b"PK\x03\x04 cut short", {}, "not an xlsx"),
@@ -183,6 +184,24 @@ def test_size_limits(load, monkeypatch):
         load(gzip.compress(b"1,2\n" * 10**6))
 
 
+@pytest.mark.parametrize(("cell", "rows"), [(1, 10**6), ("x" * 100, 20_000)])
+def test_parquet_may_not_unpack_without_limit(tmp_path, monkeypatch, cell, rows):
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    pl.select(a=pl.repeat(cell, rows)).write_parquet(tmp_path / "small.parquet")
+    with pytest.raises(NearkinError, match="unpacks to more"):
+        read_table(tmp_path / "small.parquet")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Sales, by region, 2024\na,b,c\n1,2,u\n3,4,v\n", "Sales, all, final\n\na,b,c\nx,y,u\nx,z,v\n"],
+)
+def test_a_title_with_commas_is_no_header(load, text):
+    table = load(text)
+    assert table.values.columns == ["a", "b", "c"]
+    assert table.values["c"].to_list() == ["u", "v"]
+
+
 @pytest.mark.parametrize(
     ("option", "value"),
     [
@@ -197,3 +216,8 @@ def test_size_limits(load, monkeypatch):
 def test_options_are_checked(option, value):
     with pytest.raises(NearkinError, match="--" + option.replace("_", "-")):
         ReadOptions(**{option: value})
+
+
+def test_marks_between_tags_are_no_separator(load):
+    table = load("tags,y\n" + "a;b;c;d,u\na;c;d;e,v\n" * 20)
+    assert table.values.row(0) == ("a;b;c;d", "u")

@@ -107,3 +107,18 @@ def test_batches_give_the_rows_of_the_whole(save, layout, request, name):
     assert all(batch.values.height for batch in batches)
     assert_frame_equal(pl.concat(batch.cells for batch in batches), whole.cells)
     assert [row for batch in batches for row in batch.values.rows()] == whole.values.rows()
+
+
+def test_a_clear_file_gives_its_first_batch_before_its_end_is_read(save, layout, small_chunks):
+    path = save("price;land\n" + "1,5;FR\n" * 200 + "1;2;3\n")
+    batches = read_batches(path, layout=layout, required=["price"])
+    assert next(batches).values.row(0) == (1.5, "FR")
+    with pytest.raises(NearkinError, match="line 202 has 3 cells"):
+        list(batches)
+
+
+def test_batches_are_refused_when_a_late_line_undoes_their_reading(save, small_chunks):
+    layout = read_table({"day": ["2024-01-31"], "x": [1]}).layout
+    path = save("day,x\n31/01/2024,1\n" + "03/04/2024,1\n" * 20 + "01/31/2024,1\n" * 20)
+    with pytest.raises(NearkinError, match=r"line 3.*both forms"):
+        list(read_batches(path, layout=layout, required=["day"]))

@@ -155,3 +155,13 @@ def test_a_class_folder_is_a_label_whatever_its_name(save, tmp_path):
     save("two", "docs/NA/b")
     table = read_table(tmp_path / "docs").with_kinds({"label": "category"})
     assert table.values["label"].to_list() == ["NA", "null"]
+
+
+def test_masked_cells_are_missing():
+    array = np.ma.array([[1.5, 2], [3, 4]], mask=[[0, 1], [0, 0]])
+    assert read_table(array).values.rows() == [(1.5, None), (3, 4)]
+
+
+def test_keys_in_another_case_are_one_column_unless_a_record_has_both():
+    assert read_table(iter([{"a": 5}, {"A ": 7}])).values.rows() == [(5,), (7,)]
+    assert read_table([{"a": 5, "A": 7}]).values.rows() == [(5, 7)]

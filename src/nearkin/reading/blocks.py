@@ -71,7 +71,7 @@ def for_each_column(
         return list(pool.map(work, columns))
 
 
-def counted(cells: pl.DataFrame, start: int = 0) -> pl.Series:
+def positions_of(cells: pl.DataFrame, start: int = 0) -> pl.Series:
     """Positions for rows that follow one another."""
     return pl.int_range(start, start + cells.height, eager=True)
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError, listing, suggest
 from nearkin.reading.blocks import Block, Origin, Schema, conform
-from nearkin.reading.columns.inference import Profile, guess
+from nearkin.reading.columns.inference import ColumnCells, guess
 from nearkin.reading.layout import Layout
 from nearkin.reading.names import pair_names
 
@@ -140,5 +140,7 @@ def _by_role(
         roles = {name: "text" if name in texts else "label" for name in absent}
         return roles if set(roles.values()) <= set(unclaimed) else None
     if block.cells.width > 1:
-        unclaimed = [name for name in unclaimed if guess(Profile(name, [block], ())).kind == "text"]
+        unclaimed = [
+            name for name in unclaimed if guess(ColumnCells(name, [block], ())).kind == "text"
+        ]
     return {texts[0]: unclaimed[0]} if absent == texts and len(unclaimed) == 1 else None

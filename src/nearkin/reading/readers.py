@@ -110,7 +110,7 @@ def _glance(blocks_of: Source) -> tuple[Source, Block, Schema]:
     schema, short = dict(first.cells.schema), True
     for block in blocks:
         schema, short = common_schema([schema, block.cells.schema]), False
-        if not first.origin.ragged and pl.Null not in map(schema.get, first.origin.unnamed):
+        if not first.origin.ragged and all(schema[n] != pl.Null for n in first.origin.unnamed):
             break
     return (lambda: iter([first])) if short else blocks_of, first, schema
 

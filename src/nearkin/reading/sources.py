@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -121,8 +121,9 @@ def _checked(name: str, blocks: Iterable[Block]) -> Iterator[Block]:
     filled = False
     for block in blocks:
         filled |= min(block.cells.shape) > 0
-        sizes = block.cells.select(pl.col(pl.String).str.len_bytes().max().fill_null(0))
-        limits.check_cell(max(sizes.row(0)) if sizes.width else 0, name)
+        for column in block.cells:
+            if column.dtype == pl.String and column.estimated_size() > limits.MOST_CELL_BYTES:
+                limits.check_cell(cast(int, column.str.len_bytes().max()), name)
         yield block
     if not filled:
         raise NearkinError(f"There are no rows of data in {name}.")

@@ -15,6 +15,7 @@ MISSING = (
 _NO_QUANTITY = (
     *(marker.lower() for marker in MISSING),
     *("none", "nil", "missing", "unknown", "undefined", "not available", "(blank)", "..", "-nan"),
+    *("0000-00-00", "0000-00-00 00:00:00"),
 )
 _PADDING = "\0\u200b\ufeff" + "".join(filter(str.isspace, map(chr, range(0x3001))))
 

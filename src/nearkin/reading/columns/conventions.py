@@ -112,6 +112,9 @@ class Evidence:
             (convention,) = fitting
             if "." not in possible:
                 return convention, True
+            # Without a separator, 1.234 is likely a true number that shares its column with text.
+            if pointed and convention == "," and origin.separator is None:
+                return ".", False
             if not from_training:
                 return convention, not (pointed and convention == ",")
             # Whatever changed the separator may have changed the decimal mark.

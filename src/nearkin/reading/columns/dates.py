@@ -17,6 +17,7 @@ _MONTHS = {"sept": "9"} | {
     for spelling in (name, name[:3])
 }
 _MONTH = f"(?P<m>{'|'.join(_MONTHS)})"
+_QUARTERS = {"q1": "1", "q2": "4", "q3": "7", "q4": "10"}
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<y>\d{4}|\d\d)"
 _RECENT_YEAR = r"(?P<y>(?:18|19|20)\d\d)"
@@ -31,6 +32,8 @@ _CLEAR = (
     rf"{_RECENT_YEAR}[-/](?P<m>\d\d)(?P<d>)",
     rf"(?P<m>\d\d)[-/]{_RECENT_YEAR}(?P<d>)",
     rf"{_RECENT_YEAR}(?P<m>\d\d)(?P<d>\d\d)",
+    rf"{_RECENT_YEAR}[- ]?(?P<m>q[1-4])(?P<d>)",
+    rf"(?P<m>q[1-4])[-/ ]{_RECENT_YEAR}(?P<d>)",
 )
 _BY_ORDER = {
     "dmy": rf"(?P<d>\d\d?)[-/.] ?(?P<m>\d\d?)[-/.] ?{_YEAR}",
@@ -47,6 +50,15 @@ _CLOCK = (
 )
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? "
 _DAY_AND_CLOCK = rf"^(?:{_WEEKDAY})?(?P<day>.+?)(?:(?:t|,? +(?:at )?){_CLOCK})?$"
+_ZONES = {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
+# Rarer spellings, and how each becomes a day followed by a clock.
+_RESPELLINGS = {
+    r"^(.*\d) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$": "${1} ${3} ${2}",
+    r"^(\d{8})t(\d\d)(\d\d)(\d\d)": "${1} ${2}:${3}:${4}",
+    r"(/\d{4}):|(\d)_": "${1}${2} ",
+    r"(^| )(\d\d?) ?([ap]m)$": "${1}${2}:00${3}",
+    r"  +": " ",
+}
 _ISO_FORMATS = {
     "%Y-%m-%d": r"^\d{4}-\d\d-\d\d$",
     "%Y-%m-%d %H:%M:%S": r"^\d{4}-\d\d-\d\d \d\d:\d\d:[0-5]\d$",
@@ -70,7 +82,7 @@ class Dates:
         text = by_level(as_text(cells), partial(quantities, markers=markers))
         self.filled = text.is_not_null()
         levels = text.unique()
-        parts = levels.str.to_lowercase().str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
+        parts = _respelled(levels).str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
         clock = pl.when(pl.col("hour").is_null()).then(0).otherwise(_clock() - _zone())
         time = parts.select(clock.cast(pl.Duration("us"))).to_series()
         clear = by_level(parts["day"], _clear_days)
@@ -128,6 +140,14 @@ def _already_clear(cells: pl.Series) -> pl.Series | None:
     return None
 
 
+def _respelled(text: pl.Series) -> pl.Series:
+    offsets = {zone: f"{hours:+03}" for zone, hours in _ZONES.items()}
+    text = text.str.to_lowercase().str.replace_many(offsets)
+    for rare, usual in _RESPELLINGS.items():
+        text = text.str.replace(rare, usual)
+    return text
+
+
 def _clear_days(text: pl.Series) -> pl.Series:
     serial = text.str.extract(r"^([1-7][0-9]{4}(?:\.[0-9]+)?)$").cast(pl.Float64)
     seconds = ((serial - _SPREADSHEET_DAY_OF_1970) * 86_400).round().cast(pl.Int64)
@@ -141,15 +161,14 @@ def _days(text: pl.Series, spelling: str) -> pl.Series:
     year = pl.col("y")
     # Two-digit years run from 1969 to 2068, as in POSIX.
     in_full = year.str.replace(r"^(69|[7-9]\d)$", "19${1}").str.replace(r"^(\d\d)$", "20${1}")
-    month, day = pl.col("m").replace(_MONTHS), pl.col("d").replace("", "1")
+    month, day = pl.col("m").replace(_MONTHS | _QUARTERS), pl.col("d").replace("", "1")
     iso = pl.concat_str(in_full, month, day, separator="-")
     parts = text.str.extract_groups(f"^{spelling}$").struct.unnest()
     return parts.select(iso.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)).to_series()
 
 
 def _times(text: pl.Series) -> pl.Series:
-    whole = text.str.to_lowercase().str.replace(r"^(\d\d?) ?([ap]m)$", "${1}:00${2}")
-    parts = whole.str.extract_groups(f"^{_CLOCK}$").struct.unnest()
+    parts = _respelled(text).str.extract_groups(f"^{_CLOCK}$").struct.unnest()
     nanoseconds = (_clock() - _zone()) % _MICROSECONDS_A_DAY * 1000
     return parts.select(nanoseconds.cast(pl.Time)).to_series()
 

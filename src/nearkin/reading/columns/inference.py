@@ -26,6 +26,7 @@ _ID_NAME = re.compile(
     r"^id\b|\b(id|uuid|guid|identifier)$|^(user|customer|order|item|product|patient|row|record)id$"
 )
 _KEY_NAME = re.compile(r"\b(key|no|nr|num|number|code|serial)$|^(index|idx|row|rownames|#|)$")
+_DIGITS_NAME = re.compile(r"\b(phone|telephone|tel|mobile|fax|isbn|ssn|ip)\b")
 _CODE_NAME = re.compile(r"\b(zip|zipcode|postcode|(zip|post|postal) code|plz)$")
 _MEASURE_NAME = re.compile(
     r"\b(year|yr|month|week|day|hour|minute|second|time|age|price|cost|amount|count|size|score"
@@ -48,7 +49,7 @@ class Guess:
     doubt: str | None = None
 
 
-class Profile:
+class ColumnCells:
     """One column across all sources."""
 
     def __init__(self, name: str, blocks: Sequence[Block], markers: tuple[str, ...]):
@@ -104,7 +105,7 @@ def infer_kinds(
     """The kind of every column, with those that are given left as they are."""
 
     def guess_column(name: str) -> Guess:
-        return Guess(given[name]) if name in given else guess(Profile(name, blocks, markers))
+        return Guess(given[name]) if name in given else guess(ColumnCells(name, blocks, markers))
 
     names = blocks[0].cells.columns
     guesses = dict(zip(names, for_each_column(guess_column, names, blocks), strict=True))
@@ -117,7 +118,7 @@ def infer_kinds(
     return kinds, [Doubt(name, found.doubt) for name, found in guesses.items() if found.doubt]
 
 
-def holds_times(column: Profile) -> bool:
+def holds_times(column: ColumnCells) -> bool:
     """Whether a date column holds times of day. 18.00.00 is one, and 18.03.04 a date."""
     if not column.sample.str.contains(r"(?i)^\d\d?([:.]\d\d| ?[ap]m)").any():
         return False
@@ -125,7 +126,14 @@ def holds_times(column: Profile) -> bool:
     return any_reading(times).count() > any_reading(dates).count()
 
 
-def guess(column: Profile) -> Guess:
+def may_be_year_first(column: ColumnCells) -> bool:
+    """Whether dates such as 23/01/04 vary in their last part as days do, and not in their first."""
+    parts = column.sample.str.extract_groups(r"^(\d\d)[/.]\d\d?[/.](\d\d?)\b").struct.unnest()
+    first, last = (part.drop_nulls().n_unique() for part in parts)
+    return last > 2 * first
+
+
+def guess(column: ColumnCells) -> Guess:
     if column.plainly_fractions():
         return Guess("number")
     if column.sample.is_empty():
@@ -137,14 +145,19 @@ def guess(column: Profile) -> Guess:
             doubt=f"Column {column.name!r} has no name and only {filled:,} of {rows:,} cells, such "
             f"as {shown(column.sample[0])}, so it is left out. --kind puts it to use.",
         )
+    if not column.sample.str.contains(r"\d").any():
+        return _as_words(column)
+    if _DIGITS_NAME.search(column.words) and column.mostly(r"^\+?([-(). ]*\d){8,}$"):
+        return _as_codes(column)
     return _as_numbers(column) or _as_dates(column) or _as_words(column)
 
 
-def _as_numbers(column: Profile) -> Guess | None:
+def _as_numbers(column: ColumnCells) -> Guess | None:
     readings = Numbers(column.sample)
     values = any_reading(readings)
     numbers = values.drop_nulls()
-    strays = column.sample.filter(readings.filled & values.is_null())
+    infinite = column.sample.str.contains(r"(?i)^[-+]?(inf|infinity|∞)$")
+    strays = column.sample.filter(readings.filled & values.is_null() & ~infinite)
     if len(numbers) <= len(strays):
         return None
     share = len(strays) / (len(numbers) + len(strays))
@@ -163,9 +176,13 @@ def _as_numbers(column: Profile) -> Guess | None:
     return Guess("number")
 
 
-def _as_whole_numbers(column: Profile, numbers: pl.Series) -> Guess:
+def _as_whole_numbers(column: ColumnCells, numbers: pl.Series) -> Guess:
     sample, words = column.sample, column.words
     if _DATE_NAME.search(words) and column.mostly(_DATE_AS_NUMBER):
+        return Guess("date")
+    # So many eight-digit numbers are not all days of the calendar by chance.
+    days = column.mostly(r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$")
+    if days and sample.str.slice(4, 2).n_unique() > 3 and not _ID_NAME.search(words):
         return Guess("date")
     same_length = sample.str.len_bytes().n_unique() == 1
     padded = sample.str.contains(r"^0\d+$").sum() > (0 if same_length else 0.05 * len(sample))
@@ -179,7 +196,7 @@ def _as_whole_numbers(column: Profile, numbers: pl.Series) -> Guess:
     return _as_row_numbers(column) or Guess("number")
 
 
-def _as_row_numbers(column: Profile) -> Guess | None:
+def _as_row_numbers(column: ColumnCells) -> Guess | None:
     keys = any_reading(Numbers(column.longest, column.markers)).drop_nulls().sort()
     rows = len(keys)
     if rows < 2 or keys.n_unique() < rows or _MEASURE_NAME.search(column.words):
@@ -195,7 +212,7 @@ def _as_row_numbers(column: Profile) -> Guess | None:
     return None
 
 
-def _as_dates(column: Profile) -> Guess | None:
+def _as_dates(column: ColumnCells) -> Guess | None:
     cells = quantities(column.sample).drop_nulls()
     if cells.is_empty() or cells.str.contains(r"\d").sum() < len(cells) / 2:
         return None
@@ -207,7 +224,7 @@ def _as_dates(column: Profile) -> Guess | None:
     return Guess("date") if strays <= 0.2 * len(cells) or strays == 1 < dates else None
 
 
-def _as_codes(column: Profile) -> Guess:
+def _as_codes(column: ColumnCells) -> Guess:
     rows, distinct = len(column.longest), column.distinct
     if _ID_NAME.search(column.words):
         return Guess("id" if distinct > rows / 2 else "category")
@@ -217,7 +234,7 @@ def _as_codes(column: Profile) -> Guess:
     return Guess("category")
 
 
-def _as_words(column: Profile) -> Guess:
+def _as_words(column: ColumnCells) -> Guess:
     levels = column.sample.unique()
     words = levels.str.count_matches(_WORD).sum() / len(levels)
     if words < 1.5 or (_ID_NAME.search(column.words) and words < 4):

@@ -6,8 +6,13 @@ import polars as pl
 
 from nearkin.reading.text import as_text, quantities
 
-_CURRENCY = r"(?:[A-Z]{1,2})?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr|zł"
-_MEASURE = r"%|‰|°[CF]?|[kmμ]?g|lbs?|oz|[kcmμ]?m|m2|mi|ft|m?[lL]|ms|sec|min|h|kWh?|mph|km/h|[kKMG]B"
+_CURRENCY = (
+    r"(?:[A-Z]{1,2})?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Rs\.?"
+)
+_MEASURE = (
+    r"%|‰|°[CF]?|[kmμ]?g|lbs?|oz|[kcmμ]?m|m2|mi|ft|m?[lL]|ms|sec|min|h|kWh?|mph|km/h|[kKMG]B"
+    r"|b?hp|cc|CC|mpg|kmpl|rpm|sq ?ft|kcal|[kMG]?Hz|mAh"
+)
 _DECORATED = (
     rf"^(?P<before>[-+(]?) ?(?P<currency>{_CURRENCY})? ?(?P<sign>[-+(]?)"
     r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][-+]?[0-9]+)?)"
@@ -126,6 +131,9 @@ def _digits_and_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     if text.str.contains(r"^-?[0-9.,]+$").all():
         return text, text.clear(len(text))
     plain = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
+    # A dash in place of the cents (12,-) or of the whole amount ($ -) is a zero, not a sign.
+    plain = plain.str.replace(r"(\d)[.,]--?(\D*)$", "${1}${2}")
+    plain = plain.str.replace(rf"^({_CURRENCY}) *-$|^- *({_CURRENCY})$", "0${1}${2}")
     signs = pl.concat_str("before", "sign", "close", "after")
     sign = signs.replace_strict({"": "", "+": "", "-": "-", "()": "-"}, default=None)
     parts = plain.str.extract_groups(_DECORATED).struct.unnest()

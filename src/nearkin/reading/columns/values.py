@@ -12,7 +12,7 @@ from nearkin.reading.blocks import Block, Doubt, for_each_column
 from nearkin.reading.columns.categories import read_text, with_fragile_levels
 from nearkin.reading.columns.conventions import Evidence, Readings, Settled
 from nearkin.reading.columns.dates import Dates, Times, moment_of
-from nearkin.reading.columns.inference import Profile, holds_times
+from nearkin.reading.columns.inference import ColumnCells, holds_times, may_be_year_first
 from nearkin.reading.columns.numbers import Numbers, narrowed, without_markers
 from nearkin.reading.layout import ColumnFormat, Kind, Layout
 from nearkin.reading.options import DateOrder, Decimal, ReadOptions
@@ -34,8 +34,12 @@ def new_format(
 ) -> ColumnFormat:
     """As much of a training column's format as is known before it is read."""
     column = ColumnFormat(name, kind, options.missing, verbatim=verbatim and kind == "category")
-    if kind == "date" and holds_times(Profile(name, blocks, options.missing)):
-        return replace(column, moment="time")
+    if kind == "date":
+        cells = ColumnCells(name, blocks, options.missing)
+        if holds_times(cells):
+            return replace(column, moment="time")
+        # This only puts the order among those that the cells, or a flag, must choose from.
+        return replace(column, date_order="ymd" if may_be_year_first(cells) else None)
     if kind in ("category", "id"):
         levels = pl.concat(as_text(block.column(name).unique()) for block in blocks)
         # The name of a folder or a file is never a way of saying that there is none.

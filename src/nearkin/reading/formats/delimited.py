@@ -63,6 +63,8 @@ def _sample(text: str, options: ReadOptions) -> list[str]:
 def _separator(lines: list[str], name: str, layout: Layout | None) -> str | None:
     sample = "".join(f"{line}\n" for line in lines)
     candidates = [separator for separator in _SEPARATORS if separator in sample]
+    # A mark that the header lacks, such as the one between tags, yields to one on every line.
+    candidates = [c for c in candidates if all(c in line for line in lines)] or candidates
     stored = layout.separator if layout else None
     # A separator that had to be named is not found again, and one line cannot show a pattern,
     # though commas beside another separator are likely to be decimal marks.
@@ -74,9 +76,7 @@ def _separator(lines: list[str], name: str, layout: Layout | None) -> str | None
         candidates = [" "]
     if len(candidates) > 1:
         dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-        if not (dialect and dialect.delimiter):
-            return max(candidates, key=lambda separator: sum(separator in line for line in lines))
-        candidates = [dialect.delimiter]
+        candidates = [dialect.delimiter] if dialect and dialect.delimiter else []
     if not candidates or _is_one_column(sample, Splitter(name, candidates[0]), layout):
         return None
     return candidates[0]

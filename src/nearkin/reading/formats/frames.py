@@ -10,9 +10,9 @@ from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_serie
 
 from nearkin.errors import NearkinError
 from nearkin.reading import limits
-from nearkin.reading.blocks import Block, Origin, counted
+from nearkin.reading.blocks import Block, Origin, positions_of
 from nearkin.reading.formats.streams import File
-from nearkin.reading.names import distinct_names
+from nearkin.reading.names import distinct_names, folded
 from nearkin.reading.text import as_text, spell
 
 _NAME = "the table"
@@ -45,7 +45,7 @@ def read_parquet(file: File) -> Iterator[Block]:
             cells = _frame(names, scan.slice(start, step).collect().get_columns())
             unpacked += int(cells.estimated_size())
             limits.check_unpacked(unpacked, packed, file.name)
-            yield Block(origin, cells, counted(cells, start), notes)
+            yield Block(origin, cells, positions_of(cells, start), notes)
             notes = ()
     except (*_POLARS_FAILURES, OSError) as error:
         raise NearkinError(
@@ -61,12 +61,18 @@ def read_in_memory(data: Any) -> Block:
     except (*_POLARS_FAILURES, TypeError, ValueError, RecursionError) as error:
         cause = str(error).partition("\n")[0]
         raise NearkinError(f"Cannot read this {type(data).__name__} as a table: {cause}") from error
-    return Block(origin, cells, counted(cells))
+    return Block(origin, cells, positions_of(cells))
 
 
 def frame_of_records(records: Sequence[Mapping[Any, object]], where: str) -> pl.DataFrame:
     keys = dict.fromkeys(key for record in records for key in record)
     limits.check_columns(len(keys), where)
+    if len({folded(str(key)) for key in keys}) < len(keys):
+        # Keys that differ only by case or padding are one column, unless a record has both.
+        first = {folded(str(key)): key for key in reversed(keys)}
+        merged = [{first[folded(str(key))]: cell for key, cell in r.items()} for r in records]
+        if sum(map(len, merged)) == sum(map(len, records)):
+            return frame_of_records(merged, where)
     return _frame(list(keys), [_column([record.get(key) for record in records]) for key in keys])
 
 
@@ -87,10 +93,12 @@ def _unpacked(data: Any) -> tuple[Origin, pl.DataFrame]:
         if all(np.isscalar(value) or not hasattr(value, "__len__") for value in data.values()):
             return _unpacked([data])
         return Origin(_NAME), _frame(list(data), [_column(list(cells)) for cells in data.values()])
+    if isinstance(data, np.ma.MaskedArray):
+        return _from_list(data.tolist())
     if isinstance(data, np.ndarray):
         return _from_array(np.asarray(data))
-    if isinstance(data, list | tuple):
-        return _from_list(data)
+    if isinstance(data, list | tuple | Iterator):
+        return _from_list(list(data))
     raise NearkinError(
         f"Cannot read a table from {type(data).__name__}. Give a path, a pandas, polars or Arrow "
         "frame, a 2-D array, or a list of dicts or strings."
@@ -159,11 +167,20 @@ def _from_numpy(column: np.ndarray) -> pl.Series:
 
 def _column(cells: Sequence[object]) -> pl.Series:
     """Python values as a typed column if they agree on a type, and else as text."""
+    if any(issubclass(each, np.number | np.bool_) for each in set(map(type, cells))):
+        cells = list(map(_plain_number, cells))
     types = set(map(type, cells)) - {type(None)}
     dtype = _DTYPES.get(frozenset(types))
     if dtype is not None and not (int in types and any(map(_is_too_long, cells))):
         return pl.Series(cells, dtype=dtype, strict=False)
     return pl.Series([spell(cell) for cell in cells], dtype=pl.String)
+
+
+def _plain_number(cell: object) -> object:
+    """A float32 goes through its shortest spelling, so that it equals the 0.1 of a file."""
+    if isinstance(cell, np.floating):
+        return float(str(cell))
+    return cell.item() if isinstance(cell, np.integer | np.bool_) else cell
 
 
 def _is_too_long(cell: object) -> bool:

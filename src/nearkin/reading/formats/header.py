@@ -31,6 +31,8 @@ class Row:
     cells: dict[int, str]
     """The cells that are not blank, by position."""
     shapes: dict[int, Shape]
+    spaced: set[int]
+    """The cells that start with a space, as the parts of a sentence do."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,14 @@ def rows_of(grid: pl.DataFrame) -> list[Row]:
         return []
     text = pl.concat(grid[column] for column in cell_columns(grid)).alias("")
     filled = (~text.str.contains(BLANK)).arg_true()
-    text = text.gather(filled).str.strip_chars()
-    rows = [Row(line, width, {}, {}) for line, width in grid.select(LINE, WIDTH).iter_rows()]
+    typed = text.gather(filled)
+    text = typed.str.strip_chars()
+    rows = [Row(line, width, {}, {}, set()) for line, width in grid.select(LINE, WIDTH).iter_rows()]
     for index, cell, shape in zip(filled, text, _shapes(text), strict=True):
         position, row = divmod(index, grid.height)
         rows[row].cells[position], rows[row].shapes[position] = cell, shape
+    for index in filled.filter(typed.str.starts_with(" ")):
+        rows[index % grid.height].spaced.add(index // grid.height)
     return [row for row in rows if row.cells]
 
 
@@ -116,6 +121,8 @@ class Top:
         if layout and (known := self._row_of_known_names(layout)):
             return Heading(known, is_header=True)
         rows = self._past_export_details()
+        if self._is_sentence(rows):
+            rows = rows[1:]
         expects_header = layout is None or layout.header
         first = next((row for row in rows if self._spans(row)), rows[0])
         data = next((r for r in rows if self._spans(r) and self.fits(r) > self.misfits(r)), None)
@@ -128,6 +135,15 @@ class Top:
             start = next(row for row in rows if self.fits(row) or len(row.cells) > 1)
             return Heading(start, is_header=False, sure=not self.misfits(start))
         return self._among_words(first) if expects_header else Heading(first, is_header=False)
+
+    def _is_sentence(self, rows: Sequence[Row]) -> bool:
+        """Whether the first row is a title with commas, such as `Sales, by region, 2024`."""
+        if len(rows) < 3 or not rows[0].spaced or rows[0].spaced != set(rows[0].cells) - {0}:
+            return False
+        title, names = rows[:2]
+        set_off = names.line > title.line + 1
+        like_names = self._labels(names) if self.typed else set_off
+        return like_names and not names.spaced and not self.fits(title)
 
     def _spans(self, row: Row) -> bool:
         """Whether a row reaches across the table, as a title does not."""

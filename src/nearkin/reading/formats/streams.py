@@ -18,7 +18,10 @@ from nearkin.reading import limits
 STANDARD_INPUT = Path("-")
 
 # Left to choose among all encodings, chardet takes a short French header for Chinese.
-_LIKELY_ENCODINGS = ("ascii", "cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+_LIKELY_ENCODINGS = (
+    *("ascii", "cp1252", "utf-8", "utf-8-sig"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+)
 _SAMPLE_BYTES = 2**16
 # Smaller chunks lose time to polars' cost per call, and larger ones add to a batch's memory
 # (benchmarks/reading.py).
@@ -83,7 +86,10 @@ def _unpack(packed: File, unpacked: File) -> File:
 
 
 def detect_encoding(sample: bytes) -> str:
-    found = chardet.detect(sample, include_encodings=_LIKELY_ENCODINGS, compat_names=False)
+    found = chardet.detect(
+        sample, max_bytes=len(sample) + 1, include_encodings=_LIKELY_ENCODINGS, compat_names=False
+    )
+    # chardet names no encoding for what is not text, which then fails to decode.
     return found["encoding"] or "utf-8"
 
 
@@ -106,20 +112,11 @@ def chunks(file: File, encoding: str) -> Iterator[str]:
                     raise NearkinError(
                         f"{file.name} has a line longer than the limit of {len(rest):,} characters."
                     )
-                chunk = (chunk + rest).removeprefix("\ufeff")
+                chunk += rest  # In place, where a sum would copy megabytes.
+                chunk = chunk.removeprefix("\ufeff")
                 yield chunk if chunk.endswith(("\n", "\r")) else chunk + "\n"
     except UnicodeError as error:
         raise NearkinError(
-            f"{file.name}{_undecodable_line(file, encoding)} is not {encoding} text. Give the "
+            f"{file.name} is not {encoding} text. Give the "
             "encoding with --encoding, or save the file as UTF-8 CSV, xlsx or Parquet."
         ) from error
-
-
-def _undecodable_line(file: File, encoding: str) -> str:
-    try:
-        with file.path.open(encoding=encoding, errors="replace") as stream:
-            return next(
-                (f", line {n}," for n, line in enumerate(stream, 1) if "\ufffd" in line), ""
-            )
-    except UnicodeError:
-        return ""
