@@ -9,7 +9,7 @@ from typing import Literal
 
 import polars as pl
 
-from nearkin.reading.blocks import Block, Schema, common_schema, conform, for_each_column, merge
+from nearkin.reading.blocks import Block, Schema, common_schema, conform, merge
 from nearkin.reading.columns.conventions import TooEarlyError
 from nearkin.reading.columns.inference import infer_kinds
 from nearkin.reading.columns.values import ColumnReader, new_format
@@ -139,11 +139,10 @@ def _read_afresh(
     typed = set(wanted(names))
     given = {**blocks[0].origin.kinds, **checked_kinds(kinds, names)}
     inferred, doubts = infer_kinds(blocks, given, options.missing)
-    formats = for_each_column(
-        lambda name: new_format(name, inferred[name], blocks, options, verbatim=name in given),
-        names,
-        blocks,
-    )
+    formats = [
+        new_format(name, kind, blocks, options, verbatim=name in given)
+        for name, kind in inferred.items()
+    ]
     reader = ColumnReader(options)
     # A column that is left out may still show how the others spell their numbers and dates.
     for block in blocks:

@@ -71,7 +71,10 @@ def blank_out(text: pl.Series, markers: tuple[str, ...]) -> pl.Series:
 def by_level(text: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """`convert(text)`, worked out once for each distinct cell."""
     levels = text.unique()
-    converted = convert(levels)
+    return with_levels(text, levels, convert(levels))
+
+
+def with_levels(text: pl.Series, levels: pl.Series, converted: pl.Series) -> pl.Series:
     if converted.dtype == text.dtype and converted.equals(levels):
         return text
     return text.replace_strict(levels, converted, return_dtype=converted.dtype)

@@ -1,24 +1,19 @@
 """Categories, ids and free text: cells that stay text."""
 
 from dataclasses import replace
-from functools import partial
 
 import polars as pl
 
 from nearkin.reading.layout import ColumnFormat
-from nearkin.reading.text import MISSING, as_text, blank_out, by_level, tidy
+from nearkin.reading.text import MISSING, blank_out, tidy
 
 _REGIONS = ("EU", "EMEA", "APAC", "LATAM", "EUR", "Europe")
 _MOST_FRAGILE_LEVELS = 10_000
 
 
-def read_text(cells: pl.Series, column: ColumnFormat) -> pl.Series:
-    return by_level(as_text(cells), partial(_read_levels, column=column))
-
-
-def with_fragile_levels(column: ColumnFormat, cells: pl.Series, *, gapless: bool) -> ColumnFormat:
-    """The format, with the levels of these training cells that a later file may spell otherwise."""
-    levels = _spelled(cells.unique(), column).drop_nulls().unique().sort()
+def with_fragile_levels(column: ColumnFormat, levels: pl.Series, *, gapless: bool) -> ColumnFormat:
+    """The format, with those of the training levels that a later file may spell otherwise."""
+    levels = _spelled(levels, column).drop_nulls().unique().sort()
     fragile = [m for m in MISSING if m in levels] if gapless else _markers_that_are_levels(levels)
     if column.kind == "category":
         fragile += levels.filter(_meaning(levels).is_not_null())[:_MOST_FRAGILE_LEVELS].to_list()
@@ -33,7 +28,7 @@ def _spelled(levels: pl.Series, column: ColumnFormat) -> pl.Series:
     return whole.str.replace("^(?i)true$", "true").str.replace("^(?i)false$", "false")
 
 
-def _read_levels(levels: pl.Series, column: ColumnFormat) -> pl.Series:
+def read_levels(levels: pl.Series, column: ColumnFormat) -> pl.Series:
     markers = tuple(set(MISSING) - set(column.fragile_levels))
     levels = blank_out(_spelled(levels, column), markers)
     if not column.fragile_levels:

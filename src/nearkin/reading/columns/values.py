@@ -9,14 +9,14 @@ import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.reading.blocks import Block, Doubt, for_each_column
-from nearkin.reading.columns.categories import read_text, with_fragile_levels
+from nearkin.reading.columns.categories import read_levels, with_fragile_levels
 from nearkin.reading.columns.conventions import Evidence, Readings, Settled
 from nearkin.reading.columns.dates import Dates, Times, moment_of
 from nearkin.reading.columns.inference import ColumnCells, holds_times, may_be_year_first
 from nearkin.reading.columns.numbers import Numbers, narrowed, without_markers
 from nearkin.reading.layout import ColumnFormat, Kind, Layout
 from nearkin.reading.options import DateOrder, Decimal, ReadOptions
-from nearkin.reading.text import as_text, first_true, shown
+from nearkin.reading.text import as_text, first_true, shown, with_levels
 
 _DATE_TYPES = {"date": pl.Date(), "datetime": pl.Datetime("us"), "time": pl.Time()}
 _SPELLED_OUT = ("number", "date")
@@ -40,10 +40,6 @@ def new_format(
             return replace(column, moment="time")
         # This only puts the order among those that the cells, or a flag, must choose from.
         return replace(column, date_order="ymd" if may_be_year_first(cells) else None)
-    if kind in ("category", "id"):
-        levels = pl.concat(as_text(block.column(name).unique()) for block in blocks)
-        # The name of a folder or a file is never a way of saying that there is none.
-        return with_fragile_levels(column, levels, gapless=blocks[0].origin.documents)
     return column
 
 
@@ -106,7 +102,12 @@ class ColumnReader:
         cells = pl.concat(as_text(block.column(column.name)) for block in blocks)
         if column.kind == "empty":
             return Column(column, cells.clear(len(cells)))
-        return Column(column, read_text(cells, replace(column, missing=self._markers(column))))
+        levels = cells.unique()
+        if not self._trained and column.kind != "text":
+            # The name of a folder or a file is never a way of saying that there is none.
+            column = with_fragile_levels(column, levels, gapless=blocks[0].origin.documents)
+        read = read_levels(levels, replace(column, missing=self._markers(column)))
+        return Column(column, with_levels(cells, levels, read))
 
     def _read_spelled_out(
         self, column: ColumnFormat, blocks: Sequence[Block], studied: Sequence[Readings]

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from typing import TypeVar
 
 import clevercsv
-import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.reading.blocks import Block, Origin
@@ -17,6 +17,8 @@ from nearkin.reading.formats.streams import File, chunks, encoding_of
 from nearkin.reading.layout import Layout
 from nearkin.reading.names import folded
 from nearkin.reading.options import ReadOptions
+
+Piece = TypeVar("Piece")
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SAMPLE_CHARACTERS = 2**14
@@ -34,18 +36,18 @@ def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> I
     separator = options.separator or _separator(_sample(first, options), file.name, layout)
     spelled = _SEPARATORS.get(separator or "", "spaces" if separator == " " else repr(separator))
     form = f"separated by {spelled}" if separator else "one column"
-    grids = _one_ahead(Splitter(file.name, separator).grids(chain([first], text)))
+    grids = _one_ahead(Splitter(file.name, separator).grids(_one_ahead(chain([first], text))))
     origin = Origin(file.name, "line", separator=separator)
     return blocks_of(grids, origin, f"{encoding} text, {form}", options, layout)
 
 
-def _one_ahead(grids: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Split the next grid while this one is looked over, which alone would leave cores idle."""
+def _one_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Make the next piece while this one is used: decoding and looking rows over take one core."""
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, grids, None)
-        while (grid := coming.result()) is not None:
-            coming = pool.submit(next, grids, None)
-            yield grid
+        coming = pool.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = pool.submit(next, pieces, None)
+            yield piece
 
 
 def _sample(text: str, options: ReadOptions) -> list[str]:
