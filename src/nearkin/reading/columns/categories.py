@@ -56,7 +56,7 @@ def _markers_that_are_levels(levels: pl.Series) -> list[str]:
     others = levels.filter(~levels.is_in(MISSING))
 
     def mostly(pattern: str) -> bool:
-        return others.str.contains(pattern).sum() > 0.8 * len(others)
+        return others.str.contains(pattern).sum() > len(others) / 2
 
     plausible = {
         "NA": mostly("^[A-Z]{2}$") or others.is_in(_REGIONS).any(),
