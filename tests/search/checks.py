@@ -20,13 +20,26 @@ def assert_table(table, expected):
     assert_same((table.distances, table.rows), [*map(np.concatenate, zip(*expected, strict=True))])
 
 
-def check_every_engine(X, Q, k, metric, groups=None):
+def check_every_engine(X, Q, k, metric, groups=None, *, scans=True):
     """Search dense and sparse, screened and not; then fetch the whole tie at the k-th distance."""
     nearest = oracle.search(X, Q, k, metric, groups)
     radii = nearest[0][:, -1]
     ties = oracle.within(X, Q, radii, metric, groups)
-    for rows in (X, sparse.csr_array(X)):
-        for engine in ("auto", "scan"):
-            index = Index(rows, metric, engine=engine)
-            assert_same(index.search(Q, k, groups), nearest)
-            assert_table(within(index, Q, radii, groups), ties)
+    for rows, engine in contenders(X, metric):
+        if engine == "scan" and not scans:
+            continue
+        index = Index(rows, metric, engine=engine)
+        assert_same(index.search(Q, k, groups), nearest)
+        assert_table(within(index, Q, radii, groups), ties)
+
+
+def contenders(X, metric):
+    """Each engine that takes the metric, with the rows in the form that it takes."""
+    by_products, thin = metric in ("euclidean", "cosine"), sparse.csr_array(X)
+    return [
+        (X, "tiled"),
+        (X, "scan"),
+        (thin, "scan"),
+        *([(X, "tree")] if metric != "cosine" else []),
+        *([(X, "projected"), (thin, "inverted")] if by_products else []),
+    ]

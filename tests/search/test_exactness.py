@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from nearkin.search import Index, gather, threads, within
+from nearkin.search import Index, threads, within
 from nearkin.search.engines import inverted
 from tests import oracle
 from tests.search.checks import FAST_METRICS, assert_same, assert_table, check_every_engine
@@ -157,9 +157,9 @@ def test_any_container_on_either_side(metric):
 @pytest.mark.parametrize("batch", [1, 7, 64])
 def test_threads_and_batch_size_change_nothing(container, n_jobs, batch, monkeypatch):
     monkeypatch.setattr(threads, "_NANOSECONDS_WORTH_THREADS", 0)
-    monkeypatch.setattr(gather, "_MOST_QUERIES", batch)
     X = small_integers(np.random.default_rng(4), (150, 5))
     index = Index(container(X), n_jobs=n_jobs)
+    index._engine.cost = index._engine.cost._replace(most_queries=batch)
     assert_same(index.search(None, 8), oracle.search(X, None, 8))
     assert_table(within(index, None, 2.0), oracle.within(X, None, 2.0))
 

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import nearkin
 from nearkin import Index
-from nearkin.search import gather, threads
+from nearkin.search import threads
 from nearkin.search.kernels.vectors import SHAPE, tile_shape
 from tests.search.checks import assert_same
 
@@ -133,23 +133,6 @@ def test_limits_on_threads_are_kept():
         assert joblib.Parallel(2)(jobs) == [1, 1]
 
 
-@pytest.mark.parametrize("outlier", [1, 1e9])
-def test_the_screen_leaves_few_rows_for_the_exact_routine(outlier, monkeypatch):
-    """A margin that is too wide gives right answers slowly, so no other test would notice."""
-    crowded, finish = [], gather.finish_shortlists
-
-    def spy(lists, *others):
-        crowded.extend(lists.crowded)
-        return finish(lists, *others)
-
-    monkeypatch.setattr(gather, "finish_shortlists", spy)
-    rows = X + 1e9
-    rows[0] *= outlier
-    for metric in ("euclidean", "manhattan", "chebyshev"):
-        Index(rows, metric).search(rows[1:100], 10)
-    assert crowded == [False] * 3 * 99
-
-
 def test_an_index_loads_no_frame_library_and_no_scikit_learn():
     script = """
         import sys, nearkin
@@ -181,13 +164,13 @@ def test_a_tile_and_its_operands_fit_the_registers(triple, features, registers):
 def test_narrower_processors_give_the_same_answers(cpu, features, lanes):
     script = """
         import numpy as np
-        from nearkin import Index
         from nearkin.search.kernels.vectors import SHAPE
-        from tests import oracle
-        from tests.search.checks import FAST_METRICS, assert_same
-        X = np.random.default_rng(0).normal(size=(307, 7)).round(1) + 100
+        from tests.search.checks import FAST_METRICS, check_every_engine
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(611, 7)).round(1) + 100
         for metric in FAST_METRICS:
-            assert_same(Index(X, metric).search(None, 9), oracle.search(X, None, 9, metric))
+            check_every_engine(X, None, 9, metric, scans=False)
+            check_every_engine(X * (rng.random(X.shape) < 0.2), X[:11], 9, metric, scans=False)
         print(SHAPE.lanes)
     """
     assert output_of(start(script, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features)) == f"{lanes}\n"

@@ -14,7 +14,7 @@ proven margin of mattering, and leaves the last word to one exact routine for ea
     kernels/    the compiled loops; `margins` there holds the proof
 """
 
-from nearkin.search.index import Index, within
+from nearkin.search.index import Index, stored_rows, within
 from nearkin.search.table import NeighborTable
 
-__all__ = ["Index", "NeighborTable", "within"]
+__all__ = ["Index", "NeighborTable", "stored_rows", "within"]

@@ -1,111 +1,186 @@
-"""Running an engine over batches of queries, and assembling what the collectors hold."""
+"""Running an engine over batches of queries, and assembling what the shortlists hold."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearkin.errors import NearkinError
 from nearkin.search.engines.protocol import Engine, Screen
-from nearkin.search.kernels.collect import (
-    Batch,
-    Catch,
-    Groups,
-    Shortlists,
-    arrange_catch,
-    finish_shortlists,
-)
+from nearkin.search.kernels.arrays import Doubles, Flags, Ints
+from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, Catch, Shortlists, arrange_catch
+from nearkin.search.kernels.roster import NO_GROUPS, Groups, Roster, share_with_copies
 from nearkin.search.kernels.tile import HEIGHT
-from nearkin.search.matrices import Matrix
+from nearkin.search.matrices import Array
 from nearkin.search.table import NeighborTable
-from nearkin.search.threads import Workload, run_batches
+from nearkin.search.threads import Workload, run_batches, thread_count
 
-# Enough queries to repay fetching each block of rows; set on the 128-column line of
-# benchmarks/search.py. Fewer go in a batch where each holds many numbers.
-_MOST_QUERIES = 32 * HEIGHT
 _MOST_NUMBERS_HELD = 2**20
+_QUERIES_ORDERED_AT_ONCE = 2**17
 _NANOSECONDS_PER_CANDIDATE = 40
 _FIRST_ROOM_PER_QUERY = 256
+# Longer lists let lower bounds wait until the limit is tight: the Fashion-MNIST line of
+# benchmarks/search.py.
+_ROOM_FOR_LOWER_BOUNDS = 1024
+_NEVER_CANCELLED = np.zeros(1, np.bool_)
 
 
 class _Found(NamedTuple):
     """One batch of a radius search."""
 
-    counts: NDArray[np.int64]
-    distances: NDArray[np.float64]
-    rows: NDArray[np.int64]
+    counts: Ints
+    distances: Doubles
+    rows: Ints
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     """Checked queries, and the engine that will answer them."""
 
     engine: Engine
     n_rows: int
-    queries: Matrix
+    queries: Array
     groups: Groups
     n_jobs: int | None
 
-    def nearest(self, k: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        distances = np.empty((len(self.queries), k))
-        rows = np.empty((len(self.queries), k), np.int64)
-        capacity = Shortlists.capacity_for(k, self.n_rows)
-
-        def answer(span: slice, screen: Screen, batch: Batch) -> None:
-            lists = Shortlists.empty(span.stop - span.start, k, capacity)
-            screen.run(batch, lists)
-            if (shortest := finish_shortlists(lists, screen.pairs, screen.margins)) < k:
-                raise NearkinError(
-                    f"k is {k:,}, but query {span.start + lists.counts.argmin()} has only "
-                    f"{shortest:,} eligible rows. Lower k, or leave fewer rows out."
-                )
-            distances[span] = lists.distances.reshape(-1, capacity)[:-1, :k]
-            rows[span] = lists.rows.reshape(-1, capacity)[:-1, :k]
-
-        self._each_batch(answer, capacity)
+    def nearest(self, k: int) -> tuple[Doubles, Ints]:
+        count = self.queries.shape[0]
+        distances, rows = np.empty((count, k)), np.empty((count, k), np.int64)
+        if 0 < count <= HEIGHT:
+            self._few_nearest(distances, rows)
+            return distances, rows
+        for start in range(0, count, _QUERIES_ORDERED_AT_ONCE):
+            window = slice(start, min(start + _QUERIES_ORDERED_AT_ONCE, count))
+            self._many_nearest(window, distances, rows)
         return distances, rows
 
-    def within(self, radii: NDArray[np.float64]) -> NeighborTable:
+    def nearest_to_copies(self, k: int) -> tuple[Doubles, Ints]:
+        """A self-search without groups, in which the copies of a row ask once between them."""
+        distances, rows = np.empty((self.n_rows, k)), np.empty((self.n_rows, k), np.int64)
+        firsts, nexts = self.engine.roster
+        stride = max(HEIGHT, _MOST_NUMBERS_HELD // (k + self.queries.shape[1]))
+        for start in range(0, len(firsts), stride):
+            asking = Roster(firsts[start : start + stride], nexts)
+            search = self._replace(queries=self.queries[asking.firsts], groups=NO_GROUPS)
+            share_with_copies(asking, search.nearest(k + 1), distances, rows)
+        return distances, rows
+
+    def within(self, radii: Doubles) -> NeighborTable:
         # The batches by their first query, after a seed that supplies the first offset, 0.
         found = {-1: _Found(np.zeros(1, np.int64), np.empty(0), np.empty(0, np.int64))}
         room_per_query = _FIRST_ROOM_PER_QUERY
+        workload = self._workload(len(radii), _FIRST_ROOM_PER_QUERY)
 
-        def answer(span: slice, screen: Screen, batch: Batch) -> None:
+        def answer(span: slice) -> None:
             nonlocal room_per_query
             n_queries = span.stop - span.start
-            catch = Catch.empty(radii[span], screen.margins, n_queries * room_per_query)
-            screen.run(batch, catch)
+            screen, batch = self._prepare(span, workload.cancelled)
+            catch = Catch.empty(radii[span], n_queries * room_per_query)
+            screen.run(batch, Shortlists.for_catch(catch, screen.margins, LARGEST_OFFER))
             if (total := int(catch.total[0])) > len(catch.rows):
                 room_per_query = 2 * total // n_queries  # So that later batches need one try.
-                catch = Catch.empty(radii[span], screen.margins, total)
-                screen.run(batch, catch)
+                catch = Catch.empty(radii[span], total)
+                screen.run(batch, Shortlists.for_catch(catch, screen.margins, LARGEST_OFFER))
             found[span.start] = _arranged(catch)
 
-        self._each_batch(answer, _FIRST_ROOM_PER_QUERY)
+        run_batches(answer, workload, self.n_jobs)
         counts, distances, rows = zip(*(found[start] for start in sorted(found)), strict=True)
         offsets = np.cumsum(np.concatenate(counts))
         return NeighborTable(offsets, np.concatenate(distances), np.concatenate(rows))
 
-    def _each_batch(self, answer: Callable[[slice, Screen, Batch], None], candidates: int) -> None:
-        cost, count = self.engine.cost, len(self.queries)
+    def _many_nearest(self, window: slice, distances: Doubles, rows: Ints) -> None:
+        """Share a window of the queries among the threads."""
+        k, count = rows.shape[1], window.stop - window.start
+        workload = self._workload(count, self._capacity(k))
+        dense = isinstance(self.queries, np.ndarray)
+        order = self.engine.best_order(self.queries[window], self.n_jobs) if dense else None
+
+        def answer(span: slice) -> None:
+            which = slice(window.start + span.start, window.start + span.stop)
+            if order is None:
+                self._answer(which, distances[which], rows[which], workload.cancelled)
+                return
+            chosen, shape = window.start + order[span], (span.stop - span.start, k)
+            found = np.empty(shape), np.empty(shape, np.int64)
+            self._answer(chosen, *found, workload.cancelled)
+            distances[chosen], rows[chosen] = found
+
+        run_batches(answer, workload, self.n_jobs)
+
+    def _few_nearest(self, distances: Doubles, rows: Ints) -> None:
+        """Too few queries to share out. If they take long, share out the stored rows instead."""
+        cost, (count, k) = self.engine.cost, rows.shape
+        everyone = slice(0, count)
+        # With no batch to share a fetch among, a query waits on memory for about this much longer.
+        nanoseconds = 4 * count * cost.nanoseconds
+        if Workload.is_brief(nanoseconds):
+            self._answer(everyone, distances, rows, _NEVER_CANCELLED)
+            return
+        if not cost.rows_divide:
+            self._many_nearest(everyone, distances, rows)
+            return
+        parts = thread_count(self.n_jobs)
+        workload = Workload(parts, largest_batch=1, granule=1, nanoseconds=nanoseconds)
+        part_distances = np.full((parts, count, k), np.inf)
+        part_rows = np.full((parts, count, k), self.n_rows, np.int64)
+
+        def answer(span: slice) -> None:
+            screen, batch = self._prepare(everyone, workload.cancelled)
+            lists = self._shortlists(part_distances[span.start], part_rows[span.start])
+            screen.run(batch._replace(part=span.start, parts=parts), lists)
+
+        run_batches(answer, workload, parts)
+        all_distances, all_rows = np.hstack(list(part_distances)), np.hstack(list(part_rows))
+        best = np.lexsort((all_rows, all_distances))[:, :k]
+        distances[:] = np.take_along_axis(all_distances, best, axis=1)
+        rows[:] = np.take_along_axis(all_rows, best, axis=1)
+        self._check_enough((rows < self.n_rows).sum(axis=1), k, everyone)
+
+    def _answer(self, which: slice | Ints, distances: Doubles, rows: Ints, stop: Flags) -> None:
+        screen, batch = self._prepare(which, stop)
+        lists = self._shortlists(distances, rows)
+        screen.run(batch, lists)
+        if not stop[0]:
+            self._check_enough(lists.found, rows.shape[1], which)
+
+    def _prepare(self, which: slice | Ints, stop: Flags) -> tuple[Screen, Batch]:
+        queries, groups = self.queries, self.groups
+        # Slicing a sparse matrix is slow.
+        whole = isinstance(which, slice) and which.stop - which.start == queries.shape[0]
+        screen = self.engine.screen(queries if whole else queries[which])
+        if len(groups.queries):
+            groups = Groups(groups.stored, groups.queries[which])
+        return screen, Batch(screen.pairs, screen.margins, self.engine.roster, groups, stop)
+
+    def _shortlists(self, distances: Doubles, rows: Ints) -> Shortlists:
+        k, roster = rows.shape[1], self.engine.roster
+        capacity = self._capacity(k)
+        if len(roster.nexts):  # Fewer than k places may hold the k nearest rows.
+            first_round = 1 + k * len(roster.firsts) // self.n_rows
+        else:
+            first_round = capacity + LARGEST_OFFER if self.engine.scores_are_close else 2 * k
+        return Shortlists.for_nearest(distances, rows, capacity, first_round)
+
+    def _capacity(self, k: int) -> int:
+        room = 2 * k + 8 if self.engine.scores_are_close else 8 * k + _ROOM_FOR_LOWER_BOUNDS
+        return min(room, self.n_rows)
+
+    def _workload(self, count: int, candidates: int) -> Workload:
+        cost = self.engine.cost
         nanoseconds = cost.nanoseconds + _NANOSECONDS_PER_CANDIDATE * candidates
         affordable = _MOST_NUMBERS_HELD // (cost.numbers_held + candidates)
-        workload = Workload(
+        return Workload(
             count,
-            largest_batch=max(1, min(_MOST_QUERIES, affordable)),
+            largest_batch=max(1, min(cost.most_queries, affordable)),
             granule=HEIGHT,
             nanoseconds=count * nanoseconds if cost.threads_help else 0,
         )
 
-        def task(span: slice) -> None:
-            whole = span.stop - span.start == count  # Slicing a sparse matrix is slow.
-            screen = self.engine.screen(self.queries.array if whole else self.queries.array[span])
-            groups = Groups(self.groups.stored, self.groups.queries[span])
-            answer(span, screen, Batch(screen.pairs, screen.margins, groups, workload.cancelled))
-
-        run_batches(task, workload, self.n_jobs)
+    def _check_enough(self, found: Ints, k: int, which: slice | Ints) -> None:
+        if found[poorest := found.argmin()] < k:
+            query = which.start + poorest if isinstance(which, slice) else which[poorest]
+            raise NearkinError(
+                f"k is {k:,}, but query {query} has only {found[poorest]:,} eligible rows. "
+                "Lower k, or leave fewer rows out."
+            )
 
 
 def _arranged(catch: Catch) -> _Found:

@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.errors import NearkinError
-from nearkin.search.kernels.collect import Groups
-
-_NO_GROUPS = Groups(np.empty(0, np.int64), np.empty(0, np.int64))
+from nearkin.search.kernels.roster import NO_GROUPS, Groups
 
 
 def groups_among_rows(labels: Any, n_rows: int) -> Groups:
@@ -23,7 +21,7 @@ def groups_among_rows(labels: Any, n_rows: int) -> Groups:
 def groups_for_queries(pair: Any, n_rows: int, n_queries: int) -> Groups:
     """The groups of a search with queries, from (the stored rows' labels, the queries' labels)."""
     if pair is None:
-        return _NO_GROUPS
+        return NO_GROUPS
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise NearkinError(
             "With queries, groups must label both sides. Pass groups=(stored_labels, query_labels)."

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearkin.errors import NearkinError
-from nearkin.search.engines import ENGINES, choose_engine
+from nearkin.search.engines import choose_engine
 from nearkin.search.gather import Search
 from nearkin.search.groups import groups_among_rows, groups_for_queries
 from nearkin.search.matrices import query_matrix, stored_matrix
@@ -38,7 +38,7 @@ class Index:
         The power of the "minkowski" metric.
     metric_params : dict, optional
         The metric's other parameters, such as Minkowski's weights `w`.
-    engine : {"auto", "tiled", "inverted", "scan"}
+    engine : {"auto", "tiled", "tree", "projected", "inverted", "scan"}
         How to search. `repr(index)` shows what "auto" chose.
     device : None or "cpu"
     n_jobs : int, optional
@@ -69,12 +69,11 @@ class Index:
         self._settings = metric, p, metric_params, engine, device, n_jobs
         self._n_jobs = n_jobs
         self._metric = resolve_metric(metric, p, metric_params)
-        self._stored = fit_rows(self._metric, stored_matrix(X, allow_nan=self._metric.takes_nan))
-        self._choice = choose_engine(
-            engine, self._metric, is_sparse=self._stored.is_sparse, device=device
-        )
-        logger.debug("Using the %s engine: %s", *self._choice)
-        self._engine = ENGINES[self._choice.engine](self._stored, self._metric)
+        stored = stored_matrix(X, n_jobs, allow_nan=self._metric.takes_nan)
+        self._stored = fit_rows(self._metric, stored)
+        self._choice = choose_engine(engine, self._stored, self._metric, device)
+        logger.debug("Using the %s engine: %s", self._choice.engine, self._choice.reason)
+        self._engine = self._choice.build(self._stored, self._metric, n_jobs)
 
     def __len__(self) -> int:
         return len(self._stored)
@@ -114,7 +113,10 @@ class Index:
                 f"k is {k:,}, but there are only {eligible:,} {rows} to search. "
                 "Lower k, or store more rows."
             )
-        return self._prepare(Q, groups).nearest(int(k))
+        search = self._prepare(Q, groups)
+        if Q is None and groups is None and len(self._engine.roster.nexts):
+            return search.nearest_to_copies(int(k))
+        return search.nearest(int(k))
 
     def _prepare(self, Q: Any, groups: Any) -> Search:
         if Q is None:
@@ -128,7 +130,7 @@ class Index:
                 )
             check_values(self._metric, self._stored, queries)
             codes = groups_for_queries(groups, len(self), len(queries))
-        return Search(self._engine, len(self), queries, codes, self._n_jobs)
+        return Search(self._engine, len(self), queries.array, codes, self._n_jobs)
 
 
 def within(index: Index, Q: Any, radius: ArrayLike, groups: Any = None) -> NeighborTable:
@@ -137,7 +139,12 @@ def within(index: Index, Q: Any, radius: ArrayLike, groups: Any = None) -> Neigh
     `Q` and `groups` are as in `Index.search`.
     """
     search = index._prepare(Q, groups)
-    radii = np.asarray(radius, np.float64)
-    if radii.shape not in ((), (len(search.queries),)) or not np.all(radii >= 0):
+    radii, count = np.asarray(radius, np.float64), search.queries.shape[0]
+    if radii.shape not in ((), (count,)) or not np.all(radii >= 0):
         raise NearkinError("The radius must be 0 or more: one number, or one for each query.")
-    return search.within(np.full(len(search.queries), radii))
+    return search.within(np.full(count, radii))
+
+
+def stored_rows(index: Index) -> Any:
+    """The index's own copy of its rows, for use as queries. It must not be changed."""
+    return index._stored.array

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.rows import DenseRows, SparseRows, measure_lengths
+from nearkin.search.threads import Workload, run_batches
 
 Array = Any
 """A two-dimensional NumPy array, or a SciPy CSR array with sorted, distinct columns."""
@@ -40,8 +41,12 @@ class Matrix:
     def values(self) -> NDArray[Any]:
         return self.array.data if self.is_sparse else self.array
 
+    def longest_row(self) -> int:
+        """The most values that a row holds."""
+        return int(np.diff(self.array.indptr).max()) if self.is_sparse else self.width
 
-def stored_matrix(X: Any, *, allow_nan: bool) -> Matrix:
+
+def stored_matrix(X: Any, n_jobs: int | None, *, allow_nan: bool) -> Matrix:
     """A private copy of the rows to be searched, in their own precision."""
     array = _as_array(X, "X")
     if 0 in array.shape:
@@ -50,17 +55,25 @@ def stored_matrix(X: Any, *, allow_nan: bool) -> Matrix:
     dtype = _storage_dtype(array.dtype)
     if sparse.issparse(array):
         array = _canonical_copy(array).astype(dtype, copy=False)
-    else:
-        array = np.array(array, dtype, order="C")
-    return _checked(array, "X", allow_nan)
+        return _checked(array, _magnitude(array.data, allow_nan), "X", allow_nan)
+    copy, magnitudes = np.empty(array.shape, dtype), []
+
+    def take_in(span: slice) -> None:
+        copy[span] = array[span]
+        magnitudes.append(_magnitude(copy[span], allow_nan))
+
+    run_batches(take_in, Workload.over_values(len(copy), copy.shape[1], granule=1), n_jobs)
+    return _checked(copy, float(np.max(magnitudes)), "X", allow_nan)
 
 
 def query_matrix(Q: Any, *, allow_nan: bool) -> Matrix:
     """The queries, copied only if they must be: they are converted a batch at a time."""
     array = _as_array(Q, "Q")
-    if sparse.issparse(array) and not array.has_canonical_format:
+    if isinstance(array, np.ndarray):
+        return _checked(array, _magnitude(array, allow_nan), "Q", allow_nan)
+    if not array.has_canonical_format:
         array = _canonical_copy(array)
-    return _checked(array, "Q", allow_nan)
+    return _checked(array, _magnitude(array.data, allow_nan), "Q", allow_nan)
 
 
 def dense_rows(array: Array, *, as_units: bool, dtype: Any = None) -> DenseRows:
@@ -139,14 +152,18 @@ def _storage_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.float32) if dtype.kind == "f" else dtype.newbyteorder("=")
 
 
-def _checked(array: Array, name: str, allow_nan: bool) -> Matrix:
-    values = array if isinstance(array, np.ndarray) else array.data
+def _magnitude(values: NDArray[Any], allow_nan: bool) -> float:
+    """The largest absolute value. It is NaN if any is, unless that is allowed."""
     lowest, highest = (np.fmin, np.fmax) if allow_nan else (np.minimum, np.maximum)
     low = float(lowest.reduce(values, axis=None, initial=0))
-    high = float(highest.reduce(values, axis=None, initial=0))
-    if math.isfinite(low) and math.isfinite(high):
-        return Matrix(array, max(-low, high))
-    problem, is_bad = ("NaN", np.isnan) if math.isnan(low) else ("infinity", np.isinf)
+    return max(-low, float(highest.reduce(values, axis=None, initial=0)))
+
+
+def _checked(array: Array, magnitude: float, name: str, allow_nan: bool) -> Matrix:
+    if math.isfinite(magnitude):
+        return Matrix(array, magnitude)
+    values = array if isinstance(array, np.ndarray) else array.data
+    problem, is_bad = ("NaN", np.isnan) if math.isnan(magnitude) else ("infinity", np.isinf)
     first = int(np.argmax(is_bad(values.astype(np.float64))))
     if values is array:
         row, column = divmod(first, array.shape[1])

@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 from numbers import Integral
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ from nearkin.errors import NearkinError
 _NANOSECONDS_WORTH_THREADS = 500_000
 # A wait with no timeout ignores Ctrl-C on Windows, or when the signal lands on another thread.
 _SECONDS_BETWEEN_LOOKS = 0.1
+# A batch of this many values is still in cache for a second pass.
+_VALUES_PER_BATCH = 2**18
 _LIMITING_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
@@ -39,6 +41,16 @@ class Workload:
     cancelled: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1, np.bool_))
     """Raised once the result is no longer wanted."""
 
+    @classmethod
+    def over_values(cls, count: int, values_each: int, granule: int) -> Self:
+        """A simple pass over items of so many values, at about a nanosecond for each."""
+        largest_batch = max(granule, _VALUES_PER_BATCH // values_each)
+        return cls(count, largest_batch, granule, nanoseconds=count * values_each)
+
+    @staticmethod
+    def is_brief(nanoseconds: float) -> bool:
+        return nanoseconds < _NANOSECONDS_WORTH_THREADS
+
     def batch_starts(self, n_threads: int) -> range:
         """Batches of even size, as many for one thread as for another."""
         rounds = -(-self.count // (self.largest_batch * n_threads))
@@ -52,7 +64,7 @@ def run_batches(task: Callable[[slice], None], workload: Workload, n_jobs: int |
     """Call `task` once for each batch. The first error, or Ctrl-C, cancels the rest."""
     if workload.count == 0:
         return
-    brief = workload.nanoseconds < _NANOSECONDS_WORTH_THREADS
+    brief = workload.is_brief(workload.nanoseconds)
     n_threads = 1 if brief else thread_count(n_jobs)
     starts = workload.batch_starts(n_threads)
     pending = iter(starts)

@@ -1,47 +1,99 @@
 """The engines, and the choice among them. They differ in speed, never in their answers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from nearkin.errors import NearkinError, suggest
+from nearkin.search.engines.axes import looks_flat, principal_axes
 from nearkin.search.engines.inverted import InvertedEngine
+from nearkin.search.engines.projected import ProjectedEngine
 from nearkin.search.engines.protocol import Engine
 from nearkin.search.engines.scans import scan_engine
 from nearkin.search.engines.tiled import TiledEngine
+from nearkin.search.engines.tree import TreeEngine
+from nearkin.search.kernels.projection import MOST_COLUMNS
+from nearkin.search.kernels.splits import ROW_BITS
 from nearkin.search.kernels.tile import ADD_PRODUCT
 from nearkin.search.matrices import Matrix
 from nearkin.search.metrics import Metric
 
-ENGINES: dict[str, Callable[[Matrix, Metric], Engine]] = {
+Builder = Callable[[Matrix, Metric, int | None], Engine]
+
+ENGINES: dict[str, Builder] = {
     "tiled": TiledEngine,
+    "tree": TreeEngine,
+    "projected": ProjectedEngine,
     "inverted": InvertedEngine,
     "scan": scan_engine,
 }
+
+# Where one engine overtakes another; set with `python -m benchmarks.engines`.
+_FEWEST_ROWS_FOR_A_TREE = 8192
+_ROWS_PER_ORTHANT = 128
+_FEWEST_ROWS_TO_PROJECT = 8192
+_FEWEST_COLUMNS_TO_PROJECT = 128
+_MOST_WORK_LEFT_BY_AXES = 0.5
 
 
 class Choice(NamedTuple):
     engine: str
     reason: str
+    build: Builder
 
 
-def choose_engine(requested: str, metric: Metric, *, is_sparse: bool, device: str | None) -> Choice:
+def choose_engine(requested: str, stored: Matrix, metric: Metric, device: str | None) -> Choice:
     """The engine for a job, and why."""
     if device not in (None, "cpu"):
         raise NearkinError(f"device is {device!r}, and search runs only on the CPU. Leave it out.")
-    if metric.step is None:
-        best = Choice("scan", f"no screen bounds the distance for {metric.name}")
-    elif not is_sparse:
-        best = Choice("tiled", f"the rows are dense, and the register tile screens {metric.name}")
-    elif metric.step == ADD_PRODUCT:
-        best = Choice("inverted", f"the rows are sparse, and {metric.name} needs only products")
-    else:
-        best = Choice("scan", f"the rows are sparse, and {metric.name} is not a sum of products")
-
-    if requested in ("auto", best.engine):
-        return best
-    if requested == "scan":
-        return Choice("scan", "it was asked for")
+    if requested == "auto":
+        return _fastest(stored, metric)
     if requested not in ENGINES:
         hint = suggest(str(requested), ["auto", *ENGINES])
         raise NearkinError(f"Unknown engine {requested!r}. {hint}")
-    raise NearkinError(f"The {requested} engine does not apply: {best.reason}. Use engine='auto'.")
+    if obstacle := _obstacle(requested, stored, metric):
+        raise NearkinError(f"The {requested} engine does not apply: {obstacle}. Use engine='auto'.")
+    return _choice(requested, "it was asked for")
+
+
+def _fastest(stored: Matrix, metric: Metric) -> Choice:
+    n_rows, width, as_units = len(stored), stored.width, metric.on_unit_vectors
+    if obstacle := _obstacle("inverted" if stored.is_sparse else "tiled", stored, metric):
+        return _choice("scan", obstacle)
+    if stored.is_sparse:
+        return _choice("inverted", f"the rows are sparse, and {metric.name} needs only products")
+    # A tree rules little out until it has split every column, with rows to spare.
+    deep = n_rows >= _FEWEST_ROWS_FOR_A_TREE and n_rows >> width >= _ROWS_PER_ORTHANT
+    if deep and not _obstacle("tree", stored, metric):
+        return _choice("tree", f"{n_rows:,} rows are enough to split {width} columns")
+    large = n_rows >= _FEWEST_ROWS_TO_PROJECT and width >= _FEWEST_COLUMNS_TO_PROJECT
+    may_project = large and not _obstacle("projected", stored, metric)
+    if may_project and looks_flat(stored, as_units=as_units):
+        axes = principal_axes(stored, as_units=as_units)
+        if axes.work <= _MOST_WORK_LEFT_BY_AXES:
+            reason = f"on a sample, {len(axes.directions)} axes left {axes.work:.0%} of the work"
+            return Choice("projected", reason, partial(ProjectedEngine, axes=axes))
+    return _choice("tiled", "the rows are dense, and nothing would rule out enough of them")
+
+
+def _obstacle(engine: str, stored: Matrix, metric: Metric) -> str | None:
+    """Why an engine cannot do a job, if it cannot."""
+    if engine == "scan":
+        return None
+    if metric.step is None:
+        return f"no screen bounds the distance for {metric.name}"
+    if stored.is_sparse != (engine == "inverted"):
+        return f"the rows are {'sparse' if stored.is_sparse else 'dense'}"
+    if engine in ("inverted", "projected") and metric.step != ADD_PRODUCT:
+        return f"{metric.name} is not a sum of products"
+    if engine == "tree" and metric.on_unit_vectors:
+        return "no box bounds the cosine distance to a zero vector"
+    if engine in ("inverted", "tree") and len(stored) > ROW_BITS:
+        return "it numbers rows in 32 bits"
+    if engine == "projected" and stored.width > MOST_COLUMNS:
+        return f"its rounding bound holds for up to {MOST_COLUMNS:,} columns"
+    return None
+
+
+def _choice(engine: str, reason: str) -> Choice:
+    return Choice(engine, reason, ENGINES[engine])

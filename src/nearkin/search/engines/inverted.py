@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.search.engines.protocol import Cost, Screen
+from nearkin.search.engines.protocol import Cost, Engine, Screen
 from nearkin.search.kernels.exact import SparsePairs
 from nearkin.search.kernels.margins import Margins, scale_for
 from nearkin.search.kernels.sparse import Postings, Walk, fill_postings, plan_walk, screen_sparse
@@ -23,11 +23,12 @@ _HEAD_SHARE = math.sqrt(0.4 / SHAPE.lanes)
 _BLOCK_ROWS = 12_000
 
 
-class InvertedEngine:
-    def __init__(self, stored: Matrix, metric: Metric) -> None:
+class InvertedEngine(Engine):
+    def __init__(self, stored: Matrix, metric: Metric, n_jobs: int | None) -> None:
         assert metric.formula is not None
         self._formula, self._as_units = metric.formula, metric.on_unit_vectors
         self._rows = rows = sparse_rows(stored.array, as_units=self._as_units)
+        self._longest = stored.longest_row()
         # A hashed matrix can have billions of columns. Then only those in use get a term.
         self._used = np.unique(rows.columns) if stored.width > 4 * len(rows.columns) else None
         terms = self._terms(rows.columns)
@@ -65,7 +66,7 @@ class InvertedEngine:
         tiles = Tiles.blank(ADD_PRODUCT, self._panels, n_queries)
         margins = Margins.blank(self._formula.kind, self._postings.scale, n_queries, width)
         plan_walk(asked, self._postings, walk, tiles.probes, margins, self._positive)
-        pairs = SparsePairs(self._formula, asked, self._rows)
+        pairs = SparsePairs.of(self._formula, asked, self._rows, self._longest)
         return Screen(pairs, margins, partial(screen_sparse, self._postings, walk, tiles))
 
     def _terms(self, columns: NDArray[Any]) -> NDArray[Any]:

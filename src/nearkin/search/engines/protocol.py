@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from nearkin.search.kernels.collect import Batch, Collector
+from nearkin.search.kernels.arrays import Ints
+from nearkin.search.kernels.collect import Batch, Shortlists
 from nearkin.search.kernels.exact import Pairs
 from nearkin.search.kernels.margins import Margins
+from nearkin.search.kernels.roster import EVERY_ROW, Roster
+from nearkin.search.kernels.tile import HEIGHT
 from nearkin.search.matrices import Array
 
 
@@ -14,8 +17,8 @@ class Screen(NamedTuple):
 
     pairs: Pairs
     margins: Margins
-    run: Callable[[Batch, Collector], None]
-    """Offers a collector every row within its limits. It may be run more than once."""
+    run: Callable[[Batch, Shortlists], None]
+    """Offers the lists every place within their limits. It may be run more than once."""
 
 
 class Cost(NamedTuple):
@@ -24,11 +27,22 @@ class Cost(NamedTuple):
     nanoseconds: float
     numbers_held: int
     threads_help: bool = True
+    rows_divide: bool = False
+    """Whether threads can share out the stored rows, and not only the queries."""
+    most_queries: int = 32 * HEIGHT
+    """Enough to repay fetching each block of rows: the 128-column line of benchmarks/search.py."""
 
 
 class Engine(Protocol):
     """The stored rows, arranged for searching. It never changes, so threads share it freely."""
 
     cost: Cost
+    roster: Roster = EVERY_ROW
+    scores_are_close: bool = True
+    """If not, they are only lower bounds."""
 
     def screen(self, queries: Array) -> Screen: ...
+
+    def best_order(self, queries: Array, n_jobs: int | None) -> Ints | None:
+        """An order in which these queries are answered faster, if there is one."""
+        return None

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from nearkin.search.engines.protocol import Cost, Engine, Screen
 from nearkin.search.kernels.exact import (
-    DensePairs,
     Formula,
     GivenPairs,
     GraphPairs,
     Pairs,
     SparsePairs,
+    dense_pairs,
 )
 from nearkin.search.kernels.margins import Margins
 from nearkin.search.kernels.plain import scan_graph, scan_rows
@@ -24,7 +24,7 @@ from nearkin.search.metrics import Metric, Pairwise
 _ROWS_WIDENED_AT_ONCE = 4096
 
 
-def scan_engine(stored: Matrix, metric: Metric) -> Engine:
+def scan_engine(stored: Matrix, metric: Metric, n_jobs: int | None) -> Engine:
     if metric.formula is not None:
         return FormulaScan(stored, metric.formula, as_units=metric.on_unit_vectors)
     if metric.pairwise is not None:
@@ -32,26 +32,27 @@ def scan_engine(stored: Matrix, metric: Metric) -> Engine:
     return PrecomputedScan(stored)
 
 
-class FormulaScan:
+class FormulaScan(Engine):
     def __init__(self, stored: Matrix, formula: Formula, *, as_units: bool) -> None:
         self._formula, self._as_units, self._n_rows = formula, as_units, len(stored)
         read = sparse_rows if stored.is_sparse else dense_rows
         self._rows = read(stored.array, as_units=as_units)
+        self._longest = stored.longest_row()
         n_values = stored.values.size
-        self.cost = Cost(2.0 * (n_values + len(stored)), n_values // len(stored))
+        self.cost = Cost(2.0 * (n_values + len(stored)), n_values // len(stored), rows_divide=True)
 
     def screen(self, queries: Array) -> Screen:
         pairs: Pairs
         if isinstance(self._rows, DenseRows):
             dense = dense_rows(queries, as_units=self._as_units, dtype=np.float64)
-            pairs = DensePairs(self._formula, dense, self._rows)
+            pairs = dense_pairs(self._formula, dense, self._rows)
         else:
             sparse = sparse_rows(queries, as_units=self._as_units, dtype=np.float64)
-            pairs = SparsePairs(self._formula, sparse, self._rows)
+            pairs = SparsePairs.of(self._formula, sparse, self._rows, self._longest)
         return _unscreened(pairs, queries.shape[0], self._n_rows)
 
 
-class PairwiseScan:
+class PairwiseScan(Engine):
     def __init__(self, stored: Matrix, pairwise: Pairwise, *, threads_help: bool) -> None:
         self._stored, self._pairwise = stored, pairwise
         # Wide rows get smaller batches, since a call into SciPy cannot be cancelled.
@@ -69,7 +70,7 @@ class PairwiseScan:
         return _looked_up(block)
 
 
-class PrecomputedScan:
+class PrecomputedScan(Engine):
     """Each query is its own distances: a full line of them, or a line of a neighbour graph."""
 
     def __init__(self, stored: Matrix) -> None:

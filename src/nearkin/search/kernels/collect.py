@@ -1,17 +1,22 @@
 """What becomes of the rows that pass a screen: each query's k nearest, or all within a radius.
 
-A screen sees only a collector's `limits`, and calls `consider` for every row that scores within
-its query's limit. It offers each query its rows in ascending order, so of two rows at the same
-distance the one that came first wins.
+A screen sees only the `limits`. It calls `offer` with the places that score within them, and
+`conclude` at the end. Places wait on a shortlist, by score alone. A full list is thinned to those
+within the margin of the k-th score, so only about k ever need an exact distance. If that makes
+too little room, they are measured, lowest scores first, and the k-th distance sets the limit.
+
+Places must be offered in ascending order where the roster is `EVERY_ROW`.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.search.kernels.arrays import Doubles, Flags, Ints, Singles
-from nearkin.search.kernels.exact import Pairs, distance
-from nearkin.search.kernels.jit import kernel, method, routine, spliced
+from nearkin.search.kernels.arrays import Doubles, Flags, Ints, Singles, signed, unsigned
+from nearkin.search.kernels.exact import Pairs, measure
+from nearkin.search.kernels.instructions import trailing_zeros
+from nearkin.search.kernels.jit import kernel, routine, spliced
+from nearkin.search.kernels.lanes import DOUBLE_LANES, SINGLE_LANES
 from nearkin.search.kernels.margins import (
     OPEN,
     Margins,
@@ -20,13 +25,18 @@ from nearkin.search.kernels.margins import (
     limit_within,
 )
 from nearkin.search.kernels.ordering import cutoff, sort_by_distance
+from nearkin.search.kernels.roster import (
+    NO_ROW,
+    Groups,
+    Roster,
+    eligible_from,
+    first_row,
+    next_copy,
+)
 
-
-class Groups(NamedTuple):
-    """A code for each stored row and each query. Both are empty where every row is eligible."""
-
-    stored: Ints
-    queries: Ints
+LARGEST_OFFER = 48
+# Past its capacity, a list has room for one more offer and for `cutoff` to work in.
+_OVERHANG = LARGEST_OFFER + SINGLE_LANES
 
 
 class Batch(NamedTuple):
@@ -34,115 +44,13 @@ class Batch(NamedTuple):
 
     pairs: Pairs
     margins: Margins
+    roster: Roster
     groups: Groups
     cancelled: Flags
     """One flag, which another thread may raise. Screens look at it between blocks."""
-
-
-@spliced
-def consider(collector: "Collector", batch: Batch, query: int, row: int, score: float) -> None:
-    """Hand a row to the collector if it is eligible."""
-    groups = batch.groups
-    if len(groups.stored) == 0 or groups.stored[row] != groups.queries[query]:
-        offer(collector, batch, query, row, score)
-
-
-@method
-def offer(collector: "Collector", batch: Batch, query: int, row: int, score: float) -> None:
-    collector.offer(batch, query, row, score)
-
-
-class Shortlists(NamedTuple):
-    """For each query, the rows that may yet be among its k nearest.
-
-    Rows are listed by score alone. A full list is thinned to the rows within the margin of the
-    k-th score, so only about k rows ever need an exact distance. If too many are that close, the
-    query is *crowded*: its list is settled by exact distance, and from then on a row must beat
-    the k-th exactly to get in.
-    """
-
-    k: int
-    capacity: int
-    limits: Singles
-    counts: Ints
-    crowded: Flags
-    scores: Singles
-    """The lists lie end to end here, in `rows` and in `distances`. One more is room to sort."""
-    rows: Ints
-    distances: Doubles
-
-    @staticmethod
-    def capacity_for(k: int, n_rows: int) -> int:
-        return min(2 * k + 32, n_rows + 1)
-
-    @classmethod
-    def empty(cls, n_queries: int, k: int, capacity: int) -> Self:
-        size = (n_queries + 1) * capacity
-        return cls(
-            k,
-            capacity,
-            limits=np.full(n_queries, OPEN, np.float32),
-            counts=np.zeros(n_queries, np.int64),
-            crowded=np.zeros(n_queries, np.bool_),
-            scores=np.empty(size, np.float32),
-            rows=np.empty(size, np.int64),
-            distances=np.empty(size),
-        )
-
-    def offer(self, batch: Batch, query: int, row: int, score: float) -> None:
-        start, count = query * self.capacity, self.counts[query]
-        if self.crowded[query]:
-            exact = distance(batch.pairs, query, row)
-            if exact >= self.distances[start + self.k - 1]:
-                return
-            self.distances[start + count] = exact
-        self.scores[start + count] = score
-        self.rows[start + count] = row
-        self.counts[query] = count + 1
-        if count + 1 == self.capacity and not _thin(self, batch.margins, query):
-            _settle(self, batch.pairs, query)
-            kth = self.distances[start + self.k - 1]
-            self.limits[query] = limit_to_beat(batch.margins, query, kth)
-
-
-@routine
-def _thin(lists: Shortlists, margins: Margins, query: int) -> bool:
-    """Drop the rows whose scores rule them out, and say whether that made enough room."""
-    if lists.crowded[query]:
-        return False
-    start = query * lists.capacity
-    scores = lists.scores[start : start + lists.counts[query]]
-    limit = np.float32(limit_to_match(margins, query, cutoff(scores, lists.k)))
-    kept = 0
-    for i in range(len(scores)):
-        score = scores[i]
-        scores[kept], lists.rows[start + kept] = score, lists.rows[start + i]
-        kept += score <= limit
-    lists.counts[query], lists.limits[query] = kept, limit
-    return 2 * kept < lists.k + lists.capacity
-
-
-@routine
-def _settle(lists: Shortlists, pairs: Pairs, query: int) -> None:
-    """Cut a list down to its k nearest, in order of exact distance."""
-    start, count = query * lists.capacity, lists.counts[query]
-    if not lists.crowded[query]:
-        for slot in range(start, start + count):
-            lists.distances[slot] = distance(pairs, query, lists.rows[slot])
-    sort_by_distance(lists.distances, lists.rows, start, count, len(lists.rows) - lists.capacity)
-    lists.counts[query], lists.crowded[query] = min(count, lists.k), True
-
-
-@kernel
-def finish_shortlists(lists: Shortlists, pairs: Pairs, margins: Margins) -> int:
-    """Leave each query's k nearest at the start of its list. Returns the shortest length."""
-    shortest = lists.k
-    for query in range(len(lists.counts)):
-        if lists.counts[query] > lists.k:
-            _thin(lists, margins, query)
-        _settle(lists, pairs, query)
-        shortest = min(shortest, lists.counts[query])
-    return shortest
+    part: int = 0
+    parts: int = 1
+    """Where threads share out the stored rows, this one takes one block in so many."""
 
 
 class Catch(NamedTuple):
@@ -152,26 +60,203 @@ class Catch(NamedTuple):
     """
 
     radii: Doubles
-    limits: Singles
     total: Ints
     queries: Ints
     rows: Ints
     distances: Doubles
 
     @classmethod
-    def empty(cls, radii: Doubles, margins: Margins, room: int) -> Self:
-        limits = np.empty(len(radii), np.float32)
-        _limit_to_radii(margins, radii, limits)
+    def empty(cls, radii: Doubles, room: int) -> Self:
         queries, rows = np.empty((2, room), np.int64)
-        return cls(radii, limits, np.zeros(1, np.int64), queries, rows, np.empty(room))
+        return cls(radii, np.zeros(1, np.int64), queries, rows, np.empty(room))
 
-    def offer(self, batch: Batch, query: int, row: int, score: float) -> None:
-        exact = distance(batch.pairs, query, row)
-        if exact <= self.radii[query]:
-            slot = self.total[0]
-            self.total[0] = slot + 1
-            if slot < len(self.rows):
-                self.queries[slot], self.rows[slot], self.distances[slot] = query, row, exact
+
+_NO_CATCH = Catch.empty(np.empty(0), 0)
+
+
+class Shortlists(NamedTuple):
+    """For each query, the places that wait to be measured, and the nearest rows so far.
+
+    A radius search has a k of 0 and a catch. One type serves both, so a screen compiles once.
+    """
+
+    first_round: int
+    """How many places to measure before looking at the limit again. Later rounds double."""
+    limits: Singles
+    waiting: Ints
+    scores: Singles
+    places: Ints
+    found: Ints
+    distances: Doubles
+    rows: Ints
+    spare_distances: Doubles
+    spare_rows: Ints
+    """Three equal stretches: the rows of a round, those that compete, and room to sort them."""
+    catch: Catch
+
+    @classmethod
+    def for_nearest(cls, distances: Doubles, rows: Ints, capacity: int, first_round: int) -> Self:
+        """Lists that leave the answer in these two arrays, of shape (queries, k)."""
+        n_queries, k = rows.shape
+        shape = n_queries, capacity + _OVERHANG
+        spare = 3 * (shape[1] + 2 * k + DOUBLE_LANES)
+        limits = np.empty(n_queries, np.float32)
+        limits.fill(OPEN)
+        return cls(
+            first_round,
+            limits,
+            np.zeros(n_queries, np.int64),
+            np.empty(shape, np.float32),
+            np.empty(shape, np.int64),
+            np.zeros(n_queries, np.int64),
+            distances,
+            rows,
+            np.empty(spare),
+            np.empty(spare, np.int64),
+            _NO_CATCH,
+        )
+
+    @classmethod
+    def for_catch(cls, catch: Catch, margins: Margins, capacity: int) -> Self:
+        none = len(catch.radii), 0
+        everything = capacity + LARGEST_OFFER
+        lists = cls.for_nearest(np.empty(none), np.empty(none, np.int64), capacity, everything)
+        _limit_to_radii(margins, catch.radii, lists.limits)
+        return lists._replace(catch=catch)
+
+
+@spliced
+def offer(
+    lists: Shortlists, batch: Batch, query: int, first_place: int, hits: int, scores: Singles
+) -> None:
+    """List the eligible places among those that have a bit in `hits`, and a score in `scores`."""
+    line, count = unsigned(query), lists.waiting[query]
+    while hits:
+        lane = trailing_zeros(hits)
+        hits &= hits - 1
+        lists.scores[line, unsigned(count)] = scores[unsigned(lane)]
+        lists.places[line, unsigned(count)] = first_place + lane
+        if len(batch.groups.stored):
+            row = first_row(batch.roster, first_place + lane)
+            count -= eligible_from(batch.roster, batch.groups, query, row) == NO_ROW
+        count += 1
+    lists.waiting[query] = count
+    capacity = lists.scores.shape[1] - _OVERHANG
+    if count > capacity:
+        _make_room(lists, batch, query, (capacity + lists.rows.shape[1]) // 2)
+
+
+@spliced
+def conclude(lists: Shortlists, batch: Batch) -> None:
+    """Measure whatever still waits."""
+    for query in range(len(lists.limits)):
+        if not batch.cancelled[0]:
+            _make_room(lists, batch, query, signed(0))
+
+
+@routine
+def _make_room(lists: Shortlists, batch: Batch, query: int, most_waiting: int) -> None:
+    k, margins, scores = lists.rows.shape[1], batch.margins, lists.scores[query]
+    if margins.two_sided and 0 < k < lists.waiting[query]:
+        kth = cutoff(scores, lists.waiting[query], k)
+        _lower_limit(lists, query, limit_to_match(margins, query, kth))
+    size = lists.first_round
+    while lists.waiting[query] > most_waiting:
+        count = _call_up(lists, batch.roster, query, size)
+        measure(batch.pairs, query, lists.spare_rows, count, lists.spare_distances)
+        size *= 2
+        if k == 0:
+            _add_to_catch(lists, batch, query, count)
+            continue
+        _add_to_nearest(lists, batch, query, count)
+        if lists.found[query] == k:
+            reach = lists.distances[query, k - 1]
+            # If every row still to come has a higher number, one that only ties cannot get in.
+            if len(batch.roster.firsts) == 0 and lists.waiting[query] == 0:
+                limit = limit_to_beat(margins, query, reach)
+            else:
+                limit = limit_within(margins, query, reach)
+            _lower_limit(lists, query, limit)
+
+
+@spliced
+def _lower_limit(lists: Shortlists, query: int, limit: float) -> None:
+    """Tighten a query's limit, and drop the waiting places that are now beyond it."""
+    lists.limits[query] = min(lists.limits[query], np.float32(limit))
+    waiting = lists.scores[query, : lists.waiting[query]]
+    lists.waiting[query] = _keep_within(waiting, lists.places[query], lists.limits[query])
+
+
+@routine
+def _keep_within(scores: Singles, places: Ints, limit: float) -> int:
+    kept = 0
+    for i in range(len(scores)):
+        score = scores[i]
+        scores[unsigned(kept)], places[unsigned(kept)] = score, places[i]
+        kept += score <= limit
+    return kept
+
+
+@spliced
+def _call_up(lists: Shortlists, roster: Roster, query: int, size: int) -> int:
+    """Move about `size` of the lowest scorers off a list, as the rows of a round."""
+    scores, places = lists.scores[query, : lists.waiting[query]], lists.places[query]
+    highest = np.inf
+    if size < len(scores):
+        highest = cutoff(lists.scores[query], len(scores), size)
+    count = 0
+    for i in range(len(scores)):
+        score, place = scores[i], places[i]
+        scores[unsigned(i - count)], places[unsigned(i - count)] = score, place
+        lists.spare_rows[unsigned(count)] = first_row(roster, place)
+        count += score <= highest
+    lists.waiting[query] -= count
+    return count
+
+
+@spliced
+def _add_to_nearest(lists: Shortlists, batch: Batch, query: int, count: int) -> None:
+    """Let the rows of a round, and up to k copies of each, compete with the nearest so far."""
+    distances, rows = lists.spare_distances, lists.spare_rows
+    k, start, entrant = lists.rows.shape[1], len(rows) // 3, 0
+    while entrant < count:
+        found = lists.found[query]
+        reach = lists.distances[query, k - 1] if found == k else np.inf
+        last = lists.rows[query, k - 1] if found == k else 2**63 - 1
+        end = start + found
+        while entrant < count and end + k <= 2 * start:
+            distance, row, full = distances[entrant], rows[entrant], end + k
+            while end < full and (distance < reach or (distance == reach and row < last)):
+                row = eligible_from(batch.roster, batch.groups, query, row)
+                if row == NO_ROW:
+                    break
+                distances[unsigned(end)], rows[unsigned(end)] = distance, row
+                end, row = end + 1, next_copy(batch.roster, row)
+            entrant += 1
+        if end > start + found:
+            for i in range(found):
+                distances[start + i] = lists.distances[query, i]
+                rows[start + i] = lists.rows[query, i]
+            best = sort_by_distance(distances, rows, start, end - start, 2 * start)
+            lists.found[query] = min(end - start, k)
+            for i in range(lists.found[query]):
+                lists.distances[query, i] = distances[best + i]
+                lists.rows[query, i] = rows[best + i]
+
+
+@spliced
+def _add_to_catch(lists: Shortlists, batch: Batch, query: int, count: int) -> None:
+    catch = lists.catch
+    for i in range(count):
+        distance, row = lists.spare_distances[i], lists.spare_rows[i]
+        while distance <= catch.radii[query]:
+            row = eligible_from(batch.roster, batch.groups, query, row)
+            if row == NO_ROW:
+                break
+            slot = catch.total[0]
+            if slot < len(catch.rows):
+                catch.queries[slot], catch.rows[slot], catch.distances[slot] = query, row, distance
+            catch.total[0], row = slot + 1, next_copy(batch.roster, row)
 
 
 @kernel
@@ -194,7 +279,6 @@ def arrange_catch(catch: Catch, cursors: Ints, distances: Doubles, rows: Ints) -
         cursors[catch.queries[found]] += 1
     for query in range(len(cursors)):
         start = cursors[query - 1] if query else 0
-        sort_by_distance(distances, rows, start, cursors[query] - start, total)
-
-
-Collector = Shortlists | Catch
+        best = sort_by_distance(distances, rows, start, cursors[query] - start, total)
+        for i in range(cursors[query] - start):
+            distances[start + i], rows[start + i] = distances[best + i], rows[best + i]

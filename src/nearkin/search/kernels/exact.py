@@ -5,16 +5,29 @@ adds exactly nothing, so dense and sparse rows give the same bits.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearkin.search.kernels.arrays import Doubles, signed, unsigned
-from nearkin.search.kernels.jit import inlined, method
+from nearkin.search.kernels.arrays import Doubles, Ints, signed, unsigned
+from nearkin.search.kernels.instructions import prefetch
+from nearkin.search.kernels.jit import inlined, method, routine
+from nearkin.search.kernels.lanes import (
+    DOUBLE_LANES,
+    at_most,
+    gather,
+    larger,
+    smaller,
+    spread,
+    store,
+)
 from nearkin.search.kernels.rows import DenseRows, SparseRows, widen
 
 # Plain integers, since an enum in an argument would take Numba's slow path on every call.
 EUCLIDEAN, COSINE, MANHATTAN, CHEBYSHEV, MINKOWSKI, NAN_EUCLIDEAN, HAVERSINE = range(7)
+
+# The processor fetches the rest of a longer row unprompted.
+_COLUMNS_PREFETCHED = 32
 
 
 class Formula(NamedTuple):
@@ -25,9 +38,12 @@ class Formula(NamedTuple):
 
 
 @method
-def distance(pairs: "Pairs", query: int, row: int) -> float:
-    """The exact distance from one query of a batch to one stored row."""
-    return pairs.distance(query, row)
+def measure(pairs: "Pairs", query: int, rows: Ints, count: int, distances: Doubles) -> None:
+    """Write the exact distances from one query of a batch to the first `count` of `rows`.
+
+    Past that count, both arrays have `DOUBLE_LANES` entries that may be overwritten.
+    """
+    pairs.measure(query, rows, count, distances)
 
 
 class DensePairs(NamedTuple):
@@ -35,40 +51,82 @@ class DensePairs(NamedTuple):
     queries: DenseRows
     stored: DenseRows
 
-    def distance(self, query: int, row: int) -> float:
-        formula, queries, stored = self
-        if formula.kind == HAVERSINE:
-            return _haversine(queries.values[query], stored.values[row])
-        if formula.kind == NAN_EUCLIDEAN:
-            return _nan_euclidean(queries.values[query], stored.values[row])
-        total, shared = 0.0, 0
-        if formula.kind == EUCLIDEAN:  # The usual case earns a loop with no branch in it.
-            for column in range(stored.values.shape[1]):
-                gap = queries.values[query, column] - stored.values[row, column]
-                total += gap * gap
-            return math.sqrt(total)
-        for column in range(stored.values.shape[1]):
-            left, right = queries.values[query, column], np.float64(stored.values[row, column])
+    def measure(self, query: int, rows: Ints, count: int, distances: Doubles) -> None:
+        """A sum in column order is a chain of waits, so several rows go side by side."""
+        formula, queries, stored = self.formula, self.queries, self.stored
+        width = stored.values.shape[1]
+        for i in range(count):
+            for column in range(0, min(width, _COLUMNS_PREFETCHED), 8):
+                prefetch(stored.values, rows[i] * width + column)
+        for padding in range(count, count + DOUBLE_LANES):
+            rows[padding] = rows[0]
+        for first in range(0, count, DOUBLE_LANES):
+            total = shared = power = length = spread(0.0)
             if formula.kind == COSINE:
-                left, right = widen(queries.lengths, query, left), widen(stored.lengths, row, right)
-                shared += (left != 0) & (right != 0)
-            total = _add_term(formula, total, abs(left - right), column)
-        return _conclude(formula, total, shared)
+                power = gather(stored.lengths, rows, first, 0)
+                length = gather(stored.lengths, rows, first, 1)
+            for column in range(width):
+                left = spread(widen(queries.lengths, query, queries.values[query, column]))
+                right = gather(stored.values, rows, first, column)
+                if formula.kind == COSINE:
+                    right = right * power / length
+                    shared = larger(shared, smaller(abs(left), abs(right)))
+                gap = abs(left - right)
+                if formula.kind == CHEBYSHEV:
+                    total = larger(total, gap)
+                else:
+                    total = total + (gap if formula.kind == MANHATTAN else gap * gap)
+            store(distances, first, total)
+            apart = at_most(shared, 0.0)
+            for lane in range(DOUBLE_LANES):
+                overlap = not apart >> lane & 1
+                distances[first + lane] = _conclude(formula, distances[first + lane], overlap)
+
+
+class RarePairs(NamedTuple):
+    """Dense rows under the metrics that call the C library. Other jobs never compile them."""
+
+    formula: Formula
+    queries: DenseRows
+    stored: DenseRows
+
+    def measure(self, query: int, rows: Ints, count: int, distances: Doubles) -> None:
+        formula, left = self.formula, self.queries.values[query]
+        for i in range(count):
+            right = self.stored.values[rows[i]]
+            if formula.kind == HAVERSINE:
+                distances[i] = _haversine(left, right)
+            elif formula.kind == NAN_EUCLIDEAN:
+                distances[i] = _nan_euclidean(left, right)
+            else:
+                total = 0.0
+                for column in range(len(left)):
+                    total = _add_term(formula, total, abs(left[column] - right[column]), column)
+                distances[i] = _conclude(formula, total, False)
 
 
 class SparsePairs(NamedTuple):
     formula: Formula
     queries: SparseRows
     stored: SparseRows
+    widened: Doubles
+    """A line for a query's values and one for a row's. Each starts with an extra zero."""
 
-    def distance(self, query: int, row: int) -> float:
-        formula, queries, stored = self
-        if formula.kind == COSINE:
-            # With a constant kind this copy of the loop loses the other metrics' branches, and
-            # runs nearly twice as fast (the newsgroups line of benchmarks/search.py at k=130).
-            cosine = Formula(signed(COSINE), formula.p, formula.weights)
-            return _merge(SparsePairs(cosine, queries, stored), query, row)
-        return _merge(self, query, row)
+    @classmethod
+    def of(cls, formula: Formula, queries: SparseRows, stored: SparseRows, longest: int) -> Self:
+        """`longest` is the most values in a stored row."""
+        longest = max(longest, int(np.diff(queries.offsets).max()))
+        return cls(formula, queries, stored, np.zeros((2, 1 + longest)))
+
+    def measure(self, query: int, rows: Ints, count: int, distances: Doubles) -> None:
+        queries, stored = self.queries, self.stored
+        left, right = self.widened[0], self.widened[1]
+        left_columns = queries.columns[queries.offsets[query] : queries.offsets[query + 1]]
+        _widen_row(queries, query, left)
+        for i in range(count):
+            right_columns = stored.columns[stored.offsets[rows[i]] : stored.offsets[rows[i] + 1]]
+            _widen_row(stored, rows[i], right)
+            distances[i] = _merge(self.formula, left_columns, left, right_columns, right)
 
 
 class GivenPairs(NamedTuple):
@@ -76,8 +134,9 @@ class GivenPairs(NamedTuple):
 
     block: Doubles
 
-    def distance(self, query: int, row: int) -> float:
-        return self.block[query, row]
+    def measure(self, query: int, rows: Ints, count: int, distances: Doubles) -> None:
+        for i in range(count):
+            distances[i] = self.block[query, rows[i]]
 
 
 class GraphPairs(NamedTuple):
@@ -85,53 +144,63 @@ class GraphPairs(NamedTuple):
 
     graph: SparseRows
 
-    def distance(self, query: int, row: int) -> float:
-        low, high = self.graph.offsets[query], self.graph.offsets[query + 1]
-        while high - low > 1:
-            middle = (low + high) // 2
-            if self.graph.columns[middle] <= row:
-                low = middle
-            else:
-                high = middle
-        return self.graph.values[low]
+    def measure(self, query: int, rows: Ints, count: int, distances: Doubles) -> None:
+        for i in range(count):
+            low, high = self.graph.offsets[query], self.graph.offsets[query + 1]
+            while high - low > 1:
+                middle = (low + high) // 2
+                if self.graph.columns[middle] <= rows[i]:
+                    low = middle
+                else:
+                    high = middle
+            distances[i] = self.graph.values[low]
 
 
-Pairs = DensePairs | SparsePairs | GivenPairs | GraphPairs
+Pairs = DensePairs | RarePairs | SparsePairs | GivenPairs | GraphPairs
+
+
+def dense_pairs(formula: Formula, queries: DenseRows, stored: DenseRows) -> Pairs:
+    common = formula.kind in (EUCLIDEAN, COSINE, MANHATTAN, CHEBYSHEV)
+    return (DensePairs if common else RarePairs)(formula, queries, stored)
+
+
+@routine
+def _widen_row(rows: SparseRows, row: int, line: Doubles) -> None:
+    """Write a row's values after the first of `line`."""
+    values, lengths = rows.values[rows.offsets[row] : rows.offsets[row + 1]], rows.lengths
+    for i in range(len(values)):
+        line[unsigned(i + 1)] = widen(lengths, unsigned(row), values[i])
 
 
 @inlined
-def _merge(pairs: SparsePairs, query: int, row: int) -> float:
+def _merge(
+    formula: Formula, left_columns: Any, left: Doubles, right_columns: Any, right: Doubles
+) -> float:
     """Walk two sparse rows together, in column order."""
-    formula, queries, stored = pairs
-    i, i_end = queries.offsets[query], queries.offsets[query + 1]
-    j, j_end = stored.offsets[row], stored.offsets[row + 1]
-    total, shared = 0.0, 0
-    while i < i_end and j < j_end:
+    i, j, total, overlap = 0, 0, 0.0, 0.0
+    while i < len(left_columns) and j < len(right_columns):
         # Which row is behind is a coin toss, so it is used as a number and never as a branch.
-        left_column, right_column = queries.columns[unsigned(i)], stored.columns[unsigned(j)]
+        left_column, right_column = left_columns[unsigned(i)], right_columns[unsigned(j)]
         left_due, right_due = left_column <= right_column, right_column <= left_column
-        left = left_due * widen(queries.lengths, query, queries.values[unsigned(i)])
-        right = right_due * widen(stored.lengths, row, stored.values[unsigned(j)])
-        shared += (left != 0) & (right != 0)
-        total = _add_term(formula, total, abs(left - right), min(left_column, right_column))
         i, j = i + left_due, j + right_due
-    for rest in range(i, i_end):
-        left = widen(queries.lengths, query, queries.values[rest])
-        total = _add_term(formula, total, abs(left), queries.columns[rest])
-    for rest in range(j, j_end):
-        right = widen(stored.lengths, row, stored.values[rest])
-        total = _add_term(formula, total, abs(right), stored.columns[rest])
-    return _conclude(formula, total, shared)
+        a, b = left[unsigned(i * left_due)], right[unsigned(j * right_due)]
+        overlap = max(overlap, min(abs(a), abs(b)))
+        total = _add_term(formula, total, abs(a - b), signed(min(left_column, right_column)))
+    for rest in range(i, len(left_columns)):
+        total = _add_term(formula, total, abs(left[rest + 1]), signed(left_columns[rest]))
+    for rest in range(j, len(right_columns)):
+        total = _add_term(formula, total, abs(right[rest + 1]), signed(right_columns[rest]))
+    return _conclude(formula, total, overlap > 0)
 
 
 @inlined
 def _add_term(formula: Formula, total: float, gap: float, column: int) -> float:
+    if formula.kind <= COSINE:  # Or Euclidean.
+        return total + gap * gap
     if formula.kind == MANHATTAN:
         return total + gap
     if formula.kind == CHEBYSHEV:
         return max(total, gap)
-    if formula.kind != MINKOWSKI:
-        return total + gap * gap
     weight = formula.weights[column] if len(formula.weights) else 1.0
     if weight == 0:
         return total
@@ -139,11 +208,11 @@ def _add_term(formula: Formula, total: float, gap: float, column: int) -> float:
 
 
 @inlined
-def _conclude(formula: Formula, total: float, shared: int) -> float:
+def _conclude(formula: Formula, total: float, overlap: bool) -> float:
     if formula.kind == EUCLIDEAN:
         return math.sqrt(total)
     if formula.kind == COSINE:
-        return total / 2 if shared else 1.0
+        return total / 2 if overlap else 1.0
     if formula.kind == MINKOWSKI and formula.p != math.inf:
         return total ** (1 / formula.p)
     return total

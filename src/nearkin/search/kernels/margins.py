@@ -35,7 +35,7 @@ sum, and e = 1.5 (n + 8) u <= 1/16, the claim is
    2^127. A query beyond that is given an infinite slack: every row goes to the exact routine.
 
 A limit is rounded to the nearest float32. That is safe because rounding is monotonic and a score
-is a float32 already.
+is a float32 already. `tree` and `projection` extend this proof to their own scores.
 """
 
 import math
@@ -69,6 +69,8 @@ class Margins(NamedTuple):
     """The key is gain * distance, or its square."""
     floor: float
     by_query: Doubles
+    two_sided: bool = True
+    """If not, a score may be any amount too low: it can rule a row out, but never in."""
 
     @classmethod
     def blank(cls, kind: int, scale: float, n_queries: int, width: int) -> Self:
@@ -94,6 +96,13 @@ def set_margin(margins: Margins, query: int, base: float, size: float, terms: fl
     margins.by_query[query, _RELATIVE] = 2 * error if bounded else 0.0
     margins.by_query[query, _CEILING] = math.inf
     return bounded
+
+
+@inlined
+def trade_slack(margins: Margins, query: int, slack: float, relative: float) -> None:
+    """Replace the slack of a bounded query with a smaller one, at a price in relative error."""
+    margins.by_query[query, _SLACK] = slack + margins.floor
+    margins.by_query[query, _RELATIVE] += relative
 
 
 @inlined

@@ -1,64 +1,96 @@
 """Selecting and sorting, written as plain loops: NumPy's versions take seconds to compile."""
 
-from typing import Any
-
 import numpy as np
 
 from nearkin.search.kernels.arrays import Doubles, Ints, Singles, unsigned
+from nearkin.search.kernels.instructions import count_bits, either
 from nearkin.search.kernels.jit import inlined, routine
+from nearkin.search.kernels.lanes import (
+    SINGLE_LANES,
+    at_most,
+    choose,
+    larger,
+    least,
+    load,
+    smaller,
+    spread,
+    store,
+)
+
+_INFINITY = np.float32(np.inf)
 
 
 @routine
-def cutoff(scores: Singles, k: int) -> float:
-    """A value that at least k of the scores do not exceed, and if possible few more.
+def cutoff(scores: Singles, count: int, k: int) -> float:
+    """A value that at least k of `count` finite scores do not exceed, and if possible few more.
 
     Bisection by counting is all vector compares, where quickselect is all mispredicted branches.
-    It halves the number of floats between its ends, so 32 steps are enough however they spread.
+    Each end moves in to an actual score, so ties and outliers cost no extra steps. The
+    `SINGLE_LANES` entries after the scores are overwritten.
     """
-    bits = scores.view(np.int32)
-    low = high = _in_order(bits[0])
-    for i in range(len(bits)):
-        low, high = min(low, _in_order(bits[i])), max(high, _in_order(bits[i]))
+    top, zero = spread(_INFINITY), spread(np.float32(0))
+    store(scores, count, top)
+    lowest, highest = top, zero - top
+    for at in range(0, count, SINGLE_LANES):
+        lanes = load(scores, at)
+        lowest = smaller(lowest, lanes)
+        highest = larger(highest, choose(zero - lanes, -_INFINITY, highest, lanes))
+    low, high = least(lowest), -least(zero - highest)
     while low < high:
-        middle = np.int32((low + high) >> 1)
-        value, count = _float_at(middle), 0
-        for i in range(len(scores)):
-            count += scores[i] <= value
-        if k <= count <= k + k // 16:
-            return value
-        low, high = (np.int32(middle + 1), high) if count < k else (low, middle)
-    return _float_at(high)
-
-
-@inlined
-def _in_order(bits: Any) -> Any:
-    """A float32's bits, changed so that they sort as the floats do. This is its own inverse."""
-    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
-
-
-@inlined
-def _float_at(place: Any) -> Any:
-    return np.int32(_in_order(place)).view(np.float32)
+        middle = np.float32(0.5 * low + 0.5 * high)
+        middle = middle if middle < high else low
+        within, below, above = 0, zero - top, top
+        for at in range(0, count, SINGLE_LANES):
+            lanes = load(scores, at)
+            within += count_bits(at_most(lanes, middle))
+            below = choose(lanes, middle, larger(below, lanes), below)
+            above = choose(lanes, middle, above, smaller(above, lanes))
+        if within < k:
+            low = least(above)
+            continue
+        high = -least(zero - below)
+        if within <= k + k // 16:
+            break
+    return high
 
 
 @routine
-def sort_by_distance(distances: Doubles, rows: Ints, start: int, count: int, spare: int) -> None:
-    """Merge-sort `count` entries from `start`, using as many from `spare`. Ties keep order."""
-    source, target, run = start, spare, 1
-    while run < count:
-        for first in range(0, count, 2 * run):
-            left = source + first
-            right = middle = source + min(first + run, count)
-            end = source + min(first + 2 * run, count)
-            for slot in range(target + first, target + end - source):
-                # Once a run is spent the comparison is ignored, but its index must stay in range.
-                swapped = distances[unsigned(min(right, end - 1))] < distances[unsigned(left)]
-                from_right = (left == middle) | ((right < end) & swapped)
-                taken = unsigned(right if from_right else left)
-                distances[unsigned(slot)], rows[unsigned(slot)] = distances[taken], rows[taken]
-                right += from_right
-                left += 1 - from_right
-        source, target, run = target, source, 2 * run
-    if source != start:
-        for i in range(count):
-            distances[start + i], rows[start + i] = distances[spare + i], rows[spare + i]
+def sort_by_distance(distances: Doubles, rows: Ints, start: int, count: int, spare: int) -> int:
+    """Merge-sort `count` entries from `start` by (distance, row), using as many from `spare`.
+
+    Returns where they end up: at one or the other. Runs are merged from both ends at once, which
+    halves the wait for each comparison. Their lengths differ by at most 1, so no end runs out.
+    """
+    source, target, depth = start, spare, 0
+    while 1 << depth < count:
+        depth += 1
+    for level in range(depth - 1, -1, -1):
+        for run in range(1 << level):
+            first, end = run * count >> level, (run + 1) * count >> level
+            middle = (2 * run + 1) * count >> level + 1
+            left, right = source + first, source + middle
+            left_top, right_top = right - 1, source + end - 1
+            for step in range((end - first) // 2):
+                swap = _precedes(distances, rows, right, left)
+                _move(distances, rows, either(swap, right, left), target + first + step)
+                left, right = left + 1 - swap, right + swap
+                swap = _precedes(distances, rows, right_top, left_top)
+                _move(distances, rows, either(swap, left_top, right_top), target + end - 1 - step)
+                left_top, right_top = left_top - swap, right_top - 1 + swap
+            if (end - first) % 2:
+                last = either(left <= left_top, left, right)
+                _move(distances, rows, last, target + (first + end) // 2)
+        source, target = target, source
+    return source
+
+
+@inlined
+def _precedes(distances: Doubles, rows: Ints, one: int, other: int) -> bool:
+    i, j = unsigned(one), unsigned(other)
+    return (distances[i] < distances[j]) | ((distances[i] <= distances[j]) & (rows[i] < rows[j]))
+
+
+@inlined
+def _move(distances: Doubles, rows: Ints, source: int, target: int) -> None:
+    i, j = unsigned(source), unsigned(target)
+    distances[j], rows[j] = distances[i], rows[i]

@@ -1,27 +1,36 @@
 """The scans that screen nothing out: every row is offered, to be judged by its exact distance."""
 
+import numpy as np
+
 from nearkin.search.kernels.arrays import signed
-from nearkin.search.kernels.collect import Batch, Collector, consider
+from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, Shortlists, conclude, offer
 from nearkin.search.kernels.jit import kernel
+from nearkin.search.kernels.references import by_reference
 from nearkin.search.kernels.rows import SparseRows
 
 # Few enough rows to stay in cache while a whole batch passes over them.
-_BLOCK_ROWS = 256
+_BLOCK_ROWS = 8 * LARGEST_OFFER
+_NO_SCORES = np.zeros(LARGEST_OFFER, np.float32)
 
 
 @kernel
-def scan_rows(n_rows: int, batch: Batch, collector: Collector) -> None:
-    for first in range(0, n_rows, _BLOCK_ROWS):
-        for query in range(len(collector.limits)):
+def scan_rows(n_rows: int, batch: Batch, lists: Shortlists) -> None:
+    batch, lists = by_reference(batch), by_reference(lists)
+    for block in range(batch.part * _BLOCK_ROWS, n_rows, batch.parts * _BLOCK_ROWS):
+        for query in range(len(lists.limits)):
             if batch.cancelled[0]:
                 return
-            for row in range(first, min(first + _BLOCK_ROWS, n_rows)):
-                consider(collector, batch, query, row, 0.0)
+            for first in range(block, min(block + _BLOCK_ROWS, n_rows), LARGEST_OFFER):
+                everyone = (1 << min(LARGEST_OFFER, n_rows - first)) - 1
+                offer(lists, batch, query, first, everyone, _NO_SCORES)
+    conclude(lists, batch)
 
 
 @kernel
-def scan_graph(graph: SparseRows, batch: Batch, collector: Collector) -> None:
+def scan_graph(graph: SparseRows, batch: Batch, lists: Shortlists) -> None:
     """Offer each query only the rows that its line of a neighbour graph lists."""
-    for query in range(len(collector.limits)):
+    batch, lists = by_reference(batch), by_reference(lists)
+    for query in range(len(lists.limits)):
         for entry in range(graph.offsets[query], graph.offsets[query + 1]):
-            consider(collector, batch, query, signed(graph.columns[entry]), 0.0)
+            offer(lists, batch, query, signed(graph.columns[entry]), signed(1), _NO_SCORES)
+    conclude(lists, batch)

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.search.kernels.arrays import Ints, Singles, signed, unsigned
-from nearkin.search.kernels.collect import Batch, Collector
+from nearkin.search.kernels.collect import Batch, Shortlists, conclude
 from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.margins import Margins, set_ceiling, set_margin
+from nearkin.search.kernels.references import by_reference
 from nearkin.search.kernels.rows import SparseRows, widen
 from nearkin.search.kernels.tile import WIDTH, Strip, Tiles, strip_at, sweep
 
@@ -105,8 +106,9 @@ def plan_walk(
 
 @kernel
 def screen_sparse(
-    postings: Postings, walk: Walk, tiles: Tiles, batch: Batch, collector: Collector
+    postings: Postings, walk: Walk, tiles: Tiles, batch: Batch, lists: Shortlists
 ) -> None:
+    batch, lists = by_reference(batch), by_reference(lists)
     for entry in range(len(walk.terms)):
         walk.cursors[entry] = postings.offsets[walk.terms[entry]]
     block = walk.tails.shape[1] // WIDTH
@@ -116,8 +118,9 @@ def screen_sparse(
             strip = strip_at(tiles, query, first_panel, block)
             for level in range(strip.height):
                 _add_up_tail(postings, walk, strip, level)
-            sweep(tiles, strip, walk.tails, batch, collector)
+            sweep(tiles, strip, walk.tails, batch, lists)
             query += strip.height
+    conclude(lists, batch)
 
 
 @inlined

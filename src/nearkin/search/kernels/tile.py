@@ -12,35 +12,29 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from nearkin.search.kernels.arrays import Ints, Singles
-from nearkin.search.kernels.collect import Batch, Collector, consider
+from nearkin.search.kernels.arrays import Ints, Singles, aligned_zeros
+from nearkin.search.kernels.collect import Batch, Shortlists, offer
+from nearkin.search.kernels.instructions import trailing_zeros
 from nearkin.search.kernels.jit import inlined, spliced
 from nearkin.search.kernels.vectors import SHAPE, Value, Vectors
 
 HEIGHT = SHAPE.height
 WIDTH = SHAPE.vectors * SHAPE.lanes
 
-# How one column changes a score.
-ADD_PRODUCT, ADD_GAP, LARGEST_GAP = range(3)
+# How one column changes a score. Only the tree takes the last.
+ADD_PRODUCT, ADD_GAP, LARGEST_GAP, ADD_SQUARED_GAP = range(4)
 _STEPS = {
     ADD_PRODUCT: lambda simd, score, probe, line: simd.multiply_add(probe, line, score),
     ADD_GAP: lambda simd, score, probe, line: simd.add(score, simd.gap(probe, line)),
     LARGEST_GAP: lambda simd, score, probe, line: simd.larger(score, simd.gap(probe, line)),
 }
 
-_CACHE_LINE = 64
-
 
 def blank_panels(n_rows: int, n_columns: int) -> Singles:
-    """Aligned panels of zeros. The rows that pad the last one start from infinity."""
-    shape = -(-n_rows // WIDTH), 1 + n_columns, WIDTH
-    size = 4 * shape[0] * shape[1] * shape[2]
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    skip = -memory.ctypes.data % _CACHE_LINE
-    panels = memory[skip : skip + size].view(np.float32).reshape(shape)
+    """Panels of zeros. The rows that pad the last one start from infinity."""
+    panels = aligned_zeros(-(-n_rows // WIDTH), 1 + n_columns, WIDTH)
     panels[-1, 0, (n_rows - 1) % WIDTH + 1 :] = np.inf
     return panels
 
@@ -81,23 +75,19 @@ def strip_at(tiles: Tiles, query: int, first_panel: int, block: int) -> Strip:
 
 @spliced
 def sweep(
-    tiles: Tiles, strip: Strip, tails: Singles | None, batch: Batch, collector: Collector
+    tiles: Tiles, strip: Strip, tails: Singles | None, batch: Batch, lists: Shortlists
 ) -> None:
     """Score a strip, and offer the rows within their limits.
 
     `tails` holds, for each query and row of the strip, a product over columns that the panels lack.
     """
-    limits = collector.limits
     for panel in range(strip.first_panel, strip.end_panel):
-        queries_hit = _score_tile(tiles, strip, panel, limits, tails)
+        queries_hit = _score_tile(tiles, strip, panel, lists.limits, tails)
         while queries_hit:
             level = trailing_zeros(queries_hit)
             queries_hit &= queries_hit - 1
-            query, rows_hit = strip.query + level, tiles.hits[level]
-            while rows_hit:
-                lane = trailing_zeros(rows_hit)
-                rows_hit &= rows_hit - 1
-                consider(collector, batch, query, panel * WIDTH + lane, tiles.scores[level, lane])
+            hits, scores = tiles.hits[level], tiles.scores[level]
+            offer(lists, batch, strip.query + level, panel * WIDTH, hits, scores)
 
 
 @intrinsic

@@ -41,13 +41,15 @@ SHAPE = tile_shape(
     codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES,
 )
 
+_INDEX = ir.IntType(32)
+_REGISTER = ir.VectorType(ir.FloatType(), SHAPE.lanes)
+
 
 class Vectors:
-    """Emits operations on whole registers."""
+    """Emits operations on one type of vector: by default, a register of float32."""
 
-    def __init__(self, builder: Any) -> None:
-        self._builder = builder
-        self._type = ir.VectorType(ir.FloatType(), SHAPE.lanes)
+    def __init__(self, builder: Any, vector_type: Any = _REGISTER) -> None:
+        self._builder, self._type = builder, vector_type
 
     def load(self, address: Value, vector: int) -> Value:
         return self._builder.load(self._address(address, vector), align=4)
@@ -57,18 +59,32 @@ class Vectors:
 
     def broadcast(self, address: Value) -> Value:
         """The number at an address, in every lane."""
-        blank, index = self._type(ir.Undefined), ir.IntType(32)
-        first = self._builder.insert_element(blank, self._builder.load(address), index(0))
-        return self._builder.shuffle_vector(first, blank, ir.VectorType(index, SHAPE.lanes)(None))
+        return self.spread(self._builder.load(address))
+
+    def spread(self, number: Value) -> Value:
+        first = self._builder.insert_element(self._type(ir.Undefined), number, _INDEX(0))
+        return self._shuffle(first, [0] * self._type.count)
 
     def add(self, left: Value, right: Value) -> Value:
         return self._builder.fadd(left, right)
 
+    def subtract(self, left: Value, right: Value) -> Value:
+        return self._builder.fsub(left, right)
+
+    def multiply(self, left: Value, right: Value) -> Value:
+        return self._builder.fmul(left, right)
+
+    def divide(self, left: Value, right: Value) -> Value:
+        return self._builder.fdiv(left, right)
+
     def multiply_add(self, left: Value, right: Value, total: Value) -> Value:
         return self._call("fmuladd", left, right, total)
 
+    def absolute(self, value: Value) -> Value:
+        return self._call("fabs", value)
+
     def gap(self, left: Value, right: Value) -> Value:
-        return self._call("fabs", self._builder.fsub(left, right))
+        return self.absolute(self.subtract(left, right))
 
     def smaller(self, left: Value, right: Value) -> Value:
         return self._builder.select(self._builder.fcmp_ordered("<", left, right), left, right)
@@ -76,22 +92,34 @@ class Vectors:
     def larger(self, left: Value, right: Value) -> Value:
         return self._builder.select(self._builder.fcmp_ordered(">", left, right), left, right)
 
+    def least(self, value: Value) -> Value:
+        """The smallest lane, as a number."""
+        reach = self._type.count
+        while reach := reach // 2:
+            partners = [lane ^ reach for lane in range(self._type.count)]
+            value = self.smaller(value, self._shuffle(value, partners))
+        return self._builder.extract_element(value, _INDEX(0))
+
     def at_most(self, left: Value, right: Value) -> Value:
         """One boolean for each lane."""
         return self._builder.fcmp_ordered("<=", left, right)
 
     def bits(self, booleans: Value) -> Value:
         """Booleans as the low bits of a 64-bit integer."""
-        packed = self._builder.bitcast(booleans, ir.IntType(SHAPE.lanes))
+        packed = self._builder.bitcast(booleans, ir.IntType(self._type.count))
         return self._builder.zext(packed, ir.IntType(64))
 
+    def _shuffle(self, value: Value, lanes: list[int]) -> Value:
+        order = ir.VectorType(_INDEX, len(lanes))(lanes)
+        return self._builder.shuffle_vector(value, self._type(ir.Undefined), order)
+
     def _address(self, address: Value, vector: int) -> Value:
-        moved = self._builder.gep(address, [cgutils.intp_t(vector * SHAPE.lanes)])
+        moved = self._builder.gep(address, [cgutils.intp_t(vector * self._type.count)])
         return self._builder.bitcast(moved, self._type.as_pointer())
 
     def _call(self, name: str, *operands: Value) -> Value:
         signature = ir.FunctionType(self._type, [self._type] * len(operands))
-        function = cgutils.get_or_insert_function(
-            self._builder.module, signature, f"llvm.{name}.v{SHAPE.lanes}f32"
-        )
+        suffix = f"v{self._type.count}{self._type.element.intrinsic_name}"
+        module = self._builder.module
+        function = cgutils.get_or_insert_function(module, signature, f"llvm.{name}.{suffix}")
         return self._builder.call(function, operands)

@@ -1,0 +1,157 @@
+"""A vector that kernels can use as a number: 16 lanes of float32, or 8 of float64.
+
+LLVM splits it over as many registers as the processor needs. `+`, `-`, `*`, `/` and `abs` work
+lane by lane, and round exactly as they do on single numbers. Positions count the elements of a
+C-ordered array from its start, whatever its shape.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from nearkin.search.kernels.vectors import Value, Vectors
+
+SINGLE_LANES, DOUBLE_LANES = 16, 8
+
+
+class _Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        single = dtype == types.float32
+        self.count = SINGLE_LANES if single else DOUBLE_LANES
+        self.vector = ir.VectorType(ir.FloatType() if single else ir.DoubleType(), self.count)
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, lanes.vector)
+
+
+def _define(function: Any, emit: Callable[..., Value], arity: int = 2) -> None:
+    """Teach one of Python's functions to work lane by lane."""
+
+    def of_one(only: Any) -> Any:
+        return only if isinstance(only, _Lanes) else None
+
+    def of_two(left: Any, right: Any) -> Any:
+        return of_one(left) if left == right else None
+
+    type_callable(function)(lambda _: of_one if arity == 1 else of_two)
+
+    @lower_builtin(function, *[_Lanes] * arity)
+    def lower(_: Any, builder: Any, signature: Any, operands: Any) -> Value:
+        return emit(Vectors(builder, signature.return_type.vector), *operands)
+
+
+_define(operator.add, Vectors.add)
+_define(operator.sub, Vectors.subtract)
+_define(operator.mul, Vectors.multiply)
+_define(operator.truediv, Vectors.divide)
+_define(abs, Vectors.absolute, arity=1)
+
+
+@intrinsic
+def larger(_: Any, left: Any, right: Any) -> Any:
+    def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        return Vectors(builder, left.vector).larger(*arguments)
+
+    return left(left, left), emit
+
+
+@intrinsic
+def smaller(_: Any, left: Any, right: Any) -> Any:
+    def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        return Vectors(builder, left.vector).smaller(*arguments)
+
+    return left(left, left), emit
+
+
+@intrinsic
+def spread(_: Any, number: Any) -> Any:
+    """One number in every lane."""
+    lanes = _Lanes(number)
+
+    def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        return Vectors(builder, lanes.vector).spread(arguments[0])
+
+    return lanes(number), emit
+
+
+@intrinsic
+def load(_: Any, array: Any, position: Any) -> Any:
+    lanes = _Lanes(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        return Vectors(builder, lanes.vector).load(builder.gep(start, [arguments[1]]), 0)
+
+    return lanes(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, position: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        Vectors(builder, lanes.vector).store(arguments[2], builder.gep(start, [arguments[1]]), 0)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def gather(_: Any, table: Any, rows: Any, first: Any, column: Any) -> Any:
+    """`table[rows[first:], column]`, as far as the lanes go, in float64."""
+    lanes = _Lanes(types.float64)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        source = context.make_array(table)(context, builder, arguments[0])
+        listed = context.make_array(rows)(context, builder, arguments[1]).data
+        width = cgutils.unpack_tuple(builder, source.shape)[1]
+        vector = ir.VectorType(context.get_value_type(table.dtype), lanes.count)(ir.Undefined)
+        for lane in map(cgutils.intp_t, range(lanes.count)):
+            row = builder.load(builder.gep(listed, [builder.add(arguments[2], lane)]))
+            line = builder.gep(source.data, [builder.mul(row, width)])
+            value = builder.load(builder.gep(line, [arguments[3]]))
+            vector = builder.insert_element(vector, value, lane)
+        if isinstance(table.dtype, types.Integer):
+            return (builder.sitofp if table.dtype.signed else builder.uitofp)(vector, lanes.vector)
+        return builder.fpext(vector, lanes.vector)
+
+    return lanes(table, rows, types.intp, types.intp), emit
+
+
+@intrinsic
+def at_most(_: Any, lanes: Any, limit: Any) -> Any:
+    """A bit for each lane that does not exceed a number."""
+
+    def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        simd = Vectors(builder, lanes.vector)
+        return simd.bits(simd.at_most(arguments[0], simd.spread(arguments[1])))
+
+    return types.int64(lanes, limit), emit
+
+
+@intrinsic
+def choose(_: Any, lanes: Any, limit: Any, within: Any, beyond: Any) -> Any:
+    """`within` where a lane does not exceed a number, and elsewhere `beyond`."""
+
+    def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        simd = Vectors(builder, lanes.vector)
+        return builder.select(simd.at_most(arguments[0], simd.spread(arguments[1])), *arguments[2:])
+
+    return lanes(lanes, limit, within, beyond), emit
+
+
+@intrinsic
+def least(_: Any, lanes: Any) -> Any:
+    """The smallest number in float32 lanes."""
+
+    def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        return Vectors(builder, lanes.vector).least(arguments[0])
+
+    return types.float32(lanes), emit

@@ -1,0 +1,69 @@
+"""Which rows an engine's places stand for, and which of them a query may have.
+
+An engine keeps rows in an order of its own, and may keep one *place* for all the copies of a row.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.search.kernels.arrays import Doubles, Ints, unsigned
+from nearkin.search.kernels.jit import inlined, kernel
+
+NO_ROW = -1
+
+
+class Roster(NamedTuple):
+    firsts: Ints
+    """The lowest row at each place. Empty where place i is row i."""
+    nexts: Ints
+    """For each row, its next higher copy or `NO_ROW`. Empty where no place is shared."""
+
+
+EVERY_ROW = Roster(np.empty(0, np.int64), np.empty(0, np.int64))
+
+
+class Groups(NamedTuple):
+    """A code for each stored row and each query. Both are empty where every row is eligible."""
+
+    stored: Ints
+    queries: Ints
+
+
+NO_GROUPS = Groups(np.empty(0, np.int64), np.empty(0, np.int64))
+
+
+@inlined
+def first_row(roster: Roster, place: int) -> int:
+    return roster.firsts[unsigned(place)] if len(roster.firsts) else place
+
+
+@inlined
+def next_copy(roster: Roster, row: int) -> int:
+    return roster.nexts[unsigned(row)] if len(roster.nexts) else NO_ROW
+
+
+@inlined
+def eligible_from(roster: Roster, groups: Groups, query: int, row: int) -> int:
+    """The first that a query may have of a row and its higher copies, or `NO_ROW`."""
+    if len(groups.stored):
+        while row != NO_ROW and groups.stored[unsigned(row)] == groups.queries[unsigned(query)]:
+            row = next_copy(roster, row)
+    return row
+
+
+@kernel
+def share_with_copies(
+    roster: Roster, found: tuple[Doubles, Ints], distances: Doubles, rows: Ints
+) -> None:
+    """Give each row the first k of the k + 1 neighbours of its place that are not itself."""
+    for place in range(len(roster.firsts)):
+        row = roster.firsts[place]
+        while row != NO_ROW:
+            source = 0
+            for slot in range(rows.shape[1]):
+                source += found[1][place, source] == row
+                distances[row, slot] = found[0][place, source]
+                rows[row, slot] = found[1][place, source]
+                source += 1
+            row = roster.nexts[row]

@@ -1,0 +1,83 @@
+"""Putting rows in k-d order: halving blocks of them, each time across their widest column.
+
+A *key* is a row's number in its low 32 bits, under the coordinate by which it is being split. So
+no two are equal, and the two move as one.
+"""
+
+import numpy as np
+
+from nearkin.search.kernels.arrays import Ints, Span, signed, unsigned
+from nearkin.search.kernels.dense import Frame
+from nearkin.search.kernels.instructions import prefetch
+from nearkin.search.kernels.jit import kernel, spliced
+from nearkin.search.kernels.rows import DenseRows
+
+ROW_BITS = 2**32 - 1
+
+# Rows looked at to find the widest column; set on the 8-column line of benchmarks/search.py.
+_ROWS_SAMPLED = 16
+_ROWS_PREFETCHED = 48
+
+
+@kernel
+def halve_blocks(
+    frame: Frame, rows: DenseRows, keys: Ints, span: Span, size: int, final_size: int
+) -> None:
+    """Halve each block of `size` keys in a span, again and again, down to `final_size`.
+
+    Both sizes are powers of two, and the span starts at a multiple of `size`.
+    """
+    for start in range(span[0], span[1], 2 * final_size):
+        # Depth first, so that a block's rows are still in cache for its halves.
+        length = min(size, start & -start) if start else size
+        while length > final_size:
+            if start + length // 2 < span[1]:
+                block = keys[start : min(start + length, span[1])]
+                _key_by(frame, rows, block, _widest_column(rows, block))
+                _partition(block, length // 2)
+            length //= 2
+
+
+@spliced
+def _key_by(frame: Frame, rows: DenseRows, keys: Ints, column: int) -> None:
+    for i in range(len(keys)):
+        ahead = keys[unsigned(min(i + _ROWS_PREFETCHED, len(keys) - 1))] & ROW_BITS
+        prefetch(rows.values, ahead * rows.values.shape[1] + column)
+        row = keys[i] & ROW_BITS
+        value = rows.values[unsigned(row), unsigned(column)] - frame.centre[unsigned(column)]
+        bits = signed(np.float32(value * frame.scale).view(np.int32))
+        # With the magnitude of a negative one flipped, floats sort as their bits do.
+        keys[i] = (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | row
+
+
+@spliced
+def _widest_column(rows: DenseRows, keys: Ints) -> int:
+    widest, extent = 0, 0.0
+    for column in range(rows.values.shape[1]):
+        low, high = np.inf, -np.inf
+        for sample in range(_ROWS_SAMPLED):
+            row = keys[unsigned(sample * len(keys) // _ROWS_SAMPLED)] & ROW_BITS
+            value = float(np.float64(rows.values[unsigned(row), column]))
+            low, high = min(low, value), max(high, value)
+        if high - low > extent:
+            widest, extent = column, high - low
+    return widest
+
+
+@spliced
+def _partition(keys: Ints, count: int) -> None:
+    """Bring the `count` smallest keys to the front: quickselect, with no branch on a key."""
+    low, high, dice = 0, len(keys), 1
+    while low < count < high:
+        # Random places, because sorted or periodic rows would defeat any fixed ones.
+        dice = dice * 6364136223846793005 + 1442695040888963407
+        a = keys[low + ((dice >> 16 & 0xFFFF) * (high - low) >> 16)]
+        b = keys[low + ((dice >> 32 & 0xFFFF) * (high - low) >> 16)]
+        c = keys[low + ((dice >> 48 & 0xFFFF) * (high - low) >> 16)]
+        pivot, below = max(min(a, b), min(max(a, b), c)), low
+        for i in range(low, high):
+            key = keys[unsigned(i)]
+            keys[unsigned(i)] = keys[unsigned(below)]
+            keys[unsigned(below)] = key
+            below += key <= pivot
+        low, high = (below, high) if below <= count else (low, below)

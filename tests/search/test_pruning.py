@@ -1,0 +1,143 @@
+"""The shortcuts that only larger data takes: each is exact, and each does save work."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from nearkin import NearkinError
+from nearkin.search import Index, gather, threads, within
+from nearkin.search.engines import copies, tree
+from nearkin.search.kernels.collect import Catch, Shortlists
+from nearkin.search.kernels.roster import NO_GROUPS
+from tests import oracle
+from tests.search.checks import FAST_METRICS, assert_same, assert_table, check_every_engine
+
+
+def flat(rng, n_rows, width, directions=6):
+    plane = rng.normal(size=(directions, width))
+    return rng.normal(size=(n_rows, directions)) @ plane + rng.normal(size=(n_rows, width)) / 20
+
+
+def repeated(rng, n_rows):
+    """Few distinct rows, with zeros of both signs, and multiples that cosine cannot tell apart."""
+    return rng.choice([-0.0, 0, 0, 0, 0, 1, 1, 2], (n_rows, 4))
+
+
+def engine_of(index):
+    return repr(index).split()[-2]
+
+
+def screened_in(index, Q, radii):
+    """How many places pass the screen at these radii, for the average query."""
+    search = index._prepare(Q, None)._replace(groups=NO_GROUPS)
+    screen, batch = search._prepare(slice(0, len(Q)), np.zeros(1, bool))
+    limits = Shortlists.for_catch(Catch.empty(radii, 0), screen.margins, 48).limits
+    lists = Shortlists.for_catch(Catch.empty(np.full(len(Q), np.inf), 0), screen.margins, 48)
+    screen.run(batch, lists._replace(limits=limits))
+    return lists.catch.total[0] / len(Q)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.parametrize("n_rows", [511, 513, 8192, 8193, 40_001])
+def test_trees_of_every_depth(metric, n_rows):
+    rng = np.random.default_rng(n_rows)
+    X, Q = np.split(rng.lognormal(size=(n_rows + 20, 3)).round(2), [n_rows])
+    index = Index(X, metric, engine="tree")
+    assert_same(index.search(Q, 40), oracle.search(X, Q, 40, metric))
+    assert_table(within(index, Q, 0.3), oracle.within(X, Q, 0.3, metric))
+
+
+@pytest.mark.parametrize("order", ["shuffled", "ascending", "periodic"])
+def test_leaves_do_not_overlap(order):
+    line = np.arange(-20_000.0, 20_001)
+    X = {
+        "shuffled": np.random.default_rng(0).permutation(line),
+        "ascending": line,
+        "periodic": np.concatenate([line[start::64] for start in range(64)]),
+    }[order]
+    rows = Index(X[:, None], engine="tree")._engine.roster.firsts
+    assert_array_equal((X[rows] + 20_000) // tree.LEAF, np.arange(len(X)) // tree.LEAF)
+
+
+def test_queries_that_the_tree_reorders_come_back_in_place(monkeypatch):
+    monkeypatch.setattr(tree, "_BYTES_THAT_STAY_IN_CACHE", 0)
+    monkeypatch.setattr(gather, "_QUERIES_ORDERED_AT_ONCE", 1100)
+    rng = np.random.default_rng(1)
+    X, Q = rng.random((600, 2)), rng.random((2500, 2))
+    groups = rng.integers(3, size=600), rng.integers(3, size=2500)
+    index = Index(X, engine="tree")
+    assert_same(index.search(Q, 4, groups), oracle.search(X, Q, 4, groups=groups))
+    with pytest.raises(NearkinError, match="query 1234 has only 0"):
+        index.search(Q, 4, (np.ones(600), np.arange(2500) == 1234))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("noise", [0, 1e-7, 1])
+def test_rows_on_or_near_their_axes(metric, noise):
+    """With no remainder, its length is all rounding. Many rows overflow the shortlists."""
+    rng = np.random.default_rng(2)
+    X = rng.integers(-3, 4, (5000, 3)) @ rng.normal(size=(3, 48))
+    X += noise * rng.normal(size=X.shape)
+    Q = np.vstack([X[:9], np.zeros(48), rng.normal(size=(9, 48))])
+    index = Index(X, metric, engine="projected")
+    assert_same(index.search(Q, 12), oracle.search(X, Q, 12, metric))
+
+
+@pytest.mark.parametrize("metric", FAST_METRICS)
+def test_copies_share_a_place(metric, monkeypatch):
+    monkeypatch.setattr(copies, "_FEWEST_ROWS", 16)
+    rng = np.random.default_rng(3)
+    X, groups = repeated(rng, 700), rng.integers(3, size=700)
+    assert len(Index(X, metric)._engine.roster.firsts) <= 4**4
+    for k in (1, 30, 400):
+        check_every_engine(X, None, k, metric, scans=False)
+        check_every_engine(X, X[:40] + 0.5, k, metric, (groups, groups[:40]), scans=False)
+
+
+def test_rows_whose_hashes_clash_stay_apart(monkeypatch):
+    monkeypatch.setattr(copies, "_hashes", lambda rows: np.zeros(len(rows), np.uint64))
+    X = repeated(np.random.default_rng(4), 3000)
+    assert_same(Index(X).search(X[:20], 9), oracle.search(X, X[:20], 9))
+
+
+@pytest.mark.parametrize("engine", ["tiled", "projected", "scan"])
+@pytest.mark.parametrize("n_jobs", [2, 7])
+def test_threads_share_out_the_rows_of_a_few_queries(engine, n_jobs, monkeypatch):
+    monkeypatch.setattr(threads, "_NANOSECONDS_WORTH_THREADS", 0)
+    X = np.random.default_rng(5).integers(4, size=(40_000, 12)).astype(float)
+    index = Index(X, engine=engine, n_jobs=n_jobs)
+    assert_same(index.search(X[:3], 50), oracle.search(X, X[:3], 50))
+    with pytest.raises(NearkinError, match="query 1 has only 4 eligible"):
+        index.search(X[:2], 5, (np.arange(40_000) % 10_000 > 0, np.array([False, True])))
+
+
+@pytest.mark.parametrize("outlier", [1, 1e9])
+@pytest.mark.parametrize("engine", ["tiled", "tree"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_a_screen_leaves_few_rows_for_the_exact_routine(outlier, engine, metric):
+    """A margin that is too wide gives right answers slowly, so no other test would notice."""
+    X = np.random.default_rng(6).normal(size=(4000, 8)) + 1e9
+    X[0] *= outlier
+    index = Index(X, metric, engine=engine)
+    assert screened_in(index, X[1:100], index.search(X[1:100], 10)[0][:, -1].copy()) < 10.5
+
+
+def test_principal_axes_leave_few_rows_for_the_exact_routine():
+    X = flat(np.random.default_rng(7), 9000, 160)
+    index = Index(X)
+    assert engine_of(index) == "projected"
+    assert screened_in(index, X[:50], index.search(X[:50], 10)[0][:, -1].copy()) < 30
+
+
+@pytest.mark.parametrize(
+    ("shape", "metric", "engine"),
+    [
+        ((20_000, 3), "manhattan", "tree"),
+        ((20_000, 3), "cosine", "tiled"),
+        ((500, 3), "euclidean", "tiled"),
+        ((20_000, 16), "euclidean", "tiled"),
+        ((9000, 160), "euclidean", "tiled"),
+    ],
+)
+def test_the_engine_suits_the_shape_of_random_rows(shape, metric, engine):
+    assert engine_of(Index(np.random.default_rng(8).normal(size=shape), metric)) == engine
