@@ -15,7 +15,7 @@ from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Ints, Matrix
 from nearkin.learn.estimators.checks import check_parameters, refusing
 from nearkin.learn.neighbors import Groups
-from nearkin.search import Index, NeighborTable
+from nearkin.search import Index, NeighborTable, stored_rows
 
 GraphMode: TypeAlias = Literal["connectivity", "distance"]
 Graph: TypeAlias = csr_matrix | csr_array
@@ -93,10 +93,11 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         self.effective_metric_, self.effective_metric_params_ = self._effective_metric()
         self.n_samples_fit_ = n_rows
         self._present = np.arange(n_rows) if present is None else present
-        # These are the queries when `X=None`, whatever the caller does to the array meanwhile.
-        self._fitted_rows = X.copy()
+        whole = len(self._present) == n_rows
+        # Every fitted row is a query when `X=None`, even one that the index does not hold.
+        self._fitted_rows = None if whole else X.copy()
         self._index = Index(
-            self._against_present(X if len(self._present) == n_rows else X[self._present]),
+            self._against_present(X if whole else X[self._present]),
             metric=self.metric,
             p=self.p,
             metric_params=self.metric_params,
@@ -132,6 +133,8 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         self._check_fitted()
         if X is None:
             groups = self._present, np.arange(self.n_samples_fit_)
+            if self._fitted_rows is None:
+                return stored_rows(self._index), groups
             return self._against_present(self._fitted_rows), groups
         if not self._is_plain(X):
             with refusing("Give X as rows of numbers, in the columns that fit was given."):
@@ -172,6 +175,8 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
     def _nearest(self, X: Any, n_neighbors: int | None) -> tuple[Floats, Ints]:
         queries, groups = self._queries(X)
         k = self._checked_k(n_neighbors, leave_one_out=X is None)
+        if X is None and self._fitted_rows is None:
+            return self._index.search(None, k)  # The index has a shortcut for repeated rows.
         return self._index.search(queries, k, groups=groups)
 
     def _graph(self, table: NeighborTable, mode: GraphMode) -> Graph:
