@@ -1,158 +1,197 @@
-"""Build plus search, beside scikit-learn at its best settings, with the answers checked.
+"""Build plus search beside the fastest libraries, with the answers checked.
 
-    python -m benchmarks.search [WORD ...]
-
-Words pick the lines whose names contain them. The real data comes from the folder that
-NEARKIN_DATA names. The exit status is 1 if an answer is wrong or a target is missed.
+Prints the tables of docs/speed.md. The real data comes from the folder that NEARKIN_DATA names.
+The exit status is 1 if one of our answers is wrong.
 """
 
-import os
+import argparse
+import pickle
 import sys
-import tarfile
-from collections.abc import Callable
+import tempfile
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.neighbors import VALID_METRICS, NearestNeighbors
 
-from benchmarks.timing import best_time, machine, under_each_blas_setting
+from benchmarks.peers import NEARKIN, PEERS
+from benchmarks.timing import best_time, duration, machine, print_table
+from benchmarks.trials import Trial, Work, checked_queries, full_trial, rough_trial
+from benchmarks.workloads import LINES, Line, wine_with_quality
 from nearkin import Index
+from nearkin.search import within
+from nearkin.search.threads import thread_count
 
-QUERIES_CHECKED_EXACTLY = 50
+PREDICT_TARGET = 20
+SECONDS_FOR_A_FULL_RUN = 60
 
 
 @dataclass(frozen=True)
-class Line:
-    name: str
-    load: Callable
-    """Returns the stored rows and the queries."""
-    metric: str = "euclidean"
-    k: int = 10
-    target: float | None = None
-    """How many times as fast as scikit-learn we must be."""
+class Result:
+    line: Line
+    engine: str
+    operations: int | None
+    """What a matrix product of all queries and rows would take, where one would serve."""
+    exact: bool
+    trials: dict[str, Trial]
+    agreement: dict[str, float]
+
+    def times_as_fast(self, name):
+        return self.trials[name].seconds / self.trials["nearkin"].seconds
 
 
-def random_rows(n_rows, width, n_queries):
-    return np.split(np.random.default_rng(0).normal(size=(n_rows + n_queries, width)), [n_rows])
+def measure(line, peers, file):
+    X, Q = line.load()
+    file.write_bytes(pickle.dumps((X, Q)))
+    work = Work(file, line.k, line.metric, line.with_build, thread_count(None))
+    index = Index(X, line.metric)
+    exact, right_rows = check(index, line, X, Q)
+
+    rough = [(trial, peer) for peer in peers if (trial := rough_trial(peer, work))]
+    rough.sort(key=lambda entry: entry[0].seconds)
+    # A rough time may flatter us, so each peer that could be the fastest gets a full one.
+    trials = {}
+    for trial, peer in rough:
+        if peer.name not in trials:
+            contends = trial.seconds <= min(1.3 * rough[0][0].seconds, SECONDS_FOR_A_FULL_RUN)
+            trials[peer.name] = full_trial(peer, work, trial.label) if contends else trial
+    full_trial(NEARKIN, work._replace(file=sample_of(X, file)), "auto")
+    trials["nearkin"] = full_trial(NEARKIN, work, "auto")
+
+    agreement = {
+        name: np.mean([np.isin(*pair) for pair in zip(trial.rows, right_rows, strict=True)])
+        for name, trial in trials.items()
+    }
+    by_product = line.metric != "manhattan" and not sparse.issparse(X) and Q is not None
+    operations = 2 * X.size * len(Q) if by_product else None
+    return Result(line, repr(index).split()[-2], operations, exact, trials, agreement)
 
 
-def one_hot_rows():
-    """Five categories with 720 combinations between them, so every distance is a heavy tie."""
-    rng = np.random.default_rng(0)
-    rows = np.hstack([np.eye(n)[rng.integers(n, size=33_000)] for n in range(2, 7)])
-    return np.split(rows, [30_000])
+def sample_of(X, file):
+    """Work that is just enough to load our kernels, so that they are not counted as memory."""
+    small = file.with_suffix(".small")
+    small.write_bytes(pickle.dumps((X[:200], X[:20])))
+    return small
 
 
-def data_folder():
-    if not os.environ.get("NEARKIN_DATA"):
-        raise FileNotFoundError("set NEARKIN_DATA to the folder of public data")
-    return Path(os.environ["NEARKIN_DATA"])
+def check(index, line, X, Q):
+    """Whether a sample of our answers is the plain scan's, and the rows that a peer may give."""
+    which = checked_queries((X if Q is None else Q).shape[0])
+    queries, groups = (X[which], (np.arange(len(X)), which)) if Q is None else (Q[which], None)
+    expected = Index(X, line.metric, engine="scan").search(queries, line.k, groups)
+    found = index.search(Q, line.k)
+    exact = all(np.array_equal(a[which], b) for a, b in zip(found, expected, strict=True))
+    table = within(index, queries, expected[0][:, -1])
+    return exact, np.split(table.rows, table.offsets[1:-1])
 
 
-def wine():
-    files = [data_folder() / "wine" / f"winequality-{colour}.csv" for colour in ("white", "red")]
-    rows = np.vstack([np.loadtxt(file, delimiter=";", skiprows=1)[:, :-1] for file in files])
-    rows = np.random.default_rng(0).permutation((rows - rows.mean(axis=0)) / rows.std(axis=0))
-    return np.split(rows, [5_197])
+def predict_one_row():
+    """The summary line for one row of wine through each library's classifier."""
+    from sklearn import neighbors
+
+    from nearkin import KNeighborsClassifier
+
+    X, y = wine_with_quality()
+    rows = X[5_197:5_497, None]
+
+    def seconds(model):
+        model.fit(X[:5_197], y[:5_197]).predict(rows[0])
+        return best_time(lambda: [model.predict(row) for row in rows])[0] / len(rows)
+
+    ours = seconds(KNeighborsClassifier())
+    theirs, algorithm = min(
+        (seconds(neighbors.KNeighborsClassifier(algorithm=name)), name)
+        for name in ("brute", "kd_tree", "ball_tree")
+    )
+    peer, ratio = f"scikit-learn ({algorithm})", theirs / ours
+    name, target = "`predict` on one wine row", verdict(ratio, PREDICT_TARGET)
+    return [name, 5, "tiled", duration(ours), peer, duration(theirs), f"{ratio:.1f}", target, ""]
 
 
 @cache
-def newsgroups():
-    train, test = [], []
-    with tarfile.open(data_folder() / "20news-bydate.tar.xz") as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            texts = train if "bydate-train" in member.name else test
-            texts.append(archive.extractfile(member).read().decode("latin-1"))
-    vectorizer = TfidfVectorizer()
-    return vectorizer.fit_transform(train), vectorizer.transform(test)
+def sgemm_rate():
+    square = np.ones((2048, 2048), np.float32)
+    return 2 * 2048**3 / best_time(lambda: square @ square)[0]
 
 
-LINES = [
-    Line("200,000 x 16, 5,000 queries", partial(random_rows, 200_000, 16, 5_000), target=3),
-    Line("100,000 x 128, 2,000 queries", partial(random_rows, 100_000, 128, 2_000)),
-    Line("50,000 x 32, 2,000 queries", partial(random_rows, 50_000, 32, 2_000), "cosine"),
-    Line("50,000 x 32, 2,000 queries", partial(random_rows, 50_000, 32, 2_000), "manhattan"),
-    Line("50,000 x 32, 2,000 queries", partial(random_rows, 50_000, 32, 2_000), "chebyshev"),
-    Line("200,000 x 3, 20,000 queries", partial(random_rows, 200_000, 3, 20_000)),
-    Line("one-hot 30,000 x 20, 3,000 queries", one_hot_rows),
-    Line("wine 5,197 x 11, 1,300 queries", wine, k=5),
-    Line("wine 5,197 x 11, 1,300 queries", wine, k=130),
-    Line("newsgroups TF-IDF, 7,532 queries", newsgroups, "cosine", k=5, target=5),
-    Line("newsgroups TF-IDF, 7,532 queries", newsgroups, "cosine", k=130),
-]
+def title(line):
+    metric = "" if line.metric == "euclidean" else f", {line.metric}"
+    return line.name + metric + ("" if line.with_build else ", search only")
 
 
-def peer_at_its_best(line, X, Q):
-    """scikit-learn's best time over its algorithms and `n_jobs`, those settings, and distances."""
-
-    def run(algorithm, n_jobs, queries=Q, repeats=7):
-        peer = NearestNeighbors(
-            n_neighbors=line.k, metric=line.metric, algorithm=algorithm, n_jobs=n_jobs
-        )
-        seconds, (distances, _) = best_time(lambda: peer.fit(X).kneighbors(queries), repeats)
-        return seconds, f"{algorithm}, n_jobs={n_jobs}", distances
-
-    runs = [run("brute", None), run("brute", -1)]
-    for tree in ("kd_tree", "ball_tree"):
-        if sparse.issparse(X) or line.metric not in VALID_METRICS[tree]:
-            continue
-        # With many columns a tree takes minutes, so it must first come close on a few queries.
-        building, _, _ = run(tree, None, Q[:1], repeats=1)
-        sampled, _, _ = run(tree, -1, Q[::50], repeats=1)
-        if building + 50 * (sampled - building) < 3 * min(result[0] for result in runs) + 1:
-            runs += [run(tree, None), run(tree, -1)]
-    return min(runs, key=lambda result: result[0])
+def verdict(ratio, target):
+    if target is None:
+        return "" if ratio >= 1 else "**lost**"
+    return f"{target}" if ratio >= target else f"{target}, **missed**"
 
 
-def agrees(line, X, Q, found, peer_distances):
-    """Whether all distances are near the peer's, and a sample equals the plain scan's."""
-    few = slice(QUERIES_CHECKED_EXACTLY)
-    scanned = Index(X, line.metric, engine="scan").search(Q[few], line.k)
-    exact = all(np.array_equal(a[few], b) for a, b in zip(found, scanned, strict=True))
-    return exact and np.allclose(found[0], peer_distances, rtol=0, atol=1e-6)
+def summary(result):
+    ours, line = result.trials["nearkin"], result.line
+    cells = [title(line), line.k, result.engine, duration(ours.seconds)]
+    if not result.exact:
+        cells[-1] += " **WRONG**"
+    if rivals := [name for name in result.trials if name != "nearkin"]:
+        rival = min(rivals, key=result.times_as_fast)
+        ratio, theirs = result.times_as_fast(rival), result.trials[rival]
+        cells += [f"{rival} ({theirs.label})", duration(theirs.seconds)]
+        cells += [f"{ratio:.1f}", verdict(ratio, line.target)]
+    else:
+        cells += [""] * 4
+    rate = result.operations and result.operations / ours.seconds
+    return [*cells, f"{rate / sgemm_rate():.0%}" if rate and result.engine != "tree" else ""]
 
 
-def measure(line):
-    """Print one line of the table, and say whether it passed."""
-    X, Q = line.load()
-
-    def ours():
-        return Index(X, line.metric).search(Q, line.k)
-
-    ours()  # Compiles, or loads the compiled kernels.
-    seconds, found = best_time(ours)
-    peer_seconds, settings, peer_distances = min(
-        under_each_blas_setting(peer_at_its_best, line, X, Q), key=lambda result: result[0]
-    )
-    ratio, right = peer_seconds / seconds, agrees(line, X, Q, found, peer_distances)
-    met = line.target is None or ratio >= line.target
-    target = "" if line.target is None else f" (target {line.target}{'' if met else ', MISSED'})"
-    print(
-        f"| {line.name} | {line.metric} | {line.k} | {seconds:.4f} s "
-        f"| {peer_seconds:.4f} s ({settings}) | {ratio:.1f}{target} "
-        f"| {'agree' if right else 'WRONG'} |",
-        flush=True,
-    )
-    return right and met
+def detail(result, name):
+    if (trial := result.trials.get(name)) is None:
+        return ""
+    parts = [] if name == "nearkin" else [f"{'~' * trial.scaled}{result.times_as_fast(name):.1f}"]
+    if result.agreement[name] < 1:
+        parts.append(f"{result.agreement[name]:.1%} right")
+    return ", ".join([*parts, f"{trial.megabytes:.0f} MB"])
 
 
-def main(words):
-    print(machine(), end="\n\n")
-    print("| Work | Metric | k | nearkin | scikit-learn | Times as fast | Answers |")
-    print("|---|---|---|---|---|---|---|")
-    passed = True
-    for line in LINES:
-        if not words or any(word in f"{line.name} {line.metric}" for word in words):
+def installed(peer):
+    try:
+        return version(peer.package)
+    except PackageNotFoundError:
+        return None
+
+
+def main():
+    keys, names = [line.key for line in LINES], list(dict.fromkeys(peer.name for peer in PEERS))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lines", nargs="+", choices=[*keys, "predict", "targets"])
+    parser.add_argument("--peers", nargs="*", choices=names, default=names)
+    options = parser.parse_args()
+    wanted = set(options.lines or [*keys, "predict"])
+    if "targets" in wanted:
+        wanted |= {"predict", *(line.key for line in LINES if line.target)}
+    asked = [peer for peer in PEERS if peer.name in options.peers]
+    peers = [peer for peer in asked if installed(peer)]
+
+    results, extra = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        for key in [*keys, "predict"]:
             try:
-                passed &= measure(line)
+                if key == "predict" and key in wanted:
+                    extra.append(predict_one_row())
+                elif key in wanted:
+                    print(f"Timing {key}", file=sys.stderr)
+                    results.append(measure(LINES[keys.index(key)], peers, Path(folder, "work")))
             except FileNotFoundError as error:
-                print(f"Skipped {line.name}: {error}", file=sys.stderr)
-    return 0 if passed else 1
+                print(f"Skipped {key}: {error}", file=sys.stderr)
+
+    versions = dict.fromkeys(f"{peer.package} {installed(peer) or 'absent'}" for peer in asked)
+    print(f"{machine()}. SGEMM: {sgemm_rate() / 1e9:.0f} GFLOP/s.\nPeers: {', '.join(versions)}.\n")
+    heading = "Work,k,Engine,nearkin,Fastest peer,Its time,Times as fast,Target,Of SGEMM"
+    print_table(heading.split(","), [*map(summary, results), *extra])
+    columns = ["nearkin", *dict.fromkeys(peer.name for peer in peers)]
+    details = [[title(r.line), r.line.k, *(detail(r, name) for name in columns)] for r in results]
+    print_table(["Work", "k", *columns], details)
+    return 0 if all(result.exact for result in results) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

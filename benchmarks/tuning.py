@@ -17,8 +17,8 @@ from sklearn.datasets import load_files
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 
-from benchmarks.search import data_folder
 from benchmarks.timing import best_time, machine
+from benchmarks.workloads import data_folder
 from nearkin import KNeighborsClassifier, NeighborsSearchCV
 
 GRID = {"n_neighbors": range(1, 50), "metric": ["euclidean", "cosine"]}
