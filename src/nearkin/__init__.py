@@ -19,10 +19,13 @@ if TYPE_CHECKING:
     from nearkin.learn.search_cv import NeighborsSearchCV
     from nearkin.learn.selection import CorrelationSelector, PValueSelector
     from nearkin.model import load, train
+    from nearkin.model.auto import AutoKNNClassifier, AutoKNNRegressor
     from nearkin.reading import read
     from nearkin.search import Index
 
 _HOMES = {
+    "AutoKNNClassifier": "nearkin.model.auto",
+    "AutoKNNRegressor": "nearkin.model.auto",
     "CorrelationSelector": "nearkin.learn.selection",
     "Index": "nearkin.search",
     "KNeighborsClassifier": "nearkin.learn.estimators",
@@ -37,6 +40,8 @@ _HOMES = {
 }
 
 __all__ = [
+    "AutoKNNClassifier",
+    "AutoKNNRegressor",
     "CorrelationSelector",
     "Index",
     "KNeighborsClassifier",

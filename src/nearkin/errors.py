@@ -22,3 +22,9 @@ def listing(names: Iterable[object], *, most: int = 5) -> str:
     quoted = [repr(name) for name in names]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def missing_extra(job: str, extra: str) -> NearkinError:
+    return NearkinError(
+        f'{job} needs the {extra} extra. In nearkin\'s source folder, run: pip install ".[{extra}]"'
+    )

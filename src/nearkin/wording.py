@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from nearkin.model.summary import Settings
+    from nearkin.model.summary import ViewSettings
 
 SCORE_NAMES = {
     "accuracy": "accuracy",
@@ -15,6 +15,13 @@ SCORE_NAMES = {
     "r2": "R²",
     "rmse": "RMSE",
     "mae": "MAE",
+}
+_SPACES = {
+    "plain": "on the plain encoding",
+    "column weights": "with learned column weights",
+    "linear map": "after a learned linear map",
+    "terms": "on learned terms",
+    "embedding": "on embeddings",
 }
 
 
@@ -30,10 +37,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def describe_settings(settings: Settings) -> str:
-    width = f" of width {settings.bandwidth}" if settings.bandwidth else ""
-    weighted = ", rare classes weighted up" if settings.class_weights else ""
-    return (
-        f"k={settings.k}, {settings.distance} {settings.metric} distance, "
-        f"{settings.vote} vote{width}{weighted}, {settings.ties} ties"
-    )
+def describe_view(view: ViewSettings) -> str:
+    space = _SPACES[view.distance]
+    width = f" of width {view.bandwidth}" if view.bandwidth else ""
+    weighted = ", rare classes weighted up" if view.class_weights else ""
+    part = f" ({view.part:.0%} of the vote)" if view.part < 1 else ""
+    return f"k={view.k}, {view.metric} distance {space}, {view.vote} vote{width}{weighted}{part}"

@@ -26,7 +26,7 @@ def test_train_shows_each_score_beside_the_baseline_and_each_class(trained):
     matrix = lines[lines.index(["apple", "pear", "plum"]) + 1 :]
     assert sum(int(count) for row in matrix for count in row[1:]) == 200
     assert "5 random folds" in trained.out
-    assert "Validating" in trained.err
+    assert "Fitting: 6 of 6 done" in trained.err
 
 
 def test_json_has_the_promised_keys(run, trained):

@@ -27,21 +27,21 @@ def test_one_search_scores_each_rule_as_leave_one_out_does(ties):
         alone = KNeighborsClassifier(
             rule.k, weights=rule.vote, bandwidth=rule.bandwidth, metric="manhattan", ties=ties
         )
-        assert trial.gain == alone.fit(rows, classes).score(None, classes)
+        assert trial.score == alone.fit(rows, classes).score(None, classes)
 
 
 def test_a_judge_never_consults_its_own_group():
     rng = np.random.default_rng(0)
     rows, classes = rng.normal(size=(100, 3)).repeat(3, axis=0), rng.integers(2, size=100).repeat(3)
-    assert max(trial.gain for trial in trials_on(rows, classes, np.arange(300))) == 1
-    assert max(trial.gain for trial in trials_on(rows, classes, np.arange(100).repeat(3))) < 0.65
+    assert max(trial.score for trial in trials_on(rows, classes, np.arange(300))) == 1
+    assert max(trial.score for trial in trials_on(rows, classes, np.arange(100).repeat(3))) < 0.65
 
 
 def test_among_level_rules_the_smoothest_wins():
     classes = np.arange(200) % 2
     rows = np.random.default_rng(0).normal(size=(200, 2)) + 50 * classes[:, None]
     best = first_level_with_best(trials_on(rows, classes, np.arange(200)))
-    assert (best.gain, best.rule.k, best.rule.vote) == (1, 30, "uniform")
+    assert (best.score, best.rule.k, best.rule.vote) == (1, 30, "uniform")
 
 
 def test_folds_test_each_row_once_keep_groups_whole_and_share_out_rare_classes():

@@ -12,10 +12,13 @@ def warned(summary, words):
     return any(words in warning for warning in summary.warnings)
 
 
-@pytest.mark.parametrize("select", ["none", "pvalue", "correlation", "forward"])
-def test_random_labels_score_like_chance_though_every_row_is_tripled(select):
+@pytest.mark.parametrize(
+    ("select", "distance"),
+    [("pvalue", "auto"), ("correlation", "plain"), ("forward", "plain"), ("none", "learned")],
+)
+def test_random_labels_score_like_chance_though_every_row_is_tripled(select, distance):
     table = pl.concat([noise(160, 12)] * 3)
-    summary = nearkin.train(table, "y", select=select).summary
+    summary = nearkin.train(table, "y", select=select, distance=distance).summary
     assert summary.duplicates == 320
     assert summary.scores["accuracy"] == pytest.approx(0.5, abs=0.1)
     assert warned(summary, "baseline")

@@ -43,7 +43,7 @@ def rewrite(path, change):
 
 @pytest.mark.parametrize("target", ["fruit", "price", "topic"])
 def test_a_saved_model_opens_whole(tmp_path, target):
-    model = nearkin.train(every_kind(), target, k=5)
+    model = nearkin.train(every_kind(), target, k=5, test=every_kind(2))
     model.save(tmp_path / "first")
     loaded = nearkin.load(tmp_path / "first")
     assert loaded.summary == model.summary
@@ -86,7 +86,7 @@ def test_parts_that_do_not_fit_are_refused_even_with_a_right_checksum(path, faul
         elif fault == "row count":
             tensors[targets] = tensors[targets][1:]
         else:
-            view["encoder"]["columns"][0]["type"] = "os.system"
+            view["space"]["encoder"]["columns"][0]["type"] = "os.system"
 
     rewrite(path, change)
     with pytest.raises(nearkin.NearkinError, match="its parts do not fit together"):

@@ -18,6 +18,8 @@ from nearkin.wording import counted
 if TYPE_CHECKING:
     import polars as pl
 
+    from nearkin.model.model import Batch
+
 _log = logging.getLogger(__name__)
 
 
@@ -86,6 +88,8 @@ def predict(
     /,
     *,
     output: flags.Output = None,
+    coverage: float | None = None,
+    max_error: float | None = None,
     threads: flags.Threads = None,
     as_json: flags.Json = False,
     reading: flags.Reading = flags.Reading(),
@@ -96,6 +100,8 @@ def predict(
         model: A file that `train` saved.
         data: A file, a folder of documents, or - for standard input.
         output: A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV on standard output.
+        coverage: Add sets of classes, or intervals, that hold the truth this often, such as 0.9.
+        max_error: Abstain so that the other rows err at about this rate at most, such as 0.05.
     """
     _check_output(output, model, data)
     to_screen = output is None and sys.stdout.isatty()
@@ -103,15 +109,18 @@ def predict(
         from nearkin.model import load
         from nearkin.model.model import predict_in_batches
         from nearkin.model.options import core_limit
+        from nearkin.model.predictions import Assurance
         from nearkin.reading import ReadOptions, write_table
 
-        options = ReadOptions(**reading.keywords())
-        batches = _reporting(predict_in_batches(load(model), data, options))
+        options, asked = ReadOptions(**reading.keywords()), Assurance(coverage, max_error)
+        batches = _reporting(predict_in_batches(load(model), data, options, asked))
         with core_limit(threads):
             if as_json and output is None:
                 terminal.say_json({"rows": [row for batch in batches for row in batch.to_dicts()]})
                 return
             written = write_table(map(_inert_cells, batches) if to_screen else batches, output)
+    if coverage or max_error:
+        terminal.note("These rates were measured in validation. They are not guaranteed.")
     if written.escaped:
         terminal.note(
             f"Put an apostrophe before {counted(written.escaped, 'cell')} that a spreadsheet would "
@@ -120,7 +129,7 @@ def predict(
     if as_json:
         terminal.say_json(asdict(written) | {"output": output})
     elif output:
-        terminal.note(f"Wrote {written.rows:,} rows to {output}")
+        terminal.note(f"Wrote {counted(written.rows, 'row')} to {output}")
 
 
 def evaluate(
@@ -167,11 +176,13 @@ def _check_output(output: Path | None, *inputs: str | Path | None) -> None:
             raise NearkinError(f"-o {output} would overwrite an input. Choose another name.")
 
 
-def _reporting(batches: Iterable[tuple[pl.DataFrame, list[str]]]) -> Iterator[pl.DataFrame]:
-    """Pass predictions on, saying each new doubt once and how far a long job has come."""
+def _reporting(batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:
+    """Pass predictions on, saying how they were read, each doubt once, and how far the job is."""
     said: set[str] = set()
     rows = 0
-    for frame, doubts in batches:
+    for frame, notes, doubts in batches:
+        for line in notes:
+            terminal.note(line)
         if rows:
             _log.info("Predicted %s rows", f"{rows:,}")
         terminal.warn(doubt for doubt in doubts if doubt not in said)

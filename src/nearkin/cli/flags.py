@@ -95,7 +95,9 @@ class Settings(_Flags):
     max_terms: int | None = None
     """Keep only this many of the commonest terms of each text column."""
     distance: str | None = None
-    """plain: standardised numbers, one-hot categories and TF-IDF."""
+    """plain (standardised, one-hot, TF-IDF), learned, or auto (default): whichever scores best."""
+    embed: str | None = None
+    """Also try this sentence-transformers model, by name or folder. Needs the embed extra."""
     select: str | None = None
     """Choose columns inside each fold: none (default), pvalue, correlation or forward."""
 

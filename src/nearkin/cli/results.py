@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from nearkin.cli.terminal import say, say_table
-from nearkin.wording import SCORE_NAMES, counted, describe_settings, figure
+from nearkin.wording import SCORE_NAMES, counted, describe_view, figure
 
 if TYPE_CHECKING:
     from nearkin.model.summary import ClassScore, Evaluation, Scorecard, Selection, Summary
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Past this many classes a confusion matrix fits no screen, and a list of mistakes says more.
 _MOST_CLASSES_IN_MATRIX = 26
 _MOST_MISTAKES = 20
+_MOST_COLUMNS = 8
 _WIDEST_NAMED_MATRIX = 80
 
 
@@ -38,7 +39,11 @@ def show_summary(summary: Summary) -> None:
     say(f"Rows: {_rows(summary)}")
     unused = ", ".join(f"{name} ({reason})" for name, reason in summary.unused_columns.items())
     say(f"Columns: {len(summary.features):,} used" + (f"; not used: {unused}" if unused else ""))
-    say(f"Model: {describe_settings(summary.settings)}")
+    for number, view in enumerate(summary.settings.views):
+        say(f"{'  and:' if number else 'Model:'} {describe_view(view)}")
+    if len(summary.importance) > 1 and any(v.distance != "plain" for v in summary.settings.views):
+        leading = list(summary.importance.items())[:_MOST_COLUMNS]
+        say("Columns that matter: " + ", ".join(f"{name} {part:.0%}" for name, part in leading))
     say()
     split, intervals = summary.split, summary.intervals
     say(f"Scored on {counted(split.scored_rows, 'unseen row')}: {split.description}.")
@@ -64,6 +69,8 @@ def show_summary(summary: Summary) -> None:
 
 
 def show_evaluation(evaluation: Evaluation) -> None:
+    for line in evaluation.notes:
+        say(line)
     unlabelled = f", and left out {evaluation.unlabelled:,} without a label" * bool(
         evaluation.unlabelled
     )

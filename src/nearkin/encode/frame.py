@@ -10,11 +10,14 @@ from scipy import sparse
 
 from nearkin.encode.categories import CategoryEncoder
 from nearkin.encode.dates import DateEncoder
+from nearkin.encode.embedding import EmbeddingEncoder
 from nearkin.encode.numbers import NumberEncoder
 from nearkin.encode.text import TextEncoder
-from nearkin.learn.arrays import Ints, Matrix, dense
+from nearkin.learn.arrays import Bools, Ints, Matrix, dense
 
-ColumnEncoder: TypeAlias = NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder
+ColumnEncoder: TypeAlias = (
+    NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder | EmbeddingEncoder
+)
 
 # A matrix stays dense up to this width, or up to this many columns for each column of the frame.
 _DENSE_WIDTH = 128
@@ -37,7 +40,7 @@ class FrameEncoder:
             for values in frame
         ]
         encoder = cls(tuple(column for column, _ in fitted))
-        return encoder, encoder._side_by_side([block for _, block in fitted])
+        return encoder, encoder.side_by_side([block for _, block in fitted])
 
     @property
     def owners(self) -> Ints:
@@ -45,14 +48,21 @@ class FrameEncoder:
         return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
 
     def transform(self, frame: pl.DataFrame) -> Matrix:
-        return self._side_by_side([each.transform(frame[each.column]) for each in self.columns])
+        return self.side_by_side([each.transform(frame[each.column]) for each in self.columns])
 
-    def _side_by_side(self, blocks: Sequence[Matrix]) -> Matrix:
+    def has_extremes(self, frame: pl.DataFrame) -> Bools:
+        """Which rows have a number so far outside the training rows' that it was drawn in."""
+        numbers = [each for each in self.columns if isinstance(each, NumberEncoder)]
+        extremes = [each.are_extreme(frame[each.column]) for each in numbers]
+        return np.any([np.zeros(len(frame), dtype=bool), *extremes], axis=0)
+
+    def side_by_side(self, blocks: Sequence[Matrix]) -> Matrix:
         width = sum(column.width for column in self.columns)
         if not width:
             return np.zeros((blocks[0].shape[0], 1))
         has_text = any(isinstance(column, TextEncoder) for column in self.columns)
-        if has_text or width > max(_DENSE_WIDTH, _DENSE_WIDTH_PER_COLUMN * len(blocks)):
+        is_wide = width > max(_DENSE_WIDTH, _DENSE_WIDTH_PER_COLUMN * len(blocks))
+        if has_text or (is_wide and any(map(sparse.issparse, blocks))):
             return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         return np.hstack([dense(block) for block in blocks])
 

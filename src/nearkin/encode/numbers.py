@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nearkin.learn.arrays import Floats
+from nearkin.learn.arrays import Bools, Floats
 
 # A value is extreme when it lies this many widths of the middle 90% outside the middle 90%: about
 # 35 standard deviations of a normal column. That catches a typing slip or a 999999 for "unknown",
@@ -49,11 +49,18 @@ class NumberEncoder:
         return 1 + self.marks_gaps
 
     def transform(self, values: pl.Series) -> Floats:
-        numbers = values.cast(pl.Float64).fill_null(self.mean).to_numpy()
-        with np.errstate(over="ignore"):
-            standard = np.clip((numbers - self.mean) / self.scale, self.lowest, self.highest)
         gaps = [values.is_null().to_numpy()] if self.marks_gaps else []
-        return np.column_stack([standard, *gaps])
+        return np.column_stack([np.clip(self._standard(values), self.lowest, self.highest), *gaps])
+
+    def are_extreme(self, values: pl.Series) -> Bools:
+        standard = self._standard(values)
+        return ((standard < self.lowest) | (standard > self.highest)) & (self.lowest < self.highest)
+
+    def _standard(self, values: pl.Series) -> Floats:
+        with np.errstate(over="ignore"):
+            return (
+                values.cast(pl.Float64).fill_null(self.mean).to_numpy() - self.mean
+            ) / self.scale
 
 
 def _without_extremes(ordered: Floats) -> Floats:

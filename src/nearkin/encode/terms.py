@@ -2,8 +2,12 @@
 
 import re
 import unicodedata
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from itertools import pairwise
+from typing import Literal, TypeAlias
+
+Terms: TypeAlias = Literal["words", "pairs", "characters"]
 
 # Scripts that do not put spaces between words, or (Hangul) that glue particles onto them.
 _UNSPACED = (
@@ -33,6 +37,31 @@ def words(text: str) -> list[str]:
         is_unspaced = place % 2
         found += [*part, *map("".join, pairwise(part))] if is_unspaced else _word().findall(part)
     return found
+
+
+def words_and_pairs(text: str) -> list[str]:
+    found = words(text)
+    return found + list(map(" ".join, pairwise(found)))
+
+
+def characters(text: str) -> list[str]:
+    """Runs of two to five characters within each word, which survive typing slips and endings."""
+    return [
+        run for word in unicodedata.normalize("NFC", text.lower()).split() for run in _runs(word)
+    ]
+
+
+SPLITTERS: dict[Terms, Callable[[str], list[str]]] = {
+    "words": words,
+    "pairs": words_and_pairs,
+    "characters": characters,
+}
+
+
+@lru_cache(maxsize=20_000)
+def _runs(word: str) -> list[str]:
+    padded = f" {word} "
+    return [padded[at : at + n] for n in range(2, 6) for at in range(len(padded) - n + 1)]
 
 
 @cache

@@ -9,34 +9,42 @@ import polars as pl
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from nearkin.encode.terms import words
+from nearkin.encode.terms import SPLITTERS, Terms
 from nearkin.learn.arrays import Floats, unit_rows
 
 
 @dataclass(frozen=True)
 class TextEncoder:
-    """scikit-learn's default TF-IDF. An empty text, or one of unknown terms, encodes as zeros."""
+    """By default, scikit-learn's TF-IDF. A text with no known term encodes as zeros."""
 
     column: str
-    terms: pl.Series
+    terms: Terms
+    sublinear: bool
+    vocabulary: pl.Series
     rarity: Floats
 
     @classmethod
-    def fit_transform(cls, texts: pl.Series, max_terms: int | None) -> tuple[Self, csr_array]:
+    def fit_transform(
+        cls,
+        texts: pl.Series,
+        max_terms: int | None,
+        terms: Terms = "words",
+        sublinear: bool = False,
+    ) -> tuple[Self, csr_array]:
         """Fit and encode in one pass, because splitting the texts is most of the cost."""
         documents = texts.fill_null("")
-        if not any(map(words, documents)):
-            nothing = cls(texts.name, pl.Series(dtype=pl.String), np.zeros(0))
+        if not any(map(SPLITTERS[terms], documents)):
+            nothing = cls(texts.name, terms, sublinear, pl.Series(dtype=pl.String), np.zeros(0))
             return nothing, nothing.transform(texts)
-        counter = CountVectorizer(analyzer=words, max_features=max_terms)
+        counter = CountVectorizer(analyzer=SPLITTERS[terms], max_features=max_terms)
         counts = counter.fit_transform(documents)
-        terms = pl.Series(counter.get_feature_names_out(), dtype=pl.String)
-        encoder = cls(texts.name, terms, TfidfTransformer().fit(counts).idf_)
+        vocabulary = pl.Series(counter.get_feature_names_out(), dtype=pl.String)
+        encoder = cls(texts.name, terms, sublinear, vocabulary, TfidfTransformer().fit(counts).idf_)
         return encoder, encoder._weigh(counts)
 
     @property
     def width(self) -> int:
-        return len(self.terms)
+        return len(self.vocabulary)
 
     def transform(self, texts: pl.Series) -> csr_array:
         if not self.width:
@@ -45,11 +53,15 @@ class TextEncoder:
 
     @cached_property
     def _counter(self) -> CountVectorizer:
-        return CountVectorizer(analyzer=words, vocabulary=self.terms.to_list()).fit([])
+        return CountVectorizer(
+            analyzer=SPLITTERS[self.terms], vocabulary=self.vocabulary.to_list()
+        ).fit([])
 
     def _weigh(self, counts: csr_array) -> csr_array:
         weights = csr_array(counts, dtype=np.float64)
         # Sorted, so that a text has the same norm to the last bit in training and as a query.
         weights.sort_indices()
+        if self.sublinear:
+            weights.data = 1 + np.log(weights.data)
         weights.data *= self.rarity[weights.indices]
         return unit_rows(weights)

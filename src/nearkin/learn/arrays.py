@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, issparse, vstack
 from sklearn.preprocessing import normalize
 
 Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = NDArray[Any] | csr_array

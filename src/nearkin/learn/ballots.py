@@ -58,6 +58,10 @@ class Ballots:
     def offsets(self) -> Ints:
         return np.searchsorted(self.queries, np.arange(self.n_queries + 1))
 
+    @property
+    def nearest_distances(self) -> Floats:
+        return self.distances[self.offsets[:-1]]
+
     def nearest(self, k: int) -> Self:
         """The entries that have a part in a vote of k."""
         voting = self.ahead < k

@@ -1,6 +1,8 @@
 """The training rows that judge settings, and the stored rows that each of them may consult."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -38,15 +40,18 @@ class Jury:
         if times is not None and (
             folds := forward_folds(times, 3, min(0.4, _MOST_JUDGES / n_rows))
         ):
-            return cls(electorate, tuple(_thinned(folds, seed)), None, copies)
+            return cls(electorate, tuple(_thinned(folds[::-1], seed)), None, copies)
         if (groups == groups[0]).all():
             groups = np.arange(n_rows)
         n_folds = max(_FOLDS, min(20, n_rows // _MOST_JUDGES))
         folds = grouped_folds(groups, electorate.targets, n_folds, seed)
-        enough = np.searchsorted(np.cumsum([len(fold.test) for fold in folds]), _MOST_JUDGES) + 1
-        return cls(electorate, tuple(_thinned(folds[:enough], seed)), groups, copies)
+        return cls(electorate, tuple(_thinned(_enough(folds, _MOST_JUDGES), seed)), groups, copies)
 
-    @property
+    def first(self, judges: int) -> Self:
+        """The jury of the first few folds, as many as it takes to have that many judges."""
+        return replace(self, folds=tuple(_enough(self.folds, judges)))
+
+    @cached_property
     def truth(self) -> Targets:
         return self.electorate.targets[np.concatenate([fold.test for fold in self.folds])]
 
@@ -74,7 +79,11 @@ class Jury:
         return ballots.for_queries(askers)
 
 
-def _thinned(folds: list[Fold], seed: int) -> list[Fold]:
+def _enough(folds: Sequence[Fold], judges: int) -> Sequence[Fold]:
+    return folds[: int(np.searchsorted(np.cumsum([len(f.test) for f in folds]), judges)) + 1]
+
+
+def _thinned(folds: Sequence[Fold], seed: int) -> list[Fold]:
     rng = np.random.default_rng(seed)
     most = -(-_MOST_JUDGES // len(folds))
     return [Fold(fold.train, np.sort(rng.permutation(fold.test)[:most])) for fold in folds]

@@ -1,13 +1,13 @@
 """Scores of predictions against the truth, and how far another sample would move them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from scipy.special import stdtrit
 
-from nearkin.learn.arrays import Floats, Ints, Targets, are_classes
+from nearkin.learn.arrays import Bools, Floats, Ints, Targets, are_classes
 
 ScoreName: TypeAlias = Literal[
     "accuracy", "balanced_accuracy", "macro_f1", "log_loss", "r2", "rmse", "mae"
@@ -17,26 +17,34 @@ CONFIDENCE = 0.95
 _RESAMPLES = 200
 # A class with no voter has a share of 0, and an infinite log loss when it turns out right. So log
 # loss is taken after spreading this much of the vote evenly over the classes.
-_SPREAD = 0.01
+_SMOOTHING = 0.01
+_PER_ROW = ("truth", "predicted", "true_share", "winning_share", "spread")
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """For each scored row: the truth, the prediction, and for classes the truth's probability."""
+    """For each scored row: the truth, the prediction, and how the vote went.
+
+    Classes have the true and the winning class's shares, and numbers the spread of the voters.
+    """
 
     truth: Targets
     predicted: Targets
-    likelihood: Floats
+    true_share: Floats
+    winning_share: Floats
+    spread: Floats
+    n_classes: int
 
     @classmethod
-    def of(cls, truth: Targets, answers: Floats) -> Self:
+    def of(cls, truth: Targets, answers: Floats, spread: Floats | None = None) -> Self:
         """From predicted numbers, or from class probabilities, which may lack a true class."""
+        blank = np.zeros(len(truth))
         if not are_classes(truth):
-            return cls(truth, answers, np.ones(len(truth)))
-        n_classes = answers.shape[1]
-        shares = answers[np.arange(len(truth)), np.minimum(truth, n_classes - 1)]
-        likelihood = (1 - _SPREAD) * np.where(truth < n_classes, shares, 0) + _SPREAD / n_classes
-        return cls(truth, answers.argmax(axis=1), likelihood)
+            return cls(truth, answers, blank, blank, blank if spread is None else spread, 0)
+        rows, n_classes = np.arange(len(truth)), answers.shape[1]
+        true_share = answers[rows, np.minimum(truth, n_classes - 1)] * (truth < n_classes)
+        predicted = answers.argmax(axis=1)
+        return cls(truth, predicted, true_share, answers[rows, predicted], blank, n_classes)
 
     @classmethod
     def trivial(cls, truth: Targets, training: Targets) -> Self:
@@ -48,14 +56,15 @@ class Outcomes:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            np.concatenate([part.truth for part in parts]),
-            np.concatenate([part.predicted for part in parts]),
-            np.concatenate([part.likelihood for part in parts]),
-        )
+        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _PER_ROW}
+        return cls(**arrays, n_classes=max(part.n_classes for part in parts))
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.truth[rows], self.predicted[rows], self.likelihood[rows])
+        return replace(self, **{name: getattr(self, name)[rows] for name in _PER_ROW})
+
+    @property
+    def right(self) -> Bools:
+        return self.truth == self.predicted
 
     def scores(self) -> dict[str, float]:
         return {name: SCORES[name].of(self) for name in score_names(are_classes(self.truth))}
@@ -77,7 +86,7 @@ class Score:
 
 
 def _misses(outcomes: Outcomes) -> Floats:
-    return (outcomes.truth != outcomes.predicted).astype(np.float64)
+    return (~outcomes.right).astype(np.float64)
 
 
 def _balanced_misses(outcomes: Outcomes) -> Floats:
@@ -88,7 +97,7 @@ def _balanced_misses(outcomes: Outcomes) -> Floats:
 
 
 def _surprises(outcomes: Outcomes) -> Floats:
-    return -np.log(outcomes.likelihood)
+    return -np.log((1 - _SMOOTHING) * outcomes.true_share + _SMOOTHING / outcomes.n_classes)
 
 
 def _absolute_errors(outcomes: Outcomes) -> Floats:
@@ -113,7 +122,7 @@ def _r2(outcomes: Outcomes) -> float:
 
 
 SCORES: dict[ScoreName, Score] = {
-    "accuracy": Score(lambda o: float(np.mean(o.truth == o.predicted)), _misses, True, True),
+    "accuracy": Score(lambda o: float(o.right.mean()), _misses, True, True),
     "balanced_accuracy": Score(
         lambda o: float(1 - _balanced_misses(o).mean()), _balanced_misses, True, True, balanced=True
     ),

@@ -10,7 +10,7 @@ from nearkin.learn.arrays import Floats
 from nearkin.learn.ballots import Ballots
 from nearkin.learn.electorate import Electorate
 from nearkin.learn.jury import Jury
-from nearkin.learn.scores import Outcomes, Score
+from nearkin.learn.scores import SCORES, Outcomes, Score
 from nearkin.learn.votes import Rule, Vote, VoteName, cast
 
 _KS = (100, 70, 50, 40, 30, 20, 15, 10, 7, 5, 4, 3, 2, 1)
@@ -28,6 +28,8 @@ _BALANCE_POWERS = (0.0, 0.35, 0.7, 1.0)
 # Two settings are level when they differ by less than this many standard errors of the difference.
 _LEVEL_ERRORS = 0.25
 
+_BRIER_WEIGHT = 2
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -40,6 +42,7 @@ class Verdict:
 @dataclass(frozen=True)
 class Trial(Verdict):
     rule: Rule
+    score: float
 
 
 Judged = TypeVar("Judged", bound=Verdict)
@@ -73,13 +76,23 @@ def try_rules(jury: Jury, ballots: Ballots, rules: Sequence[Rule], score: Score)
     for rule in rules:
         vote = cast(ballots, rule)
         ballots = vote.ballots
-        verdict = judge(jury, [vote], (1.0,), score)
-        yield Trial(verdict.gain, verdict.losses, rule)
+        verdict, outcomes = _hear(jury, jury.electorate.answers([vote]), score)
+        yield Trial(verdict.gain, verdict.losses, rule, score.of(outcomes))
 
 
 def judge(jury: Jury, votes: Sequence[Vote], parts: Sequence[float], score: Score) -> Verdict:
-    outcomes = Outcomes.of(jury.truth, jury.electorate.answers(votes, parts))
-    return Verdict(score.gain(outcomes), score.losses(outcomes))
+    return _hear(jury, jury.electorate.answers(votes, parts), score)[0]
+
+
+def _hear(jury: Jury, answers: Floats, score: Score) -> tuple[Verdict, Outcomes]:
+    outcomes = Outcomes.of(jury.truth, answers)
+    if score is not SCORES["accuracy"]:
+        return Verdict(score.gain(outcomes), score.losses(outcomes)), outcomes
+    # Accuracy moves only when a row crosses over, so a few lucky rows can decide it. Brier's score
+    # also counts how near each row came, and with it the choice does better on new rows.
+    brier = 1 - 2 * outcomes.true_share + np.vecdot(answers, answers)
+    losses = score.losses(outcomes) + _BRIER_WEIGHT * brier
+    return Verdict(-float(losses.mean()), losses), outcomes
 
 
 def first_level_with_best(judged: Sequence[Judged]) -> Judged:

@@ -14,9 +14,10 @@ from nearkin.learn.arrays import Floats, Ints, Targets
 from nearkin.learn.electorate import Electorate
 from nearkin.learn.jury import Jury
 from nearkin.learn.splits import merge_groups
-from nearkin.model.options import Choices, Copies, Roles, names
+from nearkin.model.options import Choices, Copies, Goal, Roles, names
 from nearkin.model.target import Target, kind_of
 from nearkin.reading import Table
+from nearkin.reading.names import resolve
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,14 @@ class Intake:
     unused: dict[str, str]
 
 
+def columns_wanted(goal: Goal, roles: Roles, columns: Sequence[str]) -> set[str]:
+    """The columns that must be understood. One that is left out can never cause a refusal."""
+    parts = goal.column, roles.id_column, roles.sample_weight, roles.group, roles.time
+    features = _columns_named(columns, roles.features) or columns
+    wanted = set(features) - set(_columns_named(columns, roles.drop))
+    return wanted | {resolve(name, columns) for name in parts if name is not None}
+
+
 def take_examples(table: Table, target: Target, roles: Roles) -> Intake:
     features, unused = _feature_columns(table, target, roles)
     labelled = table.values[target.column].is_not_null().to_numpy()
@@ -140,7 +149,7 @@ def _feature_columns(
     table: Table, target: Target, roles: Roles
 ) -> tuple[list[str], dict[str, str]]:
     """The features in the table's order, and for each other column the reason that it is not."""
-    named = set(_columns_named(table, roles.features))
+    named = set(_columns_named(table.values.columns, roles.features))
     reasons = {
         column.name: {"id": "an id", "empty": "empty"}[column.kind]
         for column in table.layout.columns
@@ -152,6 +161,8 @@ def _feature_columns(
             f"--features names {name!r}, which is {reasons[name]}. "
             f"Leave it out, or say what it holds, as in --kind {name}=number."
         )
+    if named:
+        reasons = {name: "not named" for name in table.values.columns if name not in named}
     parts = {
         "the id": roles.id_column,
         "the weight": roles.sample_weight,
@@ -161,13 +172,12 @@ def _feature_columns(
     for reason, given in parts.items():
         if given is not None and table.column(given) not in named:
             reasons[table.column(given)] = reason
-    reasons |= dict.fromkeys(_columns_named(table, roles.drop), "dropped")
+    reasons |= dict.fromkeys(_columns_named(table.values.columns, roles.drop), "dropped")
     if target.column in named:
         raise NearkinError(f"The target {target.column!r} cannot also be one of --features.")
     reasons.pop(target.column, None)
 
-    open_columns = [name for name in table.values.columns if name not in {*reasons, target.column}]
-    features = [name for name in open_columns if name in named or not named]
+    features = [name for name in table.values.columns if name not in {*reasons, target.column}]
     if not features:
         why = "; ".join(f"{name!r} is {reason}" for name, reason in reasons.items())
         raise NearkinError(
@@ -177,10 +187,10 @@ def _feature_columns(
     return features, reasons
 
 
-def _columns_named(table: Table, given: tuple[str, ...]) -> list[str]:
+def _columns_named(columns: Sequence[str], given: tuple[str, ...]) -> list[str]:
     """Each entry is a column's name, commas and all, or else several with commas between them."""
-    lists = [(entry,) if entry in table.values else names(entry) for entry in given]
-    return [table.column(name) for entry in lists for name in entry if name]
+    lists = [(entry,) if entry in columns else names(entry) for entry in given]
+    return [resolve(name, columns) for entry in lists for name in entry if name]
 
 
 def _weights(table: Table, name: str | None, labelled: np.ndarray) -> Floats:

@@ -1,71 +1,80 @@
-"""The two ways to score a model: by fitting again on folds, or on the user's own test data."""
+"""The two ways to fit a model and score it: by fitting again on folds, or on test data."""
 
+import logging
 from dataclasses import dataclass, replace
-from typing import Protocol
+from functools import partial
+from itertools import count
+from typing import Any
 
 import polars as pl
 
 from nearkin.learn.arrays import Targets
 from nearkin.learn.scores import Outcomes
 from nearkin.model.examples import Examples
-from nearkin.model.fitting import fit
+from nearkin.model.fitting import Fitted, fit
 from nearkin.model.options import Choices
-from nearkin.model.predictor import Predictor
-from nearkin.model.validation import Plan, Validation, has_two_scores, validate, validate_on
+from nearkin.model.parallel import side_by_side
+from nearkin.model.validation import Plan, Validation, has_two_scores, sit, validate_on
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Results:
-    """The main validation, the name of each class code in it, and the scores to set beside it."""
+    """The fit on all rows, its validation, and the outcomes to set beside that."""
 
+    fitted: Fitted
     validation: Validation
-    labels: list[str]
     with_all_columns: Outcomes | None
     on_new_rows: Outcomes | None = None
     with_copies: Outcomes | None = None
 
 
-class Exam(Protocol):
-    def results(self, predictor: Predictor) -> Results:
-        """How well a predictor that was fitted on all the examples should do on others."""
+def examine_on_folds(examples: Examples, choices: Choices) -> Results:
+    variants = {"main": choices}
+    if choices.select != "none":
+        variants["all columns"] = replace(choices, select="none")
+    if has_two_scores(examples) and choices.copies == "ignore":
+        variants["new rows"] = replace(choices, copies="together")
+    plans = {name: Plan.of(examples, variant) for name, variant in variants.items()}
+
+    jobs: list[partial[Any]] = [partial(fit, examples, choices)]
+    for name, plan in plans.items():
+        jobs += [partial(sit, examples, variants[name], fold) for fold in plan.folds]
+    done = iter(run_fits(jobs))
+    fitted = next(done)
+    found = {
+        name: Validation.of(plan, [next(done) for _ in plan.folds], examples, variants[name])
+        for name, plan in plans.items()
+    }
+
+    main = found["main"]
+    everything = found["all columns"].outcomes if "all columns" in found else None
+    if "new rows" in found:
+        return Results(fitted, main, everything, found["new rows"].outcomes, main.outcomes)
+    return Results(
+        fitted, main, everything, main.outcomes if main.with_copies else None, main.with_copies
+    )
 
 
-@dataclass(frozen=True)
-class ExamOnFolds:
-    examples: Examples
-    choices: Choices
-    plan: Plan
-    labels: list[str]
-
-    def results(self, predictor: Predictor) -> Results:
-        examples, choices = self.examples, self.choices
-        main = validate(examples, choices, self.plan)
-        everything = None
-        if choices.select != "none":
-            everything = validate(examples, replace(choices, select="none"), self.plan).outcomes
-        if not has_two_scores(examples):
-            return Results(main, self.labels, everything)
-        if choices.copies == "together":
-            return Results(main, self.labels, everything, main.outcomes, main.with_copies)
-        strict = replace(choices, copies="together")
-        on_new_rows = validate(examples, strict, Plan.of(examples, strict)).outcomes
-        return Results(main, self.labels, everything, on_new_rows, main.outcomes)
+def examine_on_test(
+    examples: Examples, choices: Choices, features: pl.DataFrame, truth: Targets
+) -> Results:
+    variants = [choices] + [replace(choices, select="none")] * (choices.select != "none")
+    fits = run_fits([partial(fit, examples, variant) for variant in variants])
+    main, *others = (
+        validate_on(features, truth, each.predictor, examples.features) for each in fits
+    )
+    return Results(fits[0], main, others[0].outcomes if others else None)
 
 
-@dataclass(frozen=True)
-class ExamOnTest:
-    examples: Examples
-    choices: Choices
-    features: pl.DataFrame
-    truth: Targets
-    labels: list[str]
+def run_fits(jobs: list[partial[Any]]) -> list[Any]:
+    _log.info("Fitting: 0 of %d done", len(jobs))
+    finished = count(1)
 
-    def results(self, predictor: Predictor) -> Results:
-        everything = None
-        if self.choices.select != "none":
-            unselected = fit(self.examples, replace(self.choices, select="none"))
-            everything = self._sit(unselected.predictor).outcomes
-        return Results(self._sit(predictor), self.labels, everything)
+    def reporting(job: partial[Any]) -> Any:
+        result = job()
+        _log.info("Fitting: %d of %d done", next(finished), len(jobs))
+        return result
 
-    def _sit(self, predictor: Predictor) -> Validation:
-        return validate_on(self.features, self.truth, predictor, self.examples.features)
+    return side_by_side([partial(reporting, job) for job in jobs])

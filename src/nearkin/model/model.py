@@ -1,46 +1,25 @@
 """The trained model, as users hold it."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from nearkin.model import storage
 from nearkin.model.cautions import about_new_labels
-from nearkin.model.examples import feature_frame, labelled_rows
-from nearkin.model.predictor import Predictor
-from nearkin.model.soundness import check_sound
+from nearkin.model.examples import labelled_rows
+from nearkin.model.explanations import Explanation, explain
+from nearkin.model.knowledge import Knowledge
+from nearkin.model.predictions import Assurance, beside, prediction_columns
+from nearkin.model.record import Record
+from nearkin.model.soundness import check_record, check_sound
 from nearkin.model.summary import Evaluation, Scorecard, Summary
-from nearkin.model.target import Target
 from nearkin.model.validation import validate_on
-from nearkin.reading import Layout, ReadOptions, Table, read_batches, read_table
-
-
-@dataclass(frozen=True)
-class Knowledge:
-    """All that a model needs to answer: how to read a row, and the rows that vote on it."""
-
-    layout: Layout
-    target: Target
-    ids: pl.Series
-    features: pl.DataFrame
-    predictor: Predictor
-
-    def read(self, data: Any, options: ReadOptions, *, labelled: bool = False) -> Table:
-        required = self.predictor.columns + [self.target.column] * labelled
-        return read_table(data, options, layout=self.layout, required=required)
-
-    def predict(self, table: Table) -> pl.DataFrame:
-        """The table's cells as they were typed, and our columns after them."""
-        answers = self.predictor.answers(feature_frame(table, self.predictor.columns))
-        n_classes = len(self.target.labels)
-        nothing = self.target.decode(np.zeros((0, n_classes) if n_classes else 0))
-        predictions = pl.concat([nothing, *map(self.target.decode, answers)])
-        return table.cells.with_columns(_renamed_apart([predictions], table.cells.columns))
+from nearkin.reading import ReadOptions, Table, read_batches
 
 
 class Model:
@@ -50,8 +29,9 @@ class Model:
     those of `nearkin.read`. Columns are matched by name, and others are passed through.
     """
 
-    def __init__(self, knowledge: Knowledge, summary: Summary) -> None:
+    def __init__(self, knowledge: Knowledge, record: Record, summary: Summary) -> None:
         self._knowledge = knowledge
+        self._record = record
         self.summary = summary
         """What training found: `scores`, `baseline`, `settings`, `warnings` and more."""
 
@@ -63,9 +43,31 @@ class Model:
             f"{name} {summary.scores[name]:.4g} against a baseline of {summary.baseline[name]:.4g}>"
         )
 
-    def predict(self, data: Any, **reading: Any) -> pl.DataFrame:
-        """Every row of `data`, in order, with a `prediction` column added."""
-        return self._knowledge.predict(self._knowledge.read(data, ReadOptions(**reading)))
+    def predict(
+        self,
+        data: Any,
+        *,
+        coverage: float | None = None,
+        max_error: float | None = None,
+        **reading: Any,
+    ) -> pl.DataFrame:
+        """Every row of `data`, in order, plus `prediction`, `confidence` (classes), `unfamiliar`.
+
+        `coverage` adds a `prediction_set`, or `lower` and `upper`, that holds the truth about that
+        often. `max_error` adds `abstain`, so that the other rows err at about that rate at most.
+        These rates were measured in validation; they are not guaranteed.
+        """
+        asked = Assurance(coverage, max_error)
+        table = self._knowledge.read(data, ReadOptions(**reading))
+        for message in (*self._caveats(asked), *(doubt.message for doubt in table.doubts)):
+            warnings.warn(message, stacklevel=2)
+        return self._predict(table, asked)
+
+    def explain(self, data: Any, *, row: int | None = None, **reading: Any) -> list[Explanation]:
+        """For each row of `data`, or for one counted from 0: the stored rows that voted."""
+        known = self._knowledge
+        features = known.features_of(known.read(data, ReadOptions(**reading)))
+        return explain(known, features, row)
 
     def evaluate(self, data: Any, **reading: Any) -> Evaluation:
         """Score the model, and the baseline, on the rows of `data` that have a label."""
@@ -78,6 +80,7 @@ class Model:
             rows=len(truth),
             copies=scored.split.crossing_copies,
             unlabelled=len(table.values) - len(truth),
+            notes=table.notes,
             warnings=(
                 *(doubt.message for doubt in table.doubts),
                 *about_new_labels(labels, known.target),
@@ -86,39 +89,47 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one file. An existing file is replaced whole, or not at all."""
-        storage.write(Path(path), _Saved(self._knowledge, self.summary))
+        storage.write(Path(path), _Saved(self._knowledge, self._record, self.summary))
+
+    def _caveats(self, asked: Assurance) -> list[str]:
+        return list(asked.caveats(self._knowledge.target, self._record.calibration))
+
+    def _predict(self, table: Table, asked: Assurance) -> pl.DataFrame:
+        known, calibration = self._knowledge, self._record.calibration
+        batches = known.predictor.answers(known.features_of(table))
+        ours = (prediction_columns(each, known.target, calibration, asked) for each in batches)
+        return beside(table.cells, pl.concat(ours))
 
 
 @dataclass(frozen=True)
 class _Saved:
     knowledge: Knowledge
+    record: Record
     summary: Summary
 
     def __post_init__(self) -> None:
         known = self.knowledge
         check_sound(known.predictor, known.features, known.ids, known.target)
+        check_record(self.record, known.features, known.target)
 
 
 def load(path: str | PathLike[str]) -> Model:
     """Open a model file. Nothing in it is executed, and a damaged one is refused."""
     saved = storage.read(Path(path), _Saved)
-    return Model(saved.knowledge, saved.summary)
+    return Model(saved.knowledge, saved.record, saved.summary)
+
+
+class Batch(NamedTuple):
+    rows: pl.DataFrame
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
 
 
 def predict_in_batches(
-    model: Model, data: Any, options: ReadOptions
-) -> Iterator[tuple[pl.DataFrame, list[str]]]:
-    """`Model.predict` for data of any length: each batch's rows, and the doubts about them."""
-    known = model._knowledge
+    model: Model, data: Any, options: ReadOptions, asked: Assurance
+) -> Iterator[Batch]:
+    """`Model.predict` for data of any length."""
+    known, caveats = model._knowledge, model._caveats(asked)
     for table in read_batches(data, options, layout=known.layout, required=known.predictor.columns):
-        yield known.predict(table), [doubt.message for doubt in table.doubts]
-
-
-def _renamed_apart(ours: list[pl.Series], theirs: list[str]) -> Iterator[pl.Series]:
-    # Without regard to case, which a spreadsheet or a database would not tell apart.
-    taken = {name.casefold() for name in theirs}
-    for column in ours:
-        name = column.name
-        while name in taken:
-            name = f"nearkin_{name}"
-        yield column.alias(name)
+        doubts = (doubt.message for doubt in table.doubts)
+        yield Batch(model._predict(table, asked), table.notes, (*caveats, *doubts))

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias, get_args
 
 from threadpoolctl import threadpool_limits
 
+from nearkin.encode.embedding import Embedding
 from nearkin.errors import NearkinError, suggest
 from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import SCORES, ScoreName, score_names
@@ -17,7 +18,7 @@ from nearkin.learn.votes import VoteName
 
 Task: TypeAlias = Literal["classify", "regress"]
 MetricName: TypeAlias = Literal["euclidean", "manhattan", "cosine", "chebyshev"]
-Distance: TypeAlias = Literal["plain"]
+Distance: TypeAlias = Literal["auto", "plain", "learned"]
 Copies: TypeAlias = Literal["together", "ignore"]
 Select: TypeAlias = Literal["none", "pvalue", "correlation", "forward"]
 
@@ -67,11 +68,14 @@ class Choices:
     vote: VoteName | None = None
     ties: Ties = "fair"
     max_terms: int | None = None
-    distance: Distance = "plain"
+    distance: Distance = "auto"
     select: Select = "none"
     objective: ScoreName | None = None
     copies: Copies = "together"
     seed: int = 0
+    embedding: Embedding | None = None
+    class_scores: bool = True
+    """Only the accuracy benchmark turns this off, to show what the scores are worth."""
 
     def __post_init__(self) -> None:
         _check_count("--k", self.k, least=1)

@@ -6,6 +6,7 @@ from scipy.sparse import issparse
 
 from nearkin.learn.arrays import are_classes
 from nearkin.model.predictor import Predictor, View
+from nearkin.model.record import Record
 from nearkin.model.target import Target
 
 
@@ -27,6 +28,15 @@ def check_sound(
         _check_view(view, features, n_classes)
 
 
+def check_record(record: Record, features: pl.DataFrame, target: Target) -> None:
+    outcomes = record.calibration.outcomes
+    arrays = [array for array in vars(outcomes).values() if isinstance(array, np.ndarray)]
+    _require({array.shape for array in arrays} == {record.rows.shape}, "scored row counts differ")
+    _require(len(record.rows) > 0 and all(np.isfinite(a).all() for a in arrays), "scores are wrong")
+    _require(are_classes(outcomes.truth) == (target.task == "classify"), "scores suit no task")
+    _require(record.worst.schema == features.schema, "the worst rows have other columns")
+
+
 def _check_view(view: View, features: pl.DataFrame, n_classes: int) -> None:
     rule, stored = view.rule, view.stored
     _require(rule.k > 0 and rule.bandwidth > 0 and 0 < view.part <= 1, "a setting is out of range")
@@ -34,7 +44,7 @@ def _check_view(view: View, features: pl.DataFrame, n_classes: int) -> None:
     _require(len(weights) == n_classes and all(w > 0 for w in weights), "class weights are wrong")
     _require(bool(np.isfinite(stored.data if issparse(stored) else stored).all()), "NaN is stored")
     # Encoding one of the model's own rows tries out every encoder and the width that they give.
-    encoded = view.encoder.transform(features[:1])
+    encoded = view.space.points(features[:1])
     _require(
         stored.shape == (len(features), encoded.shape[1]), "the stored rows are the wrong size"
     )

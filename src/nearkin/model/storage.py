@@ -61,6 +61,8 @@ def read(path: Path, cls: type[State]) -> State:
         raise _damaged(path, "its contents do not match their checksum")
     try:
         return _converter(tensors).structure(header["state"], cls)
+    except NearkinError:
+        raise
     except (Exception, pl.exceptions.PanicException) as error:
         raise _damaged(path, f"its parts do not fit together: {error}") from error
 

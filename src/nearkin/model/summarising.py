@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 from nearkin.learn.scores import CONFIDENCE, intervals
 from nearkin.model import cautions
+from nearkin.model.attribution import column_importance
 from nearkin.model.examples import Intake
 from nearkin.model.exams import Results
-from nearkin.model.fitting import Fitted
 from nearkin.model.options import Choices
 from nearkin.model.summary import Intervals, Scorecard, Selection, Settings, Summary, ViewSettings
 from nearkin.model.target import Target
@@ -14,11 +14,16 @@ from nearkin.reading import Table
 
 
 def summarise(
-    table: Table, target: Target, intake: Intake, fitted: Fitted, results: Results, choices: Choices
+    table: Table,
+    target: Target,
+    intake: Intake,
+    results: Results,
+    labels: list[str],
+    choices: Choices,
 ) -> Summary:
-    examples, validation = intake.examples, results.validation
+    examples, validation, fitted = intake.examples, results.validation, results.fitted
     objective = choices.objective_for(target.task == "classify")
-    view = ViewSettings.of(fitted.predictor.views[0], target.names)
+    views = tuple(ViewSettings.of(view, target.names) for view in fitted.predictor.views)
     fresh_rows = max(1, len(examples) // 2)
     ranges = intervals(validation.outcomes, validation.groups, fresh_rows, choices.seed)
     selection = None
@@ -26,7 +31,7 @@ def summarise(
         selection = Selection(choices.select, fitted.decisions, results.with_all_columns.scores())
     read_columns = {None, target.column, *examples.features.columns}
     return Summary(
-        **Scorecard.fields_for(validation.outcomes, validation.trivial, results.labels),
+        **Scorecard.fields_for(validation.outcomes, validation.trivial, labels),
         task=target.task,
         target=target.column,
         objective=objective,
@@ -36,7 +41,9 @@ def summarise(
         weightless=intake.weightless,
         features=tuple(fitted.predictor.columns),
         unused_columns=intake.unused,
-        settings=Settings(**asdict(view), ties=choices.ties, distance=choices.distance),
+        settings=Settings(**asdict(views[0]), ties=choices.ties, views=views),
+        curves=fitted.curves,
+        importance=column_importance(fitted.predictor, examples.features),
         split=validation.split,
         intervals=Intervals(CONFIDENCE, fresh_rows, ranges),
         scores_on_new_rows=results.on_new_rows.scores() if results.on_new_rows else None,
@@ -48,6 +55,6 @@ def summarise(
             *cautions.about_score(validation, objective),
             *cautions.about_leaks(examples, target.column),
             *cautions.about_classes(examples, validation, target.names),
-            *cautions.about_new_labels(results.labels, target),
+            *cautions.about_new_labels(labels, target),
         ),
     )

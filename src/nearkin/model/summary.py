@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 from nearkin.learn.scores import Outcomes, ScoreName
+from nearkin.model.contest import Curve
 from nearkin.model.options import Task
 from nearkin.model.predictor import View
 from nearkin.model.selection import Decision
@@ -48,6 +49,7 @@ class Evaluation(Scorecard):
     rows: int
     copies: int
     unlabelled: int
+    notes: tuple[str, ...]
     warnings: tuple[str, ...]
 
 
@@ -72,6 +74,8 @@ class Intervals:
 
 @dataclass(frozen=True)
 class ViewSettings:
+    distance: str
+    part: float
     k: int
     metric: str
     vote: str
@@ -83,13 +87,17 @@ class ViewSettings:
         rule = view.rule
         weights = dict(zip(labels, rule.class_weights, strict=True)) if rule.class_weights else None
         bandwidth = rule.bandwidth if rule.vote == "gaussian" else None
-        return cls(rule.k, view.metric, rule.vote, bandwidth, weights)
+        return cls(
+            view.space.name, view.part, rule.k, view.space.metric, rule.vote, bandwidth, weights
+        )
 
 
 @dataclass(frozen=True)
 class Settings(ViewSettings):
+    """The heavier view's settings, and in `views` those of each."""
+
     ties: str
-    distance: str
+    views: tuple[ViewSettings, ...]
 
 
 @dataclass(frozen=True)
@@ -119,6 +127,8 @@ class Summary(Scorecard):
     features: tuple[str, ...]
     unused_columns: dict[str, str]
     settings: Settings
+    curves: tuple[Curve, ...]
+    importance: dict[str, float]
     split: Split
     intervals: Intervals
     scores_on_new_rows: Scores | None

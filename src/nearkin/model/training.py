@@ -1,19 +1,21 @@
 """`train`: from a table to a validated, tuned model."""
 
-import logging
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from nearkin.encode.embedding import Embedding
 from nearkin.errors import NearkinError
 from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import ScoreName
 from nearkin.learn.votes import VoteName
-from nearkin.model.examples import Examples, labelled_rows, take_examples
-from nearkin.model.exams import Exam, ExamOnFolds, ExamOnTest
-from nearkin.model.fitting import fit
-from nearkin.model.model import Knowledge, Model
+from nearkin.model.examples import Examples, columns_wanted, labelled_rows, take_examples
+from nearkin.model.exams import examine_on_folds, examine_on_test
+from nearkin.model.knowledge import Knowledge
+from nearkin.model.model import Model
 from nearkin.model.options import (
     Choices,
     Copies,
@@ -28,12 +30,10 @@ from nearkin.model.options import (
     listed,
     names,
 )
+from nearkin.model.record import Record
 from nearkin.model.summarising import summarise
 from nearkin.model.target import Target
-from nearkin.model.validation import Plan
 from nearkin.reading import Kind, ReadOptions, Table, read_table
-
-_log = logging.getLogger(__name__)
 
 
 def train(
@@ -59,8 +59,9 @@ def train(
     vote: VoteName | None = None,
     ties: Ties = "fair",
     max_terms: int | None = None,
-    distance: Distance = "plain",
+    distance: Distance = "auto",
     select: Select = "none",
+    embed: str | None = None,
     threads: int | None = None,
     **reading: Any,
 ) -> Model:
@@ -76,27 +77,42 @@ def train(
     options = ReadOptions(**reading)
 
     with core_limit(threads):
-        return _train(read_table(data, options, kinds=kind), test, options, goal, roles, choices)
+        wanted = partial(columns_wanted, goal, roles)
+        table = read_table(data, options, kinds=kind, wanted=wanted)
+        return _train(table, goal, roles, choices, embed, test, options)
 
 
 def _train(
-    table: Table, test: Any, options: ReadOptions, goal: Goal, roles: Roles, choices: Choices
+    table: Table,
+    goal: Goal,
+    roles: Roles,
+    choices: Choices,
+    embed: str | None,
+    test: Any,
+    options: ReadOptions,
 ) -> Model:
     target, table = Target.find(table, goal)
     intake = take_examples(table, target, roles)
     examples = intake.examples
-    _check_learnable(examples, target, choices)
-    exam = _set_exam(examples, target, table, test, options, choices)
+    check_learnable(examples, target, choices)
+    columns = examples.features.columns
 
-    _log.info("Fitting on all %s rows", f"{len(examples):,}")
-    fitted = fit(examples, choices)
-    results = exam.results(fitted.predictor)
+    if test is None:
+        scored, labels = examples.features, target.names
+        results = examine_on_folds(examples, with_embedding(choices, embed, examples))
+    else:
+        tested = read_table(test, options, layout=table.layout, required=[*columns, target.column])
+        scored, truth, labels = labelled_rows(tested, target, columns)
+        results = examine_on_test(examples, with_embedding(choices, embed, examples), scored, truth)
 
-    knowledge = Knowledge(table.layout, target, intake.ids, examples.features, fitted.predictor)
-    return Model(knowledge, summarise(table, target, intake, fitted, results, choices))
+    knowledge = Knowledge(
+        table.layout, target, intake.ids, examples.features, results.fitted.predictor
+    )
+    record = Record.of(results.validation, scored, examples)
+    return Model(knowledge, record, summarise(table, target, intake, results, labels, choices))
 
 
-def _check_learnable(examples: Examples, target: Target, choices: Choices) -> None:
+def check_learnable(examples: Examples, target: Target, choices: Choices) -> None:
     choices.objective_for(target.task == "classify")
     if len(np.unique(examples.targets)) == 1:
         what = "class" if target.task == "classify" else "value"
@@ -112,17 +128,13 @@ def _check_learnable(examples: Examples, target: Target, choices: Choices) -> No
         )
 
 
-def _set_exam(
-    examples: Examples,
-    target: Target,
-    table: Table,
-    test: Any,
-    options: ReadOptions,
-    choices: Choices,
-) -> Exam:
-    """Settle how the score will be made, so that a fault in that shows before any fitting."""
-    if test is None:
-        return ExamOnFolds(examples, choices, Plan.of(examples, choices), target.names)
-    columns = examples.features.columns
-    tested = read_table(test, options, layout=table.layout, required=[*columns, target.column])
-    return ExamOnTest(examples, choices, *labelled_rows(tested, target, columns))
+def with_embedding(choices: Choices, name: str | None, examples: Examples) -> Choices:
+    """The choices with the named model, which has embedded each of the examples' texts once."""
+    if name is None:
+        return choices
+    if not examples.texts:
+        raise NearkinError("--embed needs a text column. Name one with --kind COLUMN=text.")
+    embedding = Embedding.open(name)
+    for column in examples.texts:
+        embedding.remember(examples.features[column])
+    return replace(choices, embedding=embedding)

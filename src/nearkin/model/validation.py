@@ -1,6 +1,5 @@
 """The honest score: the whole of fitting is repeated without the rows that it is scored on."""
 
-import logging
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,8 +15,6 @@ from nearkin.model.fitting import fit
 from nearkin.model.options import Choices
 from nearkin.model.predictor import Predictor
 from nearkin.model.summary import Split, SplitKind
-
-_log = logging.getLogger(__name__)
 
 _FOLDS = 5
 # Above this, one fold is thousands of rows, and four more fits would buy little precision.
@@ -59,42 +56,61 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Validation:
-    """Outcomes on rows that fitting never saw, with the baseline's, and each row's group.
+class Sitting:
+    """One fold's outcomes, and the baseline's.
 
     `with_copies` holds the same rows' outcomes when every other row, copies too, is there to vote.
     """
 
-    split: Split
     outcomes: Outcomes
     trivial: Outcomes
+    with_copies: Outcomes | None
+    crossing_copies: int
+
+
+def sit(examples: Examples, choices: Choices, fold: Fold) -> Sitting:
+    seen, unseen = examples.take(fold.train), examples.take(fold.test)
+    predictor = fit(seen, choices).predictor
+    with_copies = None
+    if has_two_scores(examples) and choices.copies == "together":
+        own_rows = np.arange(len(seen), len(seen) + len(unseen))
+        whole = predictor.with_examples(unseen)
+        with_copies = whole.outcomes(unseen.features, unseen.targets, own_rows)
+    return Sitting(
+        predictor.outcomes(unseen.features, unseen.targets),
+        Outcomes.trivial(unseen.targets, seen.targets),
+        with_copies,
+        int(np.isin(unseen.copies, seen.copies).sum()),
+    )
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Outcomes on rows that fitting never saw, with the baseline's, and each row's group.
+
+    `rows` are their places among the examples, or among the test rows if that is what they are.
+    """
+
+    split: Split
+    rows: Ints
     groups: Ints
+    outcomes: Outcomes
+    trivial: Outcomes
     with_copies: Outcomes | None = None
 
-
-def validate(examples: Examples, choices: Choices, plan: Plan) -> Validation:
-    score_copies_too = has_two_scores(examples) and choices.copies == "together"
-    outcomes, trivial, with_copies, crossing = [], [], [], 0
-    for number, fold in enumerate(plan.folds, start=1):
-        _log.info("Validating: split %d of %d", number, len(plan.folds))
-        seen, unseen = examples.take(fold.train), examples.take(fold.test)
-        predictor = fit(seen, choices).predictor
-        outcomes.append(outcomes_of(predictor, unseen.features, unseen.targets))
-        trivial.append(Outcomes.trivial(unseen.targets, seen.targets))
-        crossing += int(np.isin(unseen.copies, seen.copies).sum())
-        if score_copies_too:
-            own_rows = np.arange(len(seen), len(seen) + len(unseen))
-            whole = predictor.with_examples(unseen)
-            with_copies.append(outcomes_of(whole, unseen.features, unseen.targets, own_rows))
-
-    scored = np.concatenate([fold.test for fold in plan.folds])
-    return Validation(
-        Split(plan.kind, plan.description, len(scored), crossing),
-        Outcomes.joined(outcomes),
-        Outcomes.joined(trivial),
-        examples.kept_together(choices.copies)[scored],
-        Outcomes.joined(with_copies) if with_copies else None,
-    )
+    @classmethod
+    def of(cls, plan: Plan, sittings: list[Sitting], examples: Examples, choices: Choices) -> Self:
+        rows = np.concatenate([fold.test for fold in plan.folds])
+        crossing = sum(each.crossing_copies for each in sittings)
+        with_copies = [each.with_copies for each in sittings if each.with_copies]
+        return cls(
+            Split(plan.kind, plan.description, len(rows), crossing),
+            rows,
+            examples.kept_together(choices.copies)[rows],
+            Outcomes.joined([each.outcomes for each in sittings]),
+            Outcomes.joined([each.trivial for each in sittings]),
+            Outcomes.joined(with_copies) if with_copies else None,
+        )
 
 
 def validate_on(
@@ -103,9 +119,10 @@ def validate_on(
     """Score a finished predictor on rows from elsewhere."""
     return Validation(
         Split("test", "the test data", len(truth), count_copies(features, among=stored)),
-        outcomes_of(predictor, features, truth),
-        Outcomes.trivial(truth, predictor.electorate.targets),
+        np.arange(len(truth)),
         copy_codes(features),
+        predictor.outcomes(features, truth),
+        Outcomes.trivial(truth, predictor.electorate.targets),
     )
 
 
@@ -114,16 +131,6 @@ def has_two_scores(examples: Examples) -> bool:
     split_at_random = examples.groups is None and examples.times is None
     common = examples.surplus_copies >= _COMMON_COPIES * len(examples)
     return split_at_random and common and len(examples) - examples.surplus_copies > 1
-
-
-def outcomes_of(
-    predictor: Predictor, features: pl.DataFrame, truth: Targets, own_rows: Ints | None = None
-) -> Outcomes:
-    parts, start = [], 0
-    for answers in predictor.answers(features, own_rows):
-        parts.append(Outcomes.of(truth[start : start + len(answers)], answers))
-        start += len(answers)
-    return Outcomes.joined(parts)
 
 
 def _why_unsplittable(examples: Examples) -> str:

@@ -1,0 +1,217 @@
+"""Accuracy and fit time beside forests, boosted trees and a linear SVM, and whether rates hold.
+
+    python -m benchmarks.accuracy [NAME ...] [--splits 3] [--embed MODEL]
+
+Every learner runs with its defaults. nearkin's time includes its validation.
+"""
+
+import argparse
+import json
+import time
+import warnings
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+from catboost import CatBoostClassifier, CatBoostRegressor
+from sklearn import ensemble
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import nearkin
+from benchmarks.suite import TABLES, TEXTS, data_folder
+from benchmarks.timing import machine
+from nearkin.model.examples import labelled_rows, take_examples
+from nearkin.model.fitting import fit
+from nearkin.model.options import Choices, Goal, Roles
+from nearkin.model.target import Target
+from nearkin.reading import read_table
+
+LEVEL = 0.002
+COVERAGE, MAX_ERROR = 0.9, 0.05
+
+
+def timed(work):
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def run_nearkin(dataset, train, test, **options):
+    model, seconds = timed(
+        lambda: nearkin.train(train, dataset.target, task=dataset.task, **options)
+    )
+    return model, model.evaluate(test).scores[model.summary.objective], seconds
+
+
+def run_without_validation(dataset, train, test, choices):
+    """Score the model that `train` would save, without spending time on its printed score."""
+
+    def work():
+        target, table = Target.find(read_table(train), Goal(dataset.target, dataset.task))
+        return target, table, fit(take_examples(table, target, Roles()).examples, choices).predictor
+
+    (target, table, predictor), seconds = timed(work)
+    features, truth, _ = labelled_rows(
+        read_table(test, layout=table.layout), target, predictor.columns
+    )
+    return predictor.outcomes(features, truth).scores()[
+        choices.objective_for(dataset.task == "classify")
+    ], seconds
+
+
+def run_trees(dataset, train, test):
+    both = pl.concat([train, test])
+    truth = both[dataset.target].to_numpy()
+    features = both.drop(dataset.target)
+    is_category = [dtype == pl.String for dtype in features.dtypes]
+    codes = features.with_columns(pl.col(pl.String).rank("dense")).cast(pl.Float64).to_numpy()
+    named = features.with_columns(pl.col(pl.String).fill_null("")).to_pandas()
+    classify = dataset.task == "classify"
+    kind, score = ("Classifier", accuracy_score) if classify else ("Regressor", r2_score)
+    forest, boosted = (
+        getattr(ensemble, name + kind) for name in ("RandomForest", "HistGradientBoosting")
+    )
+    catboost = (CatBoostClassifier if classify else CatBoostRegressor)(
+        cat_features=np.flatnonzero(is_category).tolist(), verbose=False, allow_writing_files=False
+    )
+    peers = {
+        "random forest": (forest(random_state=0, n_jobs=-1), codes),
+        "HistGradientBoosting": (boosted(categorical_features=is_category, random_state=0), codes),
+        "CatBoost": (catboost, named),
+    }
+    cut = len(train)
+    for name, (peer, inputs) in peers.items():
+        _, seconds = timed(lambda peer=peer, inputs=inputs: peer.fit(inputs[:cut], truth[:cut]))
+        yield name, (score(truth[cut:], np.ravel(peer.predict(inputs[cut:]))), seconds)
+
+
+def run_svm(dataset, train, test):
+    peer = make_pipeline(TfidfVectorizer(sublinear_tf=True), LinearSVC())
+    _, seconds = timed(lambda: peer.fit(train["text"], train[dataset.target]))
+    return peer.score(test["text"], test[dataset.target]), seconds
+
+
+def rates(dataset, model, test, score):
+    """Whether the printed interval held, the coverage and its cost, and what abstaining left."""
+    low, high = model.summary.intervals.scores[model.summary.objective]
+    truth = test[dataset.target]
+    if dataset.task == "regress":
+        found = model.predict(test, coverage=COVERAGE)
+        covered = truth.is_between(found["lower"], found["upper"]).mean()
+        width = (found["upper"] - found["lower"]).mean() / truth.std()
+        return low <= score <= high, covered, width, np.nan, np.nan
+    found = model.predict(test, coverage=COVERAGE, max_error=MAX_ERROR)
+    sets = [json.loads(each) for each in found["prediction_set"]]
+    covered = np.mean([label in labels for label, labels in zip(truth, sets, strict=True)])
+    wrong = (found["prediction"] != truth).filter(~found["abstain"])
+    error = wrong.mean() if len(wrong) else np.nan
+    return (
+        low <= score <= high,
+        covered,
+        np.mean(list(map(len, sets))),
+        len(wrong) / len(test),
+        error,
+    )
+
+
+def out_of_scope_auroc(model, test):
+    strangers = nearkin.read(data_folder() / "text/clinc150_oos_test.csv")
+    texts = pl.concat([test[["text"]], strangers[["text"]]])
+    answers = model._knowledge.predictor.answers(texts)
+    remoteness = np.concatenate([each.remoteness for each in answers])
+    return roc_auc_score(np.arange(len(texts)) >= len(test), remoteness)
+
+
+def show_row(name, results):
+    cells = [f"{score:.4f} ({seconds:.1f} s)" for score, seconds in results]
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def show_header(*names):
+    print(f"\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
+
+
+def benchmark_tables(datasets, n_splits):
+    columns = "nearkin", "plain tuned k-NN", "random forest", "HistGradientBoosting", "CatBoost"
+    show_header("Table", *columns)
+    scores, kept = [], {}
+    for dataset in datasets:
+        results, split_rates = defaultdict(list), []
+        for seed in range(n_splits):
+            train, test = dataset.split(seed)
+            model, score, seconds = run_nearkin(dataset, train, test)
+            split_rates.append(rates(dataset, model, test, score))
+            plain = run_without_validation(dataset, train, test, Choices(distance="plain"))
+            found = [
+                ("nearkin", (score, seconds)),
+                (columns[1], plain),
+                *run_trees(dataset, train, test),
+            ]
+            for name, result in found:
+                results[name].append(result)
+        means = [np.mean(results[name], axis=0) for name in columns]
+        show_row(dataset.name + " (R²)" * (dataset.task == "regress"), means)
+        scores.append([score for score, _ in means])
+        kept[dataset.name] = np.array(split_rates, dtype=float)
+
+    leads = np.array(scores)[:, :1] - np.array(scores)
+    print()
+    for name, lead in list(zip(columns, leads.T, strict=True))[1:]:
+        print(
+            f"Level with or above {name}: {np.sum(lead >= -LEVEL)} of {len(lead)}; "
+            f"worst {lead.min():+.4f}"
+        )
+    show_rates(kept)
+
+
+def show_rates(kept):
+    show_header(
+        "Table", "Interval held", "Coverage", "Set size or width", "Answered", "Their error"
+    )
+    for name, splits in kept.items():
+        means = np.nanmean(splits[:, 1:], axis=0)
+        cells = ["" if np.isnan(mean) else f"{mean:.3f}" for mean in means]
+        print(f"| {name} | {splits[:, 0].sum():.0f} of {len(splits)} | {' | '.join(cells)} |")
+    held = np.concatenate([splits[:, 0] for splits in kept.values()])
+    print(f"\nThe printed interval held the test score in {held.sum():.0f} of {len(held)} runs.")
+
+
+def benchmark_texts(datasets, n_splits, embed):
+    columns = ["nearkin", "without class scores", "plain tuned k-NN", "TF-IDF and LinearSVC"]
+    show_header("Texts", *columns, *["with --embed"] * bool(embed))
+    remarks = []
+    for dataset in datasets:
+        results = []
+        for seed in range(n_splits if dataset.name == "sms_spam" else 1):
+            train, test = dataset.split(seed)
+            model, *ours = run_nearkin(dataset, train, test)
+            variants = Choices(class_scores=False), Choices(distance="plain")
+            others = [run_without_validation(dataset, train, test, each) for each in variants]
+            embedded = [run_nearkin(dataset, train, test, embed=embed)[1:]] if embed else []
+            results.append([ours, *others, run_svm(dataset, train, test), *embedded])
+        show_row(dataset.name, np.mean(results, axis=0))
+        if dataset.name == "clinc150":
+            remarks.append(
+                f"\nOut-of-scope AUROC on clinc150: {out_of_scope_auroc(model, test):.3f}"
+            )
+    print(*remarks)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="data sets to run; all by default")
+    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--embed", help="also run the texts with this sentence-transformers model")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    print(machine())
+    if tables := [each for each in TABLES if each.name in arguments.names or not arguments.names]:
+        benchmark_tables(tables, arguments.splits)
+    if texts := [each for each in TEXTS if each.name in arguments.names or not arguments.names]:
+        benchmark_texts(texts, arguments.splits, arguments.embed)
+
+
+if __name__ == "__main__":
+    main()

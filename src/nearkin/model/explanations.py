@@ -1,0 +1,184 @@
+"""`explain`: the stored rows behind a prediction, with their real shares of the vote."""
+
+from dataclasses import dataclass
+from datetime import datetime, time
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import NearkinError
+from nearkin.learn.arrays import Floats, Ints, Matrix
+from nearkin.learn.ballots import Ballots
+from nearkin.learn.neighbors import Groups, eligible_rows, neighbor_tables
+from nearkin.learn.votes import cast
+from nearkin.model.attribution import column_parts, shared_terms
+from nearkin.model.knowledge import Knowledge
+from nearkin.model.predictor import Predictor
+from nearkin.search import Index
+
+_EXCERPT = 240
+_SHARED_TERMS = 8
+# A vote may take in hundreds of rows, and comparing texts term by term is the slow part.
+_MOST_COMPARED = 10
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    """A stored row. `values` has its cells, with long texts cut to an excerpt.
+
+    The ten with the largest shares are also compared with the query: `adds` splits the distance
+    among the columns, `agrees` names those with equal values, and `shared_terms` is for text.
+    """
+
+    id: Any
+    label: Any
+    distance: float
+    share: float
+    values: dict[str, Any]
+    adds: dict[str, float] | None = None
+    agrees: list[str] | None = None
+    shared_terms: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`neighbors` are all the rows that voted, by falling share. The shares sum to 1.
+
+    Summed by label, the largest is the prediction; for numbers it is the share-weighted mean.
+    `runner_up` is the nearest stored row of the class that came second.
+    """
+
+    row: int
+    prediction: Any
+    unfamiliar: bool
+    values: dict[str, Any]
+    neighbors: list[Neighbor]
+    runner_up: Neighbor | None
+
+
+def explain(known: Knowledge, features: pl.DataFrame, row: int | None = None) -> list[Explanation]:
+    if row is not None and not 0 <= row < len(features):
+        raise NearkinError(f"--row {row} is not among the {len(features):,} rows, counted from 0.")
+    rows = range(len(features)) if row is None else [row]
+    return [explain_row(known, features[each : each + 1], each) for each in rows]
+
+
+def explain_row(
+    known: Knowledge, query: pl.DataFrame, row: int, without: Ints | None = None
+) -> Explanation:
+    """Explain a frame of one row, leaving the stored rows `without` out of its vote."""
+    predictor = known.predictor
+    barred = np.zeros(len(known.features), dtype=np.int64)
+    barred[without if without is not None else []] = 1
+    groups = (barred, np.ones(1, dtype=np.int64)) if barred.any() else None
+    answers = predictor.answer(query, groups)
+    voters, shares = _voters(predictor, query, groups)
+
+    point = predictor.views[0].space.points(query)
+    rival = _runner_up(predictor, point, answers.values[0], barred)
+    neighbors = _neighbors(known, query, point, voters, shares)
+    rivals = _neighbors(known, query, point, rival, (rival[:, None] == voters) @ shares)
+    return Explanation(
+        row,
+        known.target.decode(answers.values)[0],
+        bool(answers.unfamiliar[0]),
+        _cells(query)[0],
+        neighbors,
+        rivals[0] if rivals else None,
+    )
+
+
+def _voters(
+    predictor: Predictor, query: pl.DataFrame, groups: Groups | None
+) -> tuple[Ints, Floats]:
+    """The rows that count in any view, and their shares added over the views, largest first."""
+    voters, rows, shares = predictor.electorate, [], []
+    for view in predictor.views:
+        k = min(view.rule.k, eligible_rows(len(view.index), groups))
+        (table,) = neighbor_tables(view.index, view.space.points(query), k, voters.ties, groups)
+        vote = cast(Ballots.of(table, voters.targets, voters.weights, voters.ties), view.rule)
+        rows.append(table.rows)
+        shares.append(view.part * vote.shares())
+    merged, firsts, places = np.unique(np.concatenate(rows), return_index=True, return_inverse=True)
+    totals = np.bincount(places, np.concatenate(shares)).astype(np.float64)
+    order = np.lexsort((firsts, -totals))[: np.count_nonzero(totals)]
+    return merged[order], totals[order]
+
+
+def _runner_up(predictor: Predictor, point: Matrix, shares: Floats, barred: Ints) -> Ints:
+    """The nearest row of the second class or, after a unanimous vote, of any other. Or none."""
+    if not predictor.electorate.n_classes:
+        return np.zeros(0, dtype=np.int64)
+    classes = predictor.electorate.targets
+    winner, second = np.argsort(-shares, kind="stable")[:2]
+    excluded = (classes != second if shares[second] else classes == winner) | (barred > 0)
+    if excluded.all():
+        return np.zeros(0, dtype=np.int64)
+    return predictor.views[0].index.search(point, 1, groups=(excluded, [True]))[1][0]
+
+
+def _neighbors(
+    known: Knowledge, query: pl.DataFrame, point: Matrix, rows: Ints, shares: Floats
+) -> list[Neighbor]:
+    if not len(rows):
+        return []
+    heavier, targets = known.predictor.views[0], known.predictor.electorate.targets[rows]
+    found, order = Index(heavier.stored[rows], heavier.space.metric).search(point, len(rows))
+    distances = found[0][np.argsort(order[0])]
+    labels = known.target.named(targets) if known.target.task == "classify" else targets.tolist()
+    stored = known.features[query.columns][rows]
+    facts = zip(
+        known.ids.gather(rows),
+        labels,
+        distances.tolist(),
+        shares.tolist(),
+        _cells(stored),
+        strict=True,
+    )
+    comparisons = _compare(known.predictor, query, stored[:_MOST_COMPARED], distances)
+    return [
+        Neighbor(*fact, **(comparisons[n] if n < _MOST_COMPARED else {}))
+        for n, fact in enumerate(facts)
+    ]
+
+
+def _compare(
+    predictor: Predictor, query: pl.DataFrame, stored: pl.DataFrame, distances: Floats
+) -> list[dict[str, Any]]:
+    both, asked = pl.concat([query, stored]), np.zeros(len(stored), dtype=np.int64)
+    spaces = [view.space for view in predictor.views]
+    encoded = [space.encoder.transform(both) for space in spaces]
+    parts = column_parts(spaces[0], encoded[0][asked], encoded[0][1:])
+    by_view = [
+        shared_terms(space, matrix[asked], matrix[1:], _SHARED_TERMS)
+        for space, matrix in zip(spaces, encoded, strict=True)
+    ]
+    own = query.row(0, named=True)
+    return [
+        {
+            "adds": {name: float(part[n] * distances[n]) for name, part in parts.items()},
+            "agrees": [name for name, value in theirs.items() if value == own[name]],
+            "shared_terms": max((terms[n] for terms in by_view), key=len),
+        }
+        for n, theirs in enumerate(stored.iter_rows(named=True))
+    ]
+
+
+def _cells(features: pl.DataFrame) -> list[dict[str, Any]]:
+    return [
+        {name: _cell(value) for name, value in row.items()}
+        for row in features.iter_rows(named=True)
+    ]
+
+
+def _cell(value: Any) -> Any:
+    """A stored value as it was typed: 3 rather than 3.0, and a day without its midnight."""
+    match value:
+        case str() if len(value) > _EXCERPT:
+            return value[: _EXCERPT - 1] + "…"
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return int(value)
+        case datetime() if value.time() == time.min:
+            return value.date()
+    return value

@@ -1,0 +1,29 @@
+"""What a model knows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from nearkin.model.examples import feature_frame
+from nearkin.model.predictor import Predictor
+from nearkin.model.target import Target
+from nearkin.reading import Layout, ReadOptions, Table, read_table
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """All that a model needs to answer: how to read a row, and the rows that vote on it."""
+
+    layout: Layout
+    target: Target
+    ids: pl.Series
+    features: pl.DataFrame
+    predictor: Predictor
+
+    def read(self, data: Any, options: ReadOptions, *, labelled: bool = False) -> Table:
+        required = self.predictor.columns + [self.target.column] * labelled
+        return read_table(data, options, layout=self.layout, required=required)
+
+    def features_of(self, table: Table) -> pl.DataFrame:
+        return feature_frame(table, self.predictor.columns)

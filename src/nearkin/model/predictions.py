@@ -1,0 +1,90 @@
+"""The columns that `predict` adds to the user's rows."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import NearkinError
+from nearkin.learn.uncertainty import Calibration
+from nearkin.model.predictor import Answers
+from nearkin.model.target import Target
+
+
+@dataclass(frozen=True)
+class Assurance:
+    """The rates that a user asks predictions to keep."""
+
+    coverage: float | None = None
+    max_error: float | None = None
+
+    def __post_init__(self) -> None:
+        for flag, rate, example in (
+            ("--coverage", self.coverage, 0.9),
+            ("--max-error", self.max_error, 0.05),
+        ):
+            if rate is not None and not (isinstance(rate, Real) and 0 < float(rate) < 1):
+                raise NearkinError(
+                    f"{flag} cannot be {rate!r}. Give a share between 0 and 1, such as {example}."
+                )
+
+    def caveats(self, target: Target, calibration: Calibration) -> Iterator[str]:
+        """What the user should know before relying on the rates. An impossible one is refused."""
+        if self.max_error and target.task == "regress":
+            raise NearkinError(
+                "--max-error is a rate of wrong classes, and this model predicts numbers. "
+                "Give --coverage for intervals."
+            )
+        n_rows = len(calibration.outcomes.truth)
+        rates = {"--coverage": self.coverage and 1 - self.coverage, "--max-error": self.max_error}
+        for flag, rate in rates.items():
+            if rate and not calibration.supports(rate):
+                yield (
+                    f"Only {n_rows:,} rows were there to calibrate on, too few to support that "
+                    f"{flag}. Ask for less, or train on more rows."
+                )
+        if self.max_error and calibration.least_share(self.max_error) == np.inf:
+            yield "No answers were reliable enough for that --max-error, so every row abstains."
+
+
+def prediction_columns(
+    answers: Answers, target: Target, calibration: Calibration, asked: Assurance
+) -> pl.DataFrame:
+    values = answers.values
+    columns: dict[str, object] = {"prediction": target.decode(values)}
+    if target.task == "classify":
+        columns["confidence"] = calibration.confidence(values.max(axis=1))
+    columns["unfamiliar"] = answers.unfamiliar
+    if asked.coverage and target.task == "classify":
+        columns["prediction_set"] = _sets(answers, target, calibration, asked.coverage)
+    elif asked.coverage:
+        half = calibration.half_widths(answers.spreads, asked.coverage)
+        columns |= {"lower": values - half, "upper": values + half}
+    if asked.max_error:
+        columns["abstain"] = values.max(axis=1) < calibration.least_share(asked.max_error)
+    return pl.DataFrame(columns)
+
+
+def beside(cells: pl.DataFrame, ours: pl.DataFrame) -> pl.DataFrame:
+    """The user's cells, then our columns, prefixed where a name is taken."""
+    # Without regard to case, which a spreadsheet or a database would not tell apart.
+    taken = {name.casefold() for name in cells.columns}
+
+    def free(name: str) -> str:
+        return free(f"nearkin_{name}") if name in taken else name
+
+    return cells.hstack(ours.rename(free))
+
+
+def _sets(answers: Answers, target: Target, calibration: Calibration, coverage: float) -> pl.Series:
+    """Each row's set as a JSON list, the likeliest label first."""
+    labels = target.labels.to_list()
+    sizes = calibration.class_sets(answers.values, coverage).sum(axis=1)
+    rankings = np.argsort(-answers.values, axis=1, kind="stable")
+    sets = (
+        [labels[code] for code in codes[:size]] for codes, size in zip(rankings, sizes, strict=True)
+    )
+    return pl.Series([json.dumps(each, ensure_ascii=False) for each in sets], dtype=pl.String)

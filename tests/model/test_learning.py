@@ -1,0 +1,137 @@
+import pickle
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import nearkin
+from tests.conftest import unavailable
+from tests.tables import messages, noise, orchard
+
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def needles(n_rows, seed, numbers):
+    """Two columns that matter, and only together, among fifteen."""
+    table = noise(n_rows, 15, seed)
+    product = pl.col("x0") * pl.col("x1")
+    return table.with_columns(y=product if numbers else product > 0)
+
+
+@pytest.mark.parametrize("numbers", [False, True])
+def test_a_learned_distance_finds_the_columns_that_matter(numbers):
+    known, new = needles(500, 0, numbers), needles(500, 1, numbers)
+    auto, plain = (
+        nearkin.train(known, "y", test=new, distance=d).summary for d in ("auto", "plain")
+    )
+    assert auto.scores[auto.objective] > plain.scores[plain.objective] + 0.15
+    assert set(list(auto.importance)[:2]) == {"x0", "x1"}
+    assert auto.settings.distance != "plain"
+
+
+@pytest.mark.parametrize("table", [orchard(), messages(), orchard(120).hstack(messages())])
+def test_a_row_is_at_distance_0_from_its_copy_in_a_saved_learned_model(tmp_path, table):
+    model = nearkin.train(table, table.columns[-1], test=table, distance="learned")
+    model.save(tmp_path / "model")
+    loaded = nearkin.load(tmp_path / "model")
+    assert all(view.distance != "plain" for view in loaded.summary.settings.views)
+    assert loaded.predict(table).equals(model.predict(table))
+    assert min(each.distance for each in loaded.explain(table, row=5)[0].neighbors) == 0
+
+
+def test_random_labels_on_text_score_like_chance():
+    table = messages(300).with_columns(topic=noise(300, 1)["y"])
+    summary = nearkin.train(pl.concat([table] * 3), "topic", distance="learned").summary
+    assert summary.scores["accuracy"] == pytest.approx(0.5, abs=0.08)
+
+
+def test_numbers_are_learned_from_text():
+    table = messages(200).with_columns(topic=pl.col("topic").rank("dense") * 10.5)
+    model = nearkin.train(table[:150], "topic", task="regress", test=table[150:])
+    assert model.summary.scores["r2"] > 0.9
+
+
+def test_auto_estimators_take_frames_and_texts_inside_scikit_learns_tools():
+    fruit = orchard().to_pandas()
+    classifier = nearkin.AutoKNNClassifier()
+    assert (
+        cross_val_score(classifier, fruit.drop(columns="fruit"), fruit["fruit"], cv=2).mean() > 0.7
+    )
+    search = GridSearchCV(nearkin.AutoKNNRegressor(), {"distance": ["plain", "learned"]}, cv=2)
+    assert search.fit(fruit.drop(columns="price"), fruit["price"]).best_score_ > 0.7
+
+    texts, topics = (column.to_list() for column in messages())
+    fitted = pickle.loads(pickle.dumps(clone(classifier).fit(texts, topics)))
+    assert fitted.predict(["refund my payment", "README.md parcel"]).tolist() == [
+        "billing",
+        "delivery",
+    ]
+    assert fitted.predict_proba(["reset"]).sum() == pytest.approx(1)
+
+
+def test_auto_estimators_predict_as_train_does():
+    known, new = orchard(), orchard(seed=1)
+    fitted = nearkin.AutoKNNRegressor().fit(known.drop("price"), known["price"])
+    expected = nearkin.train(known, "price", test=new).predict(new)["prediction"]
+    np.testing.assert_array_equal(fitted.predict(new), expected)
+
+
+@parametrize_with_checks(
+    [nearkin.AutoKNNClassifier(distance="plain"), nearkin.AutoKNNRegressor(distance="plain")],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "a weight of 2 is not two copies"
+    },
+)
+def test_auto_estimators_keep_scikit_learns_contract(estimator, check):
+    check(estimator)
+
+
+def test_without_the_extra_embedding_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(nearkin.NearkinError, match=r'pip install "\.\[embed\]"'):
+        nearkin.train(messages(), "topic", embed=EMBEDDER)
+
+
+def test_an_embedding_is_made_once_a_text_and_checked_on_load(tmp_path, monkeypatch):
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError:
+        unavailable('needs the embed extra: pip install ".[embed]"')
+    network, folder = SentenceTransformer(EMBEDDER), str(tmp_path / "embedder")
+    network.save(folder)
+    embedded, encode = [], SentenceTransformer.encode
+    monkeypatch.setattr(
+        SentenceTransformer,
+        "encode",
+        lambda self, texts, **k: embedded.extend(texts) or encode(self, texts, **k),
+    )
+    # No two texts share a word, so only their meaning can bring them together.
+    animals = ["dog", "cat", "horse", "rabbit", "tiger", "sheep", "goat", "wolf", "lion", "otter"]
+    cities = [
+        "paris",
+        "tokyo",
+        "lima",
+        "berlin",
+        "vienna",
+        "cairo",
+        "lisbon",
+        "oslo",
+        "rome",
+        "bern",
+    ]
+    table = pl.DataFrame({"text": animals + cities, "kind": ["animal"] * 10 + ["city"] * 10})
+    model = nearkin.train(table, "kind", kind={"text": "text"}, embed=folder)
+    assert sorted(filter(None, embedded)) == sorted(table["text"])
+    assert model.summary.scores["accuracy"] >= 0.9
+    model.save(tmp_path / "model")
+    found = nearkin.load(tmp_path / "model").predict(["giraffe", "helsinki"])
+    assert found["prediction"].to_list() == ["animal", "city"]
+
+    next(network.parameters()).data[0, 0] += 1
+    network.save(folder)
+    with pytest.raises(nearkin.NearkinError, match="is not the one that this model was trained"):
+        nearkin.load(tmp_path / "model")
