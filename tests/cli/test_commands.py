@@ -149,3 +149,33 @@ def test_help_loads_no_numerical_library():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "--target" in result.stdout
     assert result.stdout.endswith("set()\n")
+
+
+def test_predict_adds_the_uncertainty_that_is_asked_for(run, trained):
+    result = run("predict fruit.nearkin new.csv --coverage 0.9 --max-error 0.1")
+    added = ["prediction", "confidence", "unfamiliar", "prediction_set", "abstain"]
+    assert pl.read_csv(io.StringIO(result.out)).columns[6:] == added
+    assert "not guaranteed" in result.err
+
+
+def test_explain_shows_the_voters_of_one_row_or_all(run, trained):
+    rows = run("explain fruit.nearkin new.csv --json").json["rows"]
+    assert len(rows) == 30
+    assert {"id", "label", "distance", "share"} <= set(rows[3]["neighbors"][0])
+    shown = run("explain fruit.nearkin new.csv --row 3").out
+    assert shown.startswith(f"Row 3: {rows[3]['prediction']}")
+    assert all(f"id {each['id']}: {each['label']}," in shown for each in rows[3]["neighbors"])
+    assert "not among the 30 rows" in run("explain fruit.nearkin new.csv --row 30").err
+
+
+def test_audit_ranks_its_findings_and_writes_every_row(run):
+    pl.concat([orchard(), orchard()[:2]]).with_columns(crate=pl.col("fruit") + "s").write_csv(
+        "f.csv"
+    )
+    result = run("audit f.csv --target fruit --distance plain -o audit.csv")
+    assert "Surplus copies: 2" in result.out
+    assert "'crate' alone" in result.out
+    rows = pl.read_csv("audit.csv")
+    assert {"id", "label_doubt", "suggested", "duplicate_of", "outlier"} <= set(rows.columns)
+    assert rows["duplicate_of"][-2:].to_list() == [0, 1]
+    assert run("audit f.csv --target fruit --distance plain --json").json["copies"]["count"] == 2

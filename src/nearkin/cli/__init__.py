@@ -28,6 +28,8 @@ app.command(commands.inspect, sort_key=1)
 app.command(commands.train, sort_key=2)
 app.command(commands.predict, sort_key=3)
 app.command(commands.evaluate, sort_key=4)
+app.command(commands.explain, sort_key=5)
+app.command(commands.audit, sort_key=6)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

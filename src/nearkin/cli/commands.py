@@ -7,10 +7,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from nearkin.cli import flags, results, terminal
+from nearkin.cli import evidence, flags, results, terminal
 from nearkin.errors import NearkinError
 from nearkin.files import check_writable
 from nearkin.wording import counted
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from nearkin.model.model import Batch
+    from nearkin.model.options import Distance
+    from nearkin.reading import Table, Written
 
 _log = logging.getLogger(__name__)
 
@@ -121,15 +124,9 @@ def predict(
             written = write_table(map(_inert_cells, batches) if to_screen else batches, output)
     if coverage or max_error:
         terminal.note("These rates were measured in validation. They are not guaranteed.")
-    if written.escaped:
-        terminal.note(
-            f"Put an apostrophe before {counted(written.escaped, 'cell')} that a spreadsheet would "
-            "run as a formula. Write .xlsx, .parquet or .jsonl to keep cells as they are."
-        )
+    _tell_writing(written, output)
     if as_json:
         terminal.say_json(asdict(written) | {"output": output})
-    elif output:
-        terminal.note(f"Wrote {counted(written.rows, 'row')} to {output}")
 
 
 def evaluate(
@@ -158,6 +155,96 @@ def evaluate(
     else:
         results.show_evaluation(evaluation)
     terminal.warn(evaluation.warnings)
+
+
+def explain(
+    model: Path,
+    data: flags.Data,
+    /,
+    *,
+    row: int | None = None,
+    as_json: flags.Json = False,
+    reading: flags.Reading = flags.Reading(),
+) -> None:
+    """Show the stored examples that voted on each prediction.
+
+    Args:
+        model: A file that `train` saved.
+        data: A file, a folder of documents, or - for standard input.
+        row: Explain only this data row, counted from 0.
+    """
+    with terminal.progress("Reading"):
+        from nearkin.model import load
+        from nearkin.model.explanations import explain_rows
+        from nearkin.reading import ReadOptions
+
+        known = load(model)._knowledge
+        table = known.read(data, ReadOptions(**reading.keywords()))
+        explanations = explain_rows(known, known.features_of(table), row)
+    _tell_reading(table)
+    if as_json:
+        terminal.say_json({"rows": list(map(asdict, explanations))})
+    else:
+        for explanation in explanations:
+            evidence.show_explanation(explanation, known.target.task == "classify")
+
+
+def audit(
+    *data: flags.Data,
+    output: flags.Output = None,
+    kind: flags.Kinds = (),
+    distance: str | None = None,
+    seed: int = 0,
+    threads: flags.Threads = None,
+    as_json: flags.Json = False,
+    goal: flags.Goal = flags.Goal(),
+    columns: flags.Columns = flags.Columns(),
+    reading: flags.Reading = flags.Reading(),
+) -> None:
+    """Find likely wrong labels, copies, outliers and columns that leak the target.
+
+    Args:
+        data: Files to join by column name, a folder of class folders, or - for standard input.
+        output: Write every row's findings to this .csv, .tsv, .xlsx, .parquet or .jsonl file.
+        distance: plain is quicker; auto (default) finds more wrong labels.
+        seed: Fixes the folds and all other chance.
+    """
+    _check_output(output, *data)
+    with terminal.progress("Reading"):
+        from nearkin.model.auditing import audit_table
+        from nearkin.model.examples import columns_wanted
+        from nearkin.model.options import Choices, Goal, Roles, core_limit
+        from nearkin.reading import ReadOptions, read_table, write_table
+
+        asked, roles = Goal.of(**goal.keywords()), Roles(**columns.keywords())
+        choices = Choices(distance=cast("Distance", distance or "auto"), seed=seed)
+        options, wanted = ReadOptions(**reading.keywords()), partial(columns_wanted, asked, roles)
+        table = read_table(_source(data), options, kinds=flags.kinds(kind), wanted=wanted)
+        with core_limit(threads):
+            found = audit_table(table, asked, roles, choices)
+    _tell_reading(table)
+    if as_json:
+        terminal.say_json(found.findings(evidence.MOST_FINDINGS))
+    else:
+        evidence.show_audit(found)
+    if output:
+        _tell_writing(write_table([found.rows], output), output)
+
+
+def _tell_reading(table: Table) -> None:
+    for line in table.notes:
+        terminal.note(line)
+    terminal.warn(doubt.message for doubt in table.doubts)
+
+
+def _tell_writing(written: Written, output: Path | None) -> None:
+    if written.escaped:
+        terminal.note(
+            f"Put an apostrophe before {counted(written.escaped, 'cell')} that a spreadsheet would "
+            "run as a formula. Write .xlsx, .parquet or .jsonl to keep cells as they are."
+        )
+    if output:
+        terminal.note(f"Wrote {counted(written.rows, 'row')} to {output}")
 
 
 def _source(data: tuple[str, ...]) -> Path | str | list[Path | str]:

@@ -1,22 +1,64 @@
 """Signs that a row is wrong, from the votes on it and the distances around it."""
 
-import numpy as np
+from dataclasses import dataclass
+from typing import Self
 
-from nearkin.learn.arrays import Floats, are_classes
+import numpy as np
+from scipy.sparse import issparse
+
+from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, are_classes
 from nearkin.learn.scores import Outcomes
+from nearkin.search import Index
+
+LIKELY_WRONG = 0.85
+"""The doubt at which another class leads by 70% of the vote, or an error is 5 times the usual."""
+
+# The third neighbour, so that two odd rows cannot vouch for each other.
+_NEIGHBORS = 3
+_NEAR_COPY = 0.1
+_NEAR_COPIES_BY_CHANCE = 0.0003
 
 
 def label_doubts(outcomes: Outcomes) -> Floats:
-    """From 0 to 1: how firmly a row's neighbours speak against its label.
-
-    Above one half, they chose another class, or a number far off for how well they agree.
-    """
+    """From 0 to 1: how firmly a row's neighbours speak against its label."""
     if are_classes(outcomes.truth):
         # A hard row splits the vote, while a wrong label loses to one clear winner.
-        against = np.where(
-            outcomes.right, 0, outcomes.winning_share * (1 - outcomes.true_share) ** 4
-        )
-        return np.where(outcomes.right, (1 - outcomes.true_share) / 2, (1 + against) / 2)
+        return (1 - outcomes.true_share + outcomes.winning_share * ~outcomes.right) / 2
     errors = np.abs(outcomes.truth - outcomes.predicted)
-    usual = 2 * (outcomes.spread + errors.mean())
-    return np.divide(errors, errors + usual, out=np.zeros_like(errors), where=errors > 0)
+    usual = (outcomes.spread + errors.mean()) / 2
+    pivot = 5 * usual * (1 - LIKELY_WRONG) / LIKELY_WRONG
+    return np.divide(errors, errors + pivot, out=np.zeros_like(errors), where=errors > 0)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """For distinct rows: the nearest other, whether that is a near-copy, and how alone the row is.
+
+    `isolation` is the distance to the third neighbour, over the median of that distance.
+    """
+
+    nearest: Ints
+    is_near_copy: Bools
+    isolation: Floats
+    is_outlier: Bools
+
+    @classmethod
+    def of(cls, points: Matrix, metric: str) -> Self:
+        n_rows, width = points.shape
+        if n_rows <= _NEIGHBORS:
+            nobody = np.zeros(n_rows, dtype=bool)
+            return cls(np.arange(n_rows), nobody, np.ones(n_rows), nobody)
+        distances, rows = Index(points, metric).search(None, _NEIGHBORS)
+        low, usual, high = np.quantile(distances[:, -1], [0.25, 0.5, 0.75])
+        # In few dimensions, unrelated rows often fall within a tenth of the usual distance.
+        ratio = (
+            _NEAR_COPY
+            if issparse(points)
+            else min(_NEAR_COPY, _NEAR_COPIES_BY_CHANCE ** (1 / width))
+        )
+        is_outlier = distances[:, -1] > max(high + 3 * (high - low), 3 * usual)
+        if metric == "cosine":
+            # Cosine distance stops at 1, where a text shares no term with any other.
+            is_outlier |= (distances[:, 0] >= 1) & (high < 1)
+        isolation = distances[:, -1] / (usual or 1.0)
+        return cls(rows[:, 0], distances[:, 0] <= ratio * usual, isolation, is_outlier)

@@ -111,7 +111,7 @@ def take_examples(table: Table, target: Target, roles: Roles) -> Intake:
         groups=None if roles.group is None else _groups(table, roles.group, rows),
         times=None if roles.time is None else _times(table, roles.time, rows),
     )
-    ids = _ids(table, roles.id_column, rows)
+    ids = row_ids(table, roles.id_column, rows)
     return Intake(examples, ids, int((~labelled).sum()), int(labelled.sum()) - len(rows), unused)
 
 
@@ -232,7 +232,7 @@ def _times(table: Table, name: str, rows: Ints) -> Floats:
     return times.to_numpy()
 
 
-def _ids(table: Table, name: str | None, rows: Ints) -> pl.Series:
+def row_ids(table: Table, name: str | None, rows: Ints) -> pl.Series:
     if name is None:
         return table.values["path"].gather(rows) if table.documents else pl.Series("id", rows)
     column = table.column(name)

@@ -1,5 +1,6 @@
 """`explain`: the stored rows behind a prediction, with their real shares of the vote."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, time
 from typing import Any
@@ -57,11 +58,13 @@ class Explanation:
     runner_up: Neighbor | None
 
 
-def explain(known: Knowledge, features: pl.DataFrame, row: int | None = None) -> list[Explanation]:
+def explain_rows(
+    known: Knowledge, features: pl.DataFrame, row: int | None
+) -> Iterator[Explanation]:
     if row is not None and not 0 <= row < len(features):
         raise NearkinError(f"--row {row} is not among the {len(features):,} rows, counted from 0.")
     rows = range(len(features)) if row is None else [row]
-    return [explain_row(known, features[each : each + 1], each) for each in rows]
+    return (explain_row(known, features[each : each + 1], each) for each in rows)
 
 
 def explain_row(
@@ -126,7 +129,7 @@ def _neighbors(
     heavier, targets = known.predictor.views[0], known.predictor.electorate.targets[rows]
     found, order = Index(heavier.stored[rows], heavier.space.metric).search(point, len(rows))
     distances = found[0][np.argsort(order[0])]
-    labels = known.target.named(targets) if known.target.task == "classify" else targets.tolist()
+    labels = known.target.named(targets)
     stored = known.features[query.columns][rows]
     facts = zip(
         known.ids.gather(rows),

@@ -12,7 +12,7 @@ import polars as pl
 from nearkin.model import storage
 from nearkin.model.cautions import about_new_labels
 from nearkin.model.examples import labelled_rows
-from nearkin.model.explanations import Explanation, explain
+from nearkin.model.explanations import Explanation, explain_rows
 from nearkin.model.knowledge import Knowledge
 from nearkin.model.predictions import Assurance, beside, prediction_columns
 from nearkin.model.record import Record
@@ -67,7 +67,7 @@ class Model:
         """For each row of `data`, or for one counted from 0: the stored rows that voted."""
         known = self._knowledge
         features = known.features_of(known.read(data, ReadOptions(**reading)))
-        return explain(known, features, row)
+        return list(explain_rows(known, features, row))
 
     def evaluate(self, data: Any, **reading: Any) -> Evaluation:
         """Score the model, and the baseline, on the rows of `data` that have a label."""

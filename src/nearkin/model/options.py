@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 from threadpoolctl import threadpool_limits
 
@@ -31,6 +31,17 @@ class Goal:
     task: Task | None = None
     bins: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        target: str | None = None,
+        task: Task | None = None,
+        bins: str | float | Iterable[float] | None = None,
+        labels: str | Iterable[str] | None = None,
+    ) -> Self:
+        """From lists, or from strings with commas in them, as the flags give."""
+        return cls(target, task, _edges(bins), names(labels))
 
     def __post_init__(self) -> None:
         _check_choice("--task", self.task, Task | None)
@@ -116,7 +127,7 @@ def core_limit(threads: int | None) -> AbstractContextManager[object]:
     return threadpool_limits(threads)
 
 
-def edges(given: str | float | Iterable[float] | None) -> tuple[float, ...]:
+def _edges(given: str | float | Iterable[float] | None) -> tuple[float, ...]:
     try:
         return tuple(map(float, names(str(given) if isinstance(given, int | float) else given)))
     except ValueError:

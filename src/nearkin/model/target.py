@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError, listing
-from nearkin.learn.arrays import Floats, Ints, Targets
+from nearkin.learn.arrays import Floats, Targets
 from nearkin.model.options import Goal, Task
 from nearkin.reading import Kind, Table
 
@@ -73,12 +73,11 @@ class Target:
 
     def decode(self, answers: Floats) -> pl.Series:
         """Predictions, from predicted numbers or class probabilities."""
-        if self.task == "regress":
-            return pl.Series("prediction", answers, dtype=pl.Float64)
-        return self.named(answers.argmax(axis=1)).alias("prediction")
+        return self.named(answers.argmax(axis=1) if self.task == "classify" else answers)
 
-    def named(self, codes: Ints) -> pl.Series:
-        return self.labels.gather(codes)
+    def named(self, targets: Targets) -> pl.Series:
+        """The labels for class codes. Numbers stand for themselves."""
+        return self.labels.gather(targets) if self.task == "classify" else pl.Series(targets)
 
 
 def _target_column(table: Table, goal: Goal) -> str:

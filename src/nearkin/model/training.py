@@ -26,9 +26,7 @@ from nearkin.model.options import (
     Select,
     Task,
     core_limit,
-    edges,
     listed,
-    names,
 )
 from nearkin.model.record import Record
 from nearkin.model.summarising import summarise
@@ -71,7 +69,7 @@ def train(
     of `nearkin train`, and those of `nearkin.read` are accepted too. What training found is in the
     model's `summary`.
     """
-    goal = Goal(target, task, edges(bins), names(labels))
+    goal = Goal.of(target, task, bins, labels)
     roles = Roles(listed(drop), listed(features), id_column, sample_weight, group, time)
     choices = Choices(k, metric, vote, ties, max_terms, distance, select, objective, copies, seed)
     options = ReadOptions(**reading)

@@ -41,9 +41,7 @@ class Plan:
             steps = f" in {len(folds)} steps" if len(folds) > 1 else ""
             return cls("time", f"the latest rows, predicted from earlier ones{steps}", folds)
 
-        groups = examples.kept_together(choices.copies)
-        if (groups == groups[0]).all():
-            raise NearkinError(_why_unsplittable(examples))
+        groups = splittable_groups(examples, choices)
         folds = grouped_folds(groups, examples.targets, n_parts, choices.seed)
         whole = ["each group"] * (examples.groups is not None)
         whole += ["copies"] * (choices.copies == "together" and examples.surplus_copies > 0)
@@ -131,6 +129,13 @@ def has_two_scores(examples: Examples) -> bool:
     split_at_random = examples.groups is None and examples.times is None
     common = examples.surplus_copies >= _COMMON_COPIES * len(examples)
     return split_at_random and common and len(examples) - examples.surplus_copies > 1
+
+
+def splittable_groups(examples: Examples, choices: Choices) -> Ints:
+    groups = examples.kept_together(choices.copies)
+    if (groups == groups[0]).all():
+        raise NearkinError(_why_unsplittable(examples))
+    return groups
 
 
 def _why_unsplittable(examples: Examples) -> str:
