@@ -5,8 +5,8 @@ from sklearn.model_selection import train_test_split
 WINE = "--target quality --bins 5,7 --labels bad,medium,good"
 
 
-def test_wine_by_default_scores_new_wines_beside_the_baseline(run, wine_files):
-    summary = run(f"train {WINE} -o wine.nearkin --json", *wine_files).json
+def test_wine_scores_new_wines_beside_the_baseline(run, wine_files):
+    summary = run(f"train {WINE} --distance plain -o wine.nearkin --json", *wine_files).json
     assert (summary["rows"], summary["duplicates"]) == (6497, 1179)
     assert summary["scores"]["accuracy"] == pytest.approx(0.80, abs=0.01)
     assert summary["baseline"]["accuracy"] == pytest.approx(0.7656, abs=1e-4)

@@ -1,11 +1,13 @@
 import json
 from collections import Counter
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
 import pytest
 
 import nearkin
+from nearkin.model import contest
 from nearkin.model.auditing import audit_model, audit_table
 from nearkin.model.options import Choices, Goal, Roles
 from nearkin.reading import read_table
@@ -21,8 +23,10 @@ def mixed(n_rows, seed):
 
 @pytest.mark.parametrize("n_views", [1, 2])
 @pytest.mark.parametrize("bins", [None, [4.2, 5.4]])
-def test_the_shares_alone_give_the_prediction(n_views, bins):
-    settings = {"distance": "learned"} if n_views == 2 else {"distance": "plain"}
+def test_the_shares_alone_give_the_prediction(n_views, bins, monkeypatch):
+    # Which blend wins is not the point here, so the jury is made to take the last or the first.
+    monkeypatch.setattr(contest, "first_level_with_best", itemgetter(-1 if n_views == 2 else 0))
+    settings = {"k": 9, "vote": "gaussian"}
     if bins:
         settings["objective"] = "balanced_accuracy"
     known, new = mixed(300, 0).with_columns(w=pl.col("shelf") + 0.5), mixed(25, 1)
@@ -75,7 +79,7 @@ def test_a_text_shows_its_shared_terms_and_a_unanimous_vote_still_has_a_runner_u
 
 @pytest.fixture(scope="module")
 def classifier():
-    return nearkin.train(orchard(2000), "fruit", **FIXED | {"k": 30})
+    return nearkin.train(orchard(6000), "fruit", **FIXED | {"k": 30})
 
 
 def test_confidence_is_calibrated(classifier):

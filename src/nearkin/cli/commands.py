@@ -215,7 +215,10 @@ def audit(
         from nearkin.model.examples import columns_wanted
         from nearkin.model.options import Choices, Goal, Roles, core_limit
         from nearkin.reading import ReadOptions, read_table, write_table
+        from nearkin.reading.writing import check_format
 
+        if output:
+            check_format(output)
         asked, roles = Goal.of(**goal.keywords()), Roles(**columns.keywords())
         choices = Choices(distance=cast("Distance", distance or "auto"), seed=seed)
         options, wanted = ReadOptions(**reading.keywords()), partial(columns_wanted, asked, roles)

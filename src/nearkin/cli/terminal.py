@@ -48,7 +48,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: st
     """Aligned columns: `align` has an `l` or `r` for each. By default only the first is left."""
     lines = [[_shortened(inert(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    sides = (align or "l").ljust(len(widths), "r")
+    sides = (align or "l").ljust(len(widths), "r")[: len(widths)]
     for number, line in enumerate(lines):
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
         cells = [

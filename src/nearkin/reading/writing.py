@@ -53,6 +53,11 @@ def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> Written:
         return write(batches, draft)
 
 
+def check_format(path: Path) -> None:
+    """Refuse a name that asks for no known format now, rather than after the work."""
+    _writer_for(path)
+
+
 def _writer_for(path: Path) -> Writer:
     writers: dict[str, Writer] = {
         ".csv": partial(_write_delimited, separator=",", opener=open),
