@@ -175,7 +175,7 @@ def test_audit_ranks_its_findings_and_writes_every_row(run):
     result = run("audit f.csv --target fruit --distance plain -o audit.csv")
     assert "Surplus copies: 2" in result.out
     assert "'crate' alone" in result.out
-    rows = pl.read_csv("audit.csv")
+    rows = pl.read_csv("audit.csv", infer_schema_length=None)
     assert {"id", "label_doubt", "suggested", "duplicate_of", "outlier"} <= set(rows.columns)
     assert rows["duplicate_of"][-2:].to_list() == [0, 1]
     assert run("audit f.csv --target fruit --distance plain --json").json["copies"]["count"] == 2

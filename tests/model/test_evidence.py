@@ -97,7 +97,8 @@ def test_sets_cover_and_are_never_empty(classifier, coverage):
     sets = list(map(json.loads, found["prediction_set"]))
     assert [labels[0] for labels in sets] == found["prediction"].to_list()
     covered = np.mean([fruit in labels for fruit, labels in zip(found["fruit"], sets, strict=True)])
-    assert coverage - 0.02 < covered < max(coverage, 0.86) + 0.03
+    accuracy = (found["prediction"] == found["fruit"]).mean()
+    assert coverage - 0.02 < covered < max(coverage, accuracy) + 0.02
 
 
 def test_abstaining_keeps_the_error_down(classifier):
