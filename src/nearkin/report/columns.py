@@ -1,0 +1,179 @@
+"""The data in numbers: each column alone, in pairs, and against the target."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.learn.arrays import Floats, Ints
+from nearkin.model import Model
+from nearkin.reading import Kind, Layout
+from nearkin.report.distributions import Histogram, Levels, distribution, numbers
+
+MOST_CLASSES_DRAWN = 26
+_MOST_DISTRIBUTIONS = 36
+_MOST_CORRELATED = 16
+_LEADING_FEATURES = 6
+_MOST_RAW_VALUES, _STRETCHES = 15, 10
+# This many rows fix a correlation to within about 0.01.
+_MOST_ROWS = 20_000
+
+
+def sample_rows(n_rows: int, most: int) -> Ints:
+    """At most so many row numbers, at random but the same every time, in rising order."""
+    return np.sort(np.random.default_rng(0).permutation(n_rows)[:most])
+
+
+@dataclass(frozen=True)
+class ColumnFacts:
+    name: str
+    kind: Kind
+    missing: int
+    distinct: int
+    spread: Levels | Histogram | None
+
+    @classmethod
+    def of(cls, column: pl.Series, kind: Kind, *, drawn: bool = True) -> Self:
+        spread = distribution(column, kind) if drawn else None
+        return cls(column.name, kind, column.null_count(), column.drop_nulls().n_unique(), spread)
+
+
+@dataclass(frozen=True)
+class Correlations:
+    """Pearson's r among the `names` picked from `candidates` columns; NaN where it has no value."""
+
+    names: list[str]
+    matrix: Floats
+    candidates: int
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Floats], *, last_is_target: bool) -> Self:
+        matrix = _pairwise_correlations(np.column_stack(list(columns.values())))
+        sizes = np.nan_to_num(np.abs(matrix))
+        np.fill_diagonal(sizes, 0)
+        strengths = np.append(sizes[-1, :-1], 2) if last_is_target else sizes.max(axis=0)
+        kept = np.sort(np.argsort(-strengths, kind="stable")[:_MOST_CORRELATED])
+        names = list(columns)
+        return cls([names[place] for place in kept], matrix[np.ix_(kept, kept)], len(names))
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Rows by class, raw target value or stretch of values. `places` names or locates each."""
+
+    by: str
+    codes: Ints
+    places: list[str] | Floats
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        known, amounts = model._knowledge, model._record.amounts
+        if amounts is not None:
+            values, codes = np.unique(amounts, return_inverse=True)
+            if len(values) <= _MOST_RAW_VALUES:
+                return cls("value", codes, values)
+        targets = known.predictor.electorate.targets
+        if known.target.task == "classify":
+            return cls("class", targets, known.target.names)
+        edges = np.quantile(targets, np.arange(1, _STRETCHES) / _STRETCHES)
+        _, codes = np.unique(np.searchsorted(edges, targets), return_inverse=True)
+        return cls("tenth", codes, np.bincount(codes, targets) / np.bincount(codes))
+
+    def means(self, name: str, values: Floats, rows: Ints | slice = slice(None)) -> "Means":
+        present = ~np.isnan(values)
+        codes, values = self.codes[rows][present], values[present]
+        sizes = np.bincount(codes, minlength=len(self.places))
+        divisors = np.maximum(sizes, 1)
+        means = np.bincount(codes, values, len(sizes)) / divisors
+        within = np.bincount(codes, (values - means[codes]) ** 2, len(sizes))
+        errors = np.sqrt(within / np.maximum(sizes - 1, 1) / divisors)
+        total = len(values) * values.var()
+        explained = max(0.0, float(1 - within.sum() / total)) if total else 0.0
+        largest = np.argsort(-sizes, kind="stable")[:MOST_CLASSES_DRAWN]
+        shown = np.sort(largest[sizes[largest] > 0])
+        return Means(name, np.asarray(self.places)[shown], means[shown], errors[shown], explained)
+
+
+@dataclass(frozen=True)
+class Means:
+    """A feature's mean and standard error in each group, and the variance that groups explain."""
+
+    name: str
+    places: np.ndarray
+    means: Floats
+    errors: Floats
+    explained: float
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    """`correlations` come from `sampled` of the rows, and everything else from all of them."""
+
+    rows: int
+    sampled: int
+    columns: list[ColumnFacts]
+    correlations: Correlations | None
+    target: ColumnFacts | None = None
+    grouped_by: str = ""
+    means: tuple[Means, ...] = ()
+
+    @classmethod
+    def of_table(cls, frame: pl.DataFrame, layout: Layout) -> Self:
+        rows = sample_rows(len(frame), _MOST_ROWS)
+        varying = _varying_numbers(frame, rows)
+        correlations = Correlations.of(varying, last_is_target=False) if len(varying) > 1 else None
+        return cls(len(frame), len(rows), _column_facts(frame, layout, frame.columns), correlations)
+
+    @classmethod
+    def of_model(cls, model: Model) -> Self:
+        known, amounts = model._knowledge, model._record.amounts
+        frame, grouping = known.features, Grouping.of(model)
+        rows = sample_rows(len(frame), _MOST_ROWS)
+        varying = _varying_numbers(frame, rows)
+        leading = sorted(varying, key=lambda n: -grouping.means(n, varying[n], rows).explained)
+        means = (grouping.means(name, numbers(frame[name])) for name in leading[:_LEADING_FEATURES])
+        if amounts is not None:
+            varying[known.target.column] = numbers(pl.Series(amounts[rows]))
+        correlations = None
+        if len(varying) > 1:
+            correlations = Correlations.of(varying, last_is_target=amounts is not None)
+        columns = _column_facts(frame, known.layout, [*model.summary.importance, *frame.columns])
+        target = _target_facts(model)
+        return cls(len(frame), len(rows), columns, correlations, target, grouping.by, tuple(means))
+
+
+def _column_facts(frame: pl.DataFrame, layout: Layout, ranked: list[str]) -> list[ColumnFacts]:
+    """Every column in the table's order, with distributions for the first few of `ranked`."""
+    kinds = {column.name: column.kind for column in layout.columns}
+    drawable = [name for name in dict.fromkeys(ranked) if kinds[name] not in ("id", "empty")]
+    drawn = drawable[:_MOST_DISTRIBUTIONS]
+    return [ColumnFacts.of(each, kinds[each.name], drawn=each.name in drawn) for each in frame]
+
+
+def _target_facts(model: Model) -> ColumnFacts:
+    target, values = model._knowledge.target, model._knowledge.predictor.electorate.targets
+    if target.task == "regress":
+        return ColumnFacts.of(pl.Series(target.column, values), "number")
+    counts = Levels.of(target.named(values).cast(pl.String), MOST_CLASSES_DRAWN)
+    return ColumnFacts(target.column, "category", 0, len(target.labels), counts)
+
+
+def _varying_numbers(frame: pl.DataFrame, rows: Ints) -> dict[str, Floats]:
+    numeric = (column.gather(rows) for column in frame if column.dtype.is_numeric())
+    return {each.name: numbers(each) for each in numeric if each.drop_nulls().n_unique() > 1}
+
+
+def _pairwise_correlations(values: Floats) -> Floats:
+    """Each pair's r over the rows where both have a value, from four matrix products."""
+    present = (~np.isnan(values)).astype(np.float64)
+    centred = np.nan_to_num(values - np.nanmean(values, axis=0))
+    centred /= np.abs(centred).max(axis=0).clip(min=np.finfo(float).tiny)
+    sizes, sums = present.T @ present, centred.T @ present
+    squares = sizes * ((centred**2).T @ present)
+    # Where a column is constant over the shared rows, this difference is rounding error alone.
+    variances = squares - sums**2
+    variances[variances <= 1e-12 * squares] = np.nan
+    covariances = sizes * (centred.T @ centred) - sums * sums.T
+    return np.clip(covariances / np.sqrt(variances * variances.T), -1, 1)

@@ -1,0 +1,76 @@
+"""The map as the page draws it: dots, their colours, a legend, and each dot's row."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from matplotlib.colors import to_hex
+
+from nearkin.model import Model
+from nearkin.report.atlas import Atlas
+from nearkin.report.drawing import AMOUNTS, class_colours
+from nearkin.report.phrases import cell
+
+_SIDE = 1000
+_MOST_COLUMNS = 12
+_CHARACTERS_PER_ROW, _FEWEST_CHARACTERS = 300, 60
+_BANDS = 8
+
+
+class Group(NamedTuple):
+    """An entry of the legend. A class has a `centre`, in percent, at which the map names it."""
+
+    name: str
+    colour: str
+    size: int
+    centre: list[float] | None
+
+
+@dataclass(frozen=True)
+class Dots:
+    """`dots` are (x, y, group). `rows` are (id, label, *cells of `columns`), in the same order."""
+
+    groups: list[Group]
+    dots: list[list[int]]
+    columns: list[str]
+    rows: list[list[Any]]
+
+    @classmethod
+    def of(cls, atlas: Atlas, model: Model) -> Self:
+        known = model._knowledge
+        if known.target.task == "classify":
+            groups, members = _classes(atlas, known.target.names)
+            labels = [groups[member].name for member in members]
+        else:
+            groups, members = _bands(atlas)
+            labels = [cell(value) for value in atlas.targets.tolist()]
+        columns = list(model.summary.importance)[:_MOST_COLUMNS]
+        most = max(_FEWEST_CHARACTERS, _CHARACTERS_PER_ROW // max(1, len(columns)))
+        cells = ([cell(v, most) for v in known.features[c].gather(atlas.rows)] for c in columns)
+        rows = list(zip(map(cell, known.ids.gather(atlas.rows)), labels, *cells, strict=True))
+        dots = np.column_stack([np.rint(_SIDE * atlas.places).astype(int), members])
+        # Tables are often sorted by class, and the last class would cover the others.
+        order = np.random.default_rng(0).permutation(len(dots))
+        names = [cell(name) for name in columns]
+        return cls(groups, dots[order].tolist(), names, [list(rows[place]) for place in order])
+
+
+def _classes(atlas: Atlas, names: list[str]) -> tuple[list[Group], np.ndarray]:
+    codes, members, sizes = np.unique(atlas.targets, return_inverse=True, return_counts=True)
+    colours = class_colours(len(names))
+    return [
+        Group(cell(names[code]), colours[code], size, (100 * atlas.centre(code)).round(1).tolist())
+        for code, size in zip(codes.tolist(), sizes.tolist(), strict=True)
+    ], members
+
+
+def _bands(atlas: Atlas) -> tuple[list[Group], np.ndarray]:
+    """Bands of about equal size, since a long tail would leave most dots one colour."""
+    edges = np.quantile(atlas.targets, np.arange(1, _BANDS) / _BANDS, method="lower")
+    _, members = np.unique(np.searchsorted(edges, atlas.targets), return_inverse=True)
+    groups = []
+    for band, shade in enumerate(np.linspace(0, 0.95, members.max() + 1)):
+        values = atlas.targets[members == band]
+        name = " to ".join(dict.fromkeys([cell(values.min()), cell(values.max())]))
+        groups.append(Group(name, to_hex(AMOUNTS(shade)), len(values), None))
+    return groups, members

@@ -1,0 +1,131 @@
+"""The house style of the figures, and the way from a figure to inline SVG."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib import colormaps, style
+from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb, to_hex
+from matplotlib.figure import Figure
+
+from nearkin.report.phrases import shortened
+
+INK, GREY, RULE, BLUE = "#1d2733", "#5b6675", "#e3e7ec", "#2f6db5"
+AMOUNTS = colormaps["viridis"]
+# In inches. Both fit a phone with their text still legible; the page sets them side by side.
+SMALL, MEDIUM = 3.2, 4.3
+LINE_HEIGHT = 0.22
+
+_FIRST_COLOURS = (
+    *(BLUE, "#ee8420", "#2a9d64", "#d63c4a", "#8659c2", "#8a5a3c", "#e673b8", "#17b1c7"),
+    *("#b0b020", "#4a5361", "#8fbcee", "#f3c13a", "#86d07c", "#f79d8c", "#c3a6ea", "#7d1538"),
+    *("#0d5c56", "#1c2a86", "#c9a98a", "#c21fb4"),
+)
+_STYLE = {
+    "font.size": 9,
+    "text.color": INK,
+    "axes.labelcolor": GREY,
+    "axes.edgecolor": "#b8c0ca",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 7),
+    "grid.color": RULE,
+    "xtick.color": "#b8c0ca",
+    "ytick.color": "#b8c0ca",
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+    # Text stays text, so that the browser's fonts draw every script and a reader can search it.
+    "svg.fonttype": "none",
+}
+_PIXELS_PER_INCH = 96
+
+
+@contextmanager
+def house_style(**more: Any) -> Iterator[None]:
+    """Our settings in place of the user's, who gets theirs back afterwards."""
+    with style.context(["default", _STYLE, more]), warnings.catch_warnings():
+        # Matplotlib's font only measures the text.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def blank(width: float, height: float) -> tuple[Figure, Axes]:
+    figure = Figure((width, height), layout="constrained")
+    return figure, figure.add_subplot()
+
+
+def label(text: str, most: int = 24) -> str:
+    """Users' text for a figure, where a pair of dollar signs would start a formula."""
+    return shortened(text, most).replace("$", r"\$")
+
+
+def name_rows(axes: Axes, names: Sequence[str], most: int = 24) -> None:
+    """Make the vertical axis a list that reads from the top."""
+    axes.set_yticks(range(len(names)), [label(name, most) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+
+
+def bars(sizes: Sequence[float], names: list[str], texts: list[str], width: float) -> Figure:
+    figure, axes = blank(width, 0.15 + 1.1 * LINE_HEIGHT * len(names))
+    axes.bar_label(axes.barh(range(len(names)), sizes, 0.72, color=BLUE), texts, padding=3)
+    name_rows(axes, names, most=int(6 * width))
+    axes.set(xticks=[], xlim=(0, 1.3 * max(sizes) or 1))
+    axes.spines["bottom"].set_visible(False)
+    return figure
+
+
+def heat_map(
+    shades: np.ndarray, texts: list[list[str]], names: list[str], colours: str, lowest: float
+) -> tuple[Figure, Axes]:
+    """A square table of `texts`, on `shades` that run from `lowest` to 1."""
+    longest = max(len(text) for row in texts for text in row)
+    side = max(0.25, 0.075 * longest + 0.08, 2.2 / len(names)) * len(names)
+    margin = 0.4 + 0.075 * max(len(label(name)) for name in names)
+    figure, axes = blank(side + margin + 0.2, 0.8 * side + 0.7 * margin + 0.3)
+    edges = np.arange(len(names) + 1) - 0.5
+    axes.pcolormesh(edges, edges, shades, cmap=colours, vmin=lowest, vmax=1, ec="white", lw=0.5)
+    for (row, column), shade in np.ndenumerate(shades):
+        if text := texts[row][column]:
+            colour = "white" if abs(shade) > 0.6 else INK
+            axes.text(column, row, text, ha="center", va="center", color=colour, in_layout=False)
+    name_rows(axes, names)
+    axes.set_xticks(range(len(names)), map(label, names), rotation=45, ha="right")
+    for tick in axes.get_xticklabels():
+        tick.set_rotation_mode("anchor")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return figure, axes
+
+
+def class_colours(n_classes: int) -> list[str]:
+    """Twenty picked to differ, then hues a golden angle apart in three depths."""
+    further = (
+        to_hex(tuple(hsv_to_rgb((0.618034 * n % 1, (0.85, 0.5, 0.9)[n % 3], 0.9 - n % 3 * 0.16))))
+        for n in range(n_classes - len(_FIRST_COLOURS))
+    )
+    return [*_FIRST_COLOURS[:n_classes], *further]
+
+
+def inline_svg(figure: Figure, name: str) -> Markup:
+    """The figure as an element, which tells the page's style sheet its natural width."""
+    drawn = io.StringIO()
+    # The salt keeps one figure's ids from another's, and the same from run to run.
+    with house_style(**{"svg.hashsalt": name}):
+        figure.savefig(drawn, format="svg", transparent=True)
+    source = drawn.getvalue()
+    box = re.findall(r'viewBox="([^"]+)"', source)[0]
+    body = re.sub(r'<g id="[^"]+"', "<g", source.partition("</metadata>")[2])
+    opening = Markup('<svg role="img" aria-label="{}" viewBox="{}" style="--width: {:.0f}px">')
+    width = figure.get_figwidth() * _PIXELS_PER_INCH
+    # Matplotlib has escaped the text in the body.
+    return opening.format(shortened(name, 80), box, width) + Markup(re.sub(r"\n\s*", " ", body))

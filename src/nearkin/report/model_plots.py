@@ -1,0 +1,120 @@
+"""Figures of the model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from nearkin.learn.scores import Outcomes
+from nearkin.learn.uncertainty import Calibration
+from nearkin.model import Model
+from nearkin.model.summary import Summary
+from nearkin.model.target import Target
+from nearkin.report.atlas import Atlas
+from nearkin.report.columns import sample_rows
+from nearkin.report.drawing import (
+    AMOUNTS,
+    BLUE,
+    GREY,
+    INK,
+    MEDIUM,
+    bars,
+    blank,
+    class_colours,
+    heat_map,
+    label,
+)
+from nearkin.report.mistakes import Confusion
+from nearkin.wording import SCORE_NAMES
+
+MOST_SCATTERED = 2_000
+MOST_IMPORTANT = 15
+_LEGEND_ROWS = 38
+_ROUND_KS = (1, 2, 5, 10, 20, 50, 100, 200, 500)
+
+
+def model_plots(model: Model) -> Iterator[tuple[str, Figure]]:
+    summary, calibration = model.summary, model._record.calibration
+    if any(len(curve.ks) > 1 for curve in summary.curves):
+        yield "score against k", _score_against_k(summary)
+    if summary.classes:
+        yield "confusion", _confusion(Confusion.of(summary.classes))
+        yield "calibration", _calibration(calibration)
+    else:
+        yield "predicted against actual", _predicted(calibration.outcomes, summary.target)
+    if len(summary.importance) > 1:
+        names = list(summary.importance)[:MOST_IMPORTANT]
+        parts = [summary.importance[name] for name in names]
+        yield "importance", bars(parts, names, [f"{part:.1%}" for part in parts], MEDIUM)
+
+
+def map_plot(atlas: Atlas, target: Target) -> Figure:
+    """The map as a still picture. The report draws its own, to make the dots answer."""
+    if target.task == "regress":
+        figure, axes = blank(8, 7)
+        dots = axes.scatter(*atlas.places.T, s=8, c=atlas.targets, cmap=AMOUNTS, linewidths=0)
+        figure.colorbar(dots, label=label(target.column), shrink=0.6)
+    else:
+        codes, names = np.unique(atlas.targets), target.names
+        n_columns, colours = -(-len(codes) // _LEGEND_ROWS), class_colours(len(names))
+        figure, axes = blank(7 + 2 * n_columns, 7)
+        handles = [
+            axes.scatter(*atlas.places[atlas.targets == code].T, s=8, c=colours[code], lw=0)
+            for code in codes
+        ]
+        entries = [label(names[code]) for code in codes]
+        place = "outside right upper"
+        figure.legend(handles, entries, loc=place, ncols=n_columns, markerscale=2, labelspacing=0.3)
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+    return figure
+
+
+def _score_against_k(summary: Summary) -> Figure:
+    curves = summary.curves
+    figure, axes = blank(MEDIUM, 2.8 + 0.2 * -(-len(curves) // 2))
+    used = {(view.distance, view.metric): view.k for view in summary.settings.views}
+    for curve, colour in zip(curves, class_colours(len(curves)), strict=True):
+        axes.plot(curve.ks, curve.scores, color=colour, label=f"{curve.distance}, {curve.metric}")
+        if (k := used.get((curve.distance, curve.metric))) in curve.ks:
+            axes.plot(k, curve.scores[curve.ks.index(k)], "o", color=colour, mec=INK, zorder=3)
+    ticks = [k for k in _ROUND_KS if k <= max(curve.ks[-1] for curve in curves)]
+    axes.set(xscale="log", xlabel="k, the number of neighbours")
+    axes.set(ylabel=SCORE_NAMES[summary.objective], xticks=ticks, xticklabels=ticks)
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.grid(axis="y")
+    figure.legend(loc="outside lower center", ncols=2, handlelength=1, columnspacing=1)
+    return figure
+
+
+def _confusion(confusion: Confusion) -> Figure:
+    shares = confusion.counts / np.maximum(confusion.supports, 1)[:, None]
+    texts = [[f"{count:,}" if count else "" for count in row] for row in confusion.counts]
+    figure, axes = heat_map(shares, texts, confusion.labels, "Blues", lowest=0)
+    axes.set(xlabel="predicted", ylabel="actual")
+    return figure
+
+
+def _calibration(calibration: Calibration) -> Figure:
+    figure, axes = blank(MEDIUM, 3.0)
+    axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.8)
+    axes.plot(*calibration.curve, "o-", color=BLUE, markersize=4, clip_on=False)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="the winner's share of the vote")
+    axes.set_ylabel("how often it was right")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.grid()
+    return figure
+
+
+def _predicted(outcomes: Outcomes, target: str) -> Figure:
+    shown = outcomes.take(sample_rows(len(outcomes.truth), MOST_SCATTERED))
+    figure, axes = blank(MEDIUM, 3.6)
+    ends = [shown.truth.min(), shown.truth.max()]
+    axes.plot(ends, ends, color=GREY, linestyle="--", linewidth=0.8)
+    axes.plot(shown.truth, shown.predicted, "o", color=BLUE, markersize=3.5, alpha=0.4, mew=0)
+    axes.set(xlabel=f"actual {label(target)}", ylabel="predicted")
+    axes.locator_params(nbins=5)
+    axes.grid()
+    return figure
