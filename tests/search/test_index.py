@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -141,3 +142,21 @@ def test_read_only_sparse_rows_and_queries(tmp_path):
 )
 def test_the_chosen_engine_is_shown(rows, metric, engine):
     assert repr(Index(rows, metric)) == f"<Index of 60 x 3 by {metric}, on the {engine} engine>"
+
+
+@pytest.mark.parametrize(
+    ("metric", "engine"), [("euclidean", "tiled"), ("cosine", "tiled"), ("manhattan", "tree")]
+)
+def test_one_query_after_another_from_several_threads(metric, engine):
+    queries = np.vstack([X + 0.5, np.zeros(3), X[:1] * 1e60, X[:1] * 1e120, X])
+    index = Index(X, metric, engine=engine)
+    for k in (1, 7, 60):
+        with ThreadPoolExecutor(4) as pool:
+            found = list(pool.map(lambda query, k=k: index.search(query[None], k), queries))
+        assert_same(
+            [*map(np.vstack, zip(*found, strict=True))], oracle.search(X, queries, k, metric)
+        )
+    with pytest.raises(NearkinError, match="contains NaN"):
+        index.search(np.array([[0, np.nan, 0]]), 7)
+    with pytest.raises(NearkinError, match="Q has 1 columns"):
+        index.search(np.zeros((1, 1)), 7)

@@ -59,13 +59,14 @@ def test_leaves_do_not_overlap(order):
     assert_array_equal((X[rows] + 20_000) // tree.LEAF, np.arange(len(X)) // tree.LEAF)
 
 
-def test_queries_that_the_tree_reorders_come_back_in_place(monkeypatch):
+@pytest.mark.parametrize("engine", ["tree", "projected"])
+def test_reordered_queries_come_back_in_place(engine, monkeypatch):
     monkeypatch.setattr(tree, "_BYTES_THAT_STAY_IN_CACHE", 0)
     monkeypatch.setattr(gather, "_QUERIES_ORDERED_AT_ONCE", 1100)
     rng = np.random.default_rng(1)
     X, Q = rng.random((600, 2)), rng.random((2500, 2))
     groups = rng.integers(3, size=600), rng.integers(3, size=2500)
-    index = Index(X, engine="tree")
+    index = Index(X, engine=engine)
     assert_same(index.search(Q, 4, groups), oracle.search(X, Q, 4, groups=groups))
     with pytest.raises(NearkinError, match="query 1234 has only 0"):
         index.search(Q, 4, (np.ones(600), np.arange(2500) == 1234))

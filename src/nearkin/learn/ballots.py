@@ -32,7 +32,7 @@ class Ballots:
         """The ballots of a table, entry for entry. `targets` and `weights` are per stored row."""
         queries = table.queries
         ahead = np.arange(len(queries)) - table.offsets[queries]
-        tied = np.ones_like(ahead)
+        tied = np.ones(len(queries), np.int64)
         if ties == "fair":
             firsts = np.flatnonzero((ahead == 0) | _differs(table.distances))
             sizes = np.diff(firsts, append=len(queries))
@@ -65,7 +65,7 @@ class Ballots:
     def nearest(self, k: int) -> Self:
         """The entries that have a part in a vote of k."""
         voting = self.ahead < k
-        return self if voting.all() else self._entries(np.flatnonzero(voting))
+        return self if np.count_nonzero(voting) == len(voting) else self._entries(np.flatnonzero(voting))
 
     def for_queries(self, which: Ints) -> Self:
         """The ballots of these queries, which may repeat, numbered anew."""
@@ -81,7 +81,7 @@ class Ballots:
         A tie of thousands then costs nothing at each setting that tuning tries. Its members are
         summed in order of value, so the order of the stored rows cannot reach even the last bit.
         """
-        shared = np.flatnonzero(self.tied > 1)
+        (shared,) = (self.tied > 1).nonzero()
         if not len(shared):
             return self
         opens_pool = _differs(self.queries) | _differs(self.ahead)

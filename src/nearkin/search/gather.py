@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.errors import NearkinError
+from nearkin.search.booth import Booth
 from nearkin.search.engines.protocol import Engine, Screen
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
 from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, Catch, Shortlists, arrange_catch
@@ -21,6 +22,8 @@ _FIRST_ROOM_PER_QUERY = 256
 # Longer lists let lower bounds wait until the limit is tight: the Fashion-MNIST line of
 # benchmarks/search.py.
 _ROOM_FOR_LOWER_BOUNDS = 1024
+# With no batch to share each fetch, a query takes about this many times as long.
+_PRICE_OF_BEING_ALONE = 4
 _NEVER_CANCELLED = np.zeros(1, np.bool_)
 
 
@@ -62,6 +65,15 @@ class Search(NamedTuple):
             search = self._replace(queries=self.queries[asking.firsts], groups=NO_GROUPS)
             share_with_copies(asking, search.nearest(k + 1), distances, rows)
         return distances, rows
+
+    def booth(self, k: int) -> Booth | None:
+        """A booth for more searches like this one of a single query, if one would serve."""
+        nanoseconds = _PRICE_OF_BEING_ALONE * self.engine.cost.nanoseconds
+        if not (self.engine.refreshes and Workload.is_brief(nanoseconds)):
+            return None
+        screen, batch = self._prepare(slice(0, 1), _NEVER_CANCELLED)
+        lists = self._shortlists(np.empty((1, k)), np.empty((1, k), np.int64))
+        return Booth(screen, batch, lists)
 
     def within(self, radii: Doubles) -> NeighborTable:
         # The batches by their first query, after a seed that supplies the first offset, 0.
@@ -109,8 +121,7 @@ class Search(NamedTuple):
         """Too few queries to share out. If they take long, share out the stored rows instead."""
         cost, (count, k) = self.engine.cost, rows.shape
         everyone = slice(0, count)
-        # With no batch to share a fetch among, a query waits on memory for about this much longer.
-        nanoseconds = 4 * count * cost.nanoseconds
+        nanoseconds = _PRICE_OF_BEING_ALONE * count * cost.nanoseconds
         if Workload.is_brief(nanoseconds):
             self._answer(everyone, distances, rows, _NEVER_CANCELLED)
             return

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nearkin.errors import NearkinError
+from nearkin.search.booth import SAFE_MAGNITUDE, Booth
 from nearkin.search.engines import choose_engine
 from nearkin.search.gather import Search
 from nearkin.search.groups import groups_among_rows, groups_for_queries
@@ -19,6 +20,8 @@ from nearkin.search.table import NeighborTable
 from nearkin.search.threads import check_n_jobs
 
 logger = logging.getLogger(__name__)
+
+_MOST_BOOTHS = 8
 
 
 class Index:
@@ -74,6 +77,8 @@ class Index:
         self._choice = choose_engine(engine, self._stored, self._metric, device)
         logger.debug("Using the %s engine: %s", self._choice.engine, self._choice.reason)
         self._engine = self._choice.build(self._stored, self._metric, n_jobs)
+        # Idle booths by k. A thread takes one out while it asks, so none is ever shared.
+        self._booths: dict[int, Booth] = {}
 
     def __len__(self) -> int:
         return len(self._stored)
@@ -105,6 +110,12 @@ class Index:
         -------
         distances, rows : arrays of shape (n_queries, k), float64 and int64
         """
+        alone = type(Q) is np.ndarray and Q.shape[:1] == (1,) and groups is None and type(k) is int
+        if alone and (booth := self._booths.pop(k, None)):
+            found = booth.ask(Q)
+            self._booths[k] = booth
+            if found:
+                return found
         if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
             raise NearkinError(f"k is {k!r}. Give a whole number, 1 or more.")
         if k > (eligible := len(self) - (Q is None)):
@@ -116,7 +127,15 @@ class Index:
         search = self._prepare(Q, groups)
         if Q is None and groups is None and len(self._engine.roster.nexts):
             return search.nearest_to_copies(int(k))
+        if alone and k not in self._booths:
+            self._open_booth(search, k)
         return search.nearest(int(k))
+
+    def _open_booth(self, search: Search, k: int) -> None:
+        if self._stored.magnitude < SAFE_MAGNITUDE and (booth := search.booth(k)):
+            if len(self._booths) >= _MOST_BOOTHS:
+                self._booths.clear()
+            self._booths[k] = booth
 
     def _prepare(self, Q: Any, groups: Any) -> Search:
         if Q is None:

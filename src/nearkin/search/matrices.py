@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from nearkin.errors import NearkinError
-from nearkin.search.kernels.rows import DenseRows, SparseRows, measure_lengths
+from nearkin.search.kernels.rows import DenseRows, SparseRows, lengths_of
 from nearkin.search.threads import Workload, run_batches
 
 Array = Any
@@ -84,7 +84,7 @@ def dense_rows(array: Array, *, as_units: bool, dtype: Any = None) -> DenseRows:
     if not as_units:
         return DenseRows(array, _NO_LENGTHS)
     offsets = np.arange(len(array) + 1, dtype=np.int64) * array.shape[1]
-    return DenseRows(array, _lengths(offsets, array.ravel()))
+    return DenseRows(array, lengths_of(offsets, array.ravel()))
 
 
 def sparse_rows(array: Array, *, as_units: bool, dtype: Any = None) -> SparseRows:
@@ -96,14 +96,8 @@ def sparse_rows(array: Array, *, as_units: bool, dtype: Any = None) -> SparseRow
     offsets = array.indptr.astype(np.int64)
     columns = array.indices.astype(index_type, copy=copy)
     values = array.data.astype(dtype) if copy else array.data
-    lengths = _lengths(offsets, values) if as_units else _NO_LENGTHS
+    lengths = lengths_of(offsets, values) if as_units else _NO_LENGTHS
     return SparseRows(offsets, columns, values, lengths)
-
-
-def _lengths(offsets: NDArray[np.int64], values: NDArray[Any]) -> NDArray[np.float64]:
-    lengths = np.empty((len(offsets) - 1, 2))
-    measure_lengths(offsets, values, lengths)
-    return lengths
 
 
 def _as_array(given: Any, name: str) -> Array:

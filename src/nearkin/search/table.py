@@ -23,7 +23,8 @@ class NeighborTable:
     def of(cls, distances: NDArray[np.float64], rows: NDArray[np.int64]) -> Self:
         """The table of a search that found the same number of rows for each query."""
         n_queries, k = rows.shape
-        return cls(np.arange(n_queries + 1, dtype=np.int64) * k, distances.ravel(), rows.ravel())
+        offsets = np.arange(0, n_queries * k + 1, k, dtype=np.int64)
+        return cls(offsets, distances.ravel(), rows.ravel())
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -31,4 +32,4 @@ class NeighborTable:
     @property
     def queries(self) -> NDArray[np.int64]:
         """The query that each entry belongs to."""
-        return np.repeat(np.arange(len(self), dtype=np.int64), np.diff(self.offsets))
+        return np.arange(len(self), dtype=np.int64).repeat(self.offsets[1:] - self.offsets[:-1])

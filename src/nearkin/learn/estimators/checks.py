@@ -36,8 +36,10 @@ def _is_class_weight(value: Any) -> bool:
     return value is None or isinstance(value, dict) or _one_of("balanced").holds(value)
 
 
-_COUNT = _Requirement("a whole number, 1 or more", lambda v: isinstance(v, Integral) and int(v) > 0)
-_POSITIVE = _Requirement("a number above 0", lambda v: isinstance(v, Real) and float(v) > 0)
+# The plain types come first, since testing for an abstract one is slow beside a small search.
+_WHOLE, _REAL = int | Integral, float | Real
+_COUNT = _Requirement("a whole number, 1 or more", lambda v: isinstance(v, _WHOLE) and int(v) > 0)
+_POSITIVE = _Requirement("a number above 0", lambda v: isinstance(v, _REAL) and float(v) > 0)
 _FRACTION = _Requirement(
     "a number from 0 to 1", lambda v: isinstance(v, Real) and 0 <= float(v) <= 1
 )

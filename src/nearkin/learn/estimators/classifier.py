@@ -174,4 +174,6 @@ def _class_weights(
 
 def _joined(batches: list[list[NDArray[Any]]]) -> list[NDArray[Any]]:
     """From an array for each batch and output, to an array for each output."""
+    if len(batches) == 1:
+        return batches[0]
     return [np.concatenate(parts) for parts in zip(*batches, strict=True)]

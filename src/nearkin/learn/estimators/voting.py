@@ -71,10 +71,8 @@ class VotingEstimator(NeighborsEstimator):
             look_past_k=not (self.metric == "precomputed" and issparse(queries)),
         )
         for table in tables:
-            yield [
-                Ballots.of(table, targets, self._row_weights, self.ties).pooled()
-                for targets in self._outputs
-            ]
+            outputs = [Ballots.of(table, y, self._row_weights, self.ties) for y in self._outputs]
+            yield [ballots.pooled() for ballots in outputs] if self.ties == "fair" else outputs
 
     def _n_totals(self) -> int:
         """How many sums are kept in counting one query's votes."""

@@ -30,7 +30,7 @@ ENGINES: dict[str, Builder] = {
 
 # Where one engine overtakes another; set with `python -m benchmarks.engines`.
 _FEWEST_ROWS_FOR_A_TREE = 8192
-_ROWS_PER_ORTHANT = 128
+_ROWS_PER_ORTHANT = 100
 _FEWEST_ROWS_TO_PROJECT = 8192
 _FEWEST_COLUMNS_TO_PROJECT = 128
 _MOST_WORK_LEFT_BY_AXES = 0.5

@@ -7,8 +7,7 @@ import numpy as np
 from nearkin.search.engines.frames import sample_of
 from nearkin.search.kernels.arrays import Doubles, Singles
 from nearkin.search.kernels.projection import MOST_AXES, MOST_SKEW
-from nearkin.search.kernels.rows import DenseRows
-from nearkin.search.matrices import Matrix
+from nearkin.search.matrices import Matrix, dense_rows
 
 # These were set on the Fashion-MNIST line of benchmarks/search.py.
 _ROWS_GLANCED_AT = 48
@@ -18,6 +17,8 @@ _POWER_ITERATIONS = 2
 _COLUMNS_PER_AXIS = 4
 _PRICE_OF_MEASURING = 12
 """What a column costs in an exact distance, over what it costs in the register tile."""
+
+_TINY = np.finfo(np.float64).smallest_subnormal
 
 
 class Axes(NamedTuple):
@@ -65,7 +66,7 @@ def principal_axes(stored: Matrix, *, as_units: bool) -> Axes:
 
 
 def _centred_sample(stored: Matrix, most: int, as_units: bool) -> Singles:
-    sample = sample_of(DenseRows(stored.array, np.empty((0, 2))), most)
+    sample = sample_of(dense_rows(stored.array, as_units=False), most)
     if as_units:
         sample /= np.maximum(abs(sample).max(axis=1, keepdims=True), _TINY)
         sample /= np.maximum(np.linalg.norm(sample, axis=1, keepdims=True), _TINY)
@@ -73,9 +74,6 @@ def _centred_sample(stored: Matrix, most: int, as_units: bool) -> Singles:
         sample /= max(stored.magnitude, _TINY)
     sample -= sample.mean(axis=0)
     return (sample / max(abs(sample).max(), _TINY)).astype(np.float32)
-
-
-_TINY = np.finfo(np.float64).smallest_subnormal
 
 
 def _shrunk(rows: Singles, on_axes: Singles, n_axes: int) -> Singles:

@@ -1,6 +1,7 @@
 """What an engine is."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from nearkin.search.kernels.arrays import Ints
@@ -19,6 +20,8 @@ class Screen(NamedTuple):
     margins: Margins
     run: Callable[[Batch, Shortlists], None]
     """Offers the lists every place within their limits. It may be run more than once."""
+    refresh: partial[None] | None = None
+    """Makes it ready again after the queries in `pairs` were overwritten, if it can be."""
 
 
 class Cost(NamedTuple):
@@ -40,6 +43,8 @@ class Engine(Protocol):
     roster: Roster = EVERY_ROW
     scores_are_close: bool = True
     """If not, they are only lower bounds."""
+    refreshes: bool = False
+    """Whether its screens have a `refresh`."""
 
     def screen(self, queries: Array) -> Screen: ...
 

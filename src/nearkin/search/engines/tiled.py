@@ -18,6 +18,8 @@ from nearkin.search.threads import Workload, run_batches
 
 
 class TiledEngine(Engine):
+    refreshes = True
+
     def __init__(self, stored: Matrix, metric: Metric, n_jobs: int | None) -> None:
         assert metric.formula is not None
         assert metric.step is not None
@@ -36,9 +38,10 @@ class TiledEngine(Engine):
         n_queries, width = asked.values.shape
         tiles = Tiles.blank(self._step, self._panels, n_queries)
         margins = Margins.blank(self._formula.kind, self._frame.scale, n_queries, width)
-        pack_probes(self._frame, asked, self._step, tiles.probes, margins)
+        refresh = partial(pack_probes, self._frame, asked, self._step, tiles.probes, margins)
+        refresh()
         pairs = DensePairs(self._formula, asked, self._rows)
-        return Screen(pairs, margins, partial(screen_dense, tiles))
+        return Screen(pairs, margins, partial(screen_dense, tiles), refresh)
 
     def _pack(self, places: slice) -> None:
         span = places.start, places.stop

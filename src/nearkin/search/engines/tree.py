@@ -4,16 +4,15 @@ from functools import partial
 
 import numpy as np
 
+from nearkin.search.engines.cells import put_in_kd_order
 from nearkin.search.engines.copies import roster_of
 from nearkin.search.engines.frames import frame_for
 from nearkin.search.engines.protocol import Cost, Engine, Screen
 from nearkin.search.kernels.arrays import Ints, aligned_zeros
-from nearkin.search.kernels.dense import Frame, pack_probes
+from nearkin.search.kernels.dense import pack_probes
 from nearkin.search.kernels.exact import DensePairs
 from nearkin.search.kernels.margins import Margins
 from nearkin.search.kernels.roster import Roster
-from nearkin.search.kernels.rows import DenseRows
-from nearkin.search.kernels.splits import ROW_BITS, halve_blocks
 from nearkin.search.kernels.tile import ADD_PRODUCT, ADD_SQUARED_GAP
 from nearkin.search.kernels.tree import FAN, LEAF, Tree, pack_leaves, screen_tree
 from nearkin.search.matrices import Array, Matrix, dense_rows
@@ -21,13 +20,13 @@ from nearkin.search.metrics import Metric
 from nearkin.search.threads import Workload, run_batches
 
 # These were set on the 3- and 8-column lines of benchmarks/search.py.
-_ROWS_SPLIT_IN_CACHE = 2**14
-_NANOSECONDS_TO_SPLIT_A_ROW = 4
 _MOST_QUERIES = 1024
 _BYTES_THAT_STAY_IN_CACHE = 2**20
 
 
 class TreeEngine(Engine):
+    refreshes = True
+
     def __init__(self, stored: Matrix, metric: Metric, n_jobs: int | None) -> None:
         assert metric.formula is not None
         assert metric.step is not None
@@ -36,7 +35,7 @@ class TreeEngine(Engine):
         self._frame = frame_for(self._rows, stored.magnitude)
         firsts, nexts = roster_of(stored.array)
         order = firsts if len(firsts) else np.arange(len(stored), dtype=np.int64)
-        _put_in_kd_order(order, self._frame, self._rows, n_jobs)
+        put_in_kd_order(order, self._frame, self._rows, n_jobs)
         self.roster = Roster(order, nexts)
 
         step = ADD_SQUARED_GAP if metric.step == ADD_PRODUCT else metric.step
@@ -44,7 +43,8 @@ class TreeEngine(Engine):
         packing = Workload.over_values(len(self._tree.leaves), LEAF * stored.width, FAN)
         run_batches(self._pack, packing, n_jobs)
         _box_the_nodes(self._tree)
-        nanoseconds = min(100 * 1.7**stored.width if stored.width < 64 else np.inf, len(order))
+        # Each column multiplies the leaves that a query visits, until it visits them all.
+        nanoseconds = min(100 * 1.7 ** min(stored.width, 64), self._tree.leaves.size / FAN)
         self.cost = Cost(nanoseconds, stored.width, most_queries=_MOST_QUERIES)
 
     def screen(self, queries: Array) -> Screen:
@@ -52,10 +52,11 @@ class TreeEngine(Engine):
         n_queries, width = asked.values.shape
         probes = np.empty((n_queries, width), np.float32)
         margins = Margins.blank(self._formula.kind, self._frame.scale, n_queries, width)
-        pack_probes(self._frame, asked, self._tree.step, probes, margins)
+        refresh = partial(pack_probes, self._frame, asked, self._tree.step, probes, margins)
+        refresh()
         scores = np.empty((len(self._tree.levels) + 1, LEAF), np.float32)
         pairs = DensePairs(self._formula, asked, self._rows)
-        return Screen(pairs, margins, partial(screen_tree, self._tree, probes, scores))
+        return Screen(pairs, margins, partial(screen_tree, self._tree, probes, scores), refresh)
 
     def best_order(self, queries: Array, n_jobs: int | None) -> Ints | None:
         """Queries that are near each other find their leaves still in cache."""
@@ -63,30 +64,12 @@ class TreeEngine(Engine):
             return None
         order = np.arange(queries.shape[0], dtype=np.int64)
         asked = dense_rows(queries, as_units=False, dtype=np.float64)
-        _put_in_kd_order(order, self._frame, asked, n_jobs)
+        put_in_kd_order(order, self._frame, asked, n_jobs)
         return order
 
     def _pack(self, leaves: slice) -> None:
         span = leaves.start, leaves.stop
         pack_leaves(self._frame, self._rows, self.roster.firsts, self._tree, span)
-
-
-def _put_in_kd_order(numbers: Ints, frame: Frame, rows: DenseRows, n_jobs: int | None) -> None:
-    """Reorder row numbers so that each aligned run of `LEAF` times a power of two is a cell."""
-
-    def halve(size: int, final_size: int, blocks: slice) -> None:
-        span = blocks.start * size, min(blocks.stop * size, len(numbers))
-        halve_blocks(frame, rows, numbers, span, size, final_size)
-
-    size = LEAF << ((len(numbers) - 1) // LEAF).bit_length()
-    while size > LEAF:
-        final_size = size // 2 if size > _ROWS_SPLIT_IN_CACHE else LEAF
-        rounds = (size // final_size).bit_length() - 1
-        nanoseconds = _NANOSECONDS_TO_SPLIT_A_ROW * len(numbers) * rounds
-        workload = Workload(-(-len(numbers) // size), 1, 1, nanoseconds)
-        run_batches(partial(halve, size, final_size), workload, n_jobs)
-        size = final_size
-    numbers &= ROW_BITS
 
 
 def _blank_tree(step: int, n_rows: int, width: int) -> Tree:

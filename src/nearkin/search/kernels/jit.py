@@ -6,6 +6,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -43,6 +44,12 @@ def _entry_point(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
+
+
+def pinned(call: partial[Any]) -> Callable[[], Any]:
+    """A kernel with all its arguments, whose types are not worked out again on each call."""
+    dispatcher: Any = call.func
+    return partial(dispatcher.compile(tuple(map(numba.typeof, call.args))), *call.args)
 
 
 def routine(function: Function) -> Function:

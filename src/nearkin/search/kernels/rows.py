@@ -13,7 +13,7 @@ from nearkin.search.kernels.jit import inlined, kernel
 class DenseRows(NamedTuple):
     values: NDArray[Any]
     lengths: Doubles
-    """From `measure_lengths` where rows are read as unit vectors, and otherwise empty."""
+    """From `lengths_of` where rows are read as unit vectors, and otherwise empty."""
 
 
 class SparseRows(NamedTuple):
@@ -39,8 +39,14 @@ def lacks_direction(lengths: Doubles, row: int) -> bool:
     return len(lengths) > 0 and lengths[row, 0] == 0
 
 
+def lengths_of(offsets: Ints, values: NDArray[Any]) -> Doubles:
+    lengths = np.empty((len(offsets) - 1, 2))
+    _measure_lengths(offsets, values, lengths)
+    return lengths
+
+
 @kernel
-def measure_lengths(offsets: Ints, values: NDArray[Any], lengths: Doubles) -> None:
+def _measure_lengths(offsets: Ints, values: NDArray[Any], lengths: Doubles) -> None:
     """For each row, a power of two that brings it near 1, and its length after that.
 
     The power changes no bit of the unit vector, and keeps the squares inside float64's range.
