@@ -88,7 +88,7 @@ def check(index, line, X, Q):
 
 
 def predict_one_row():
-    """The summary line for one row of wine through each library's classifier."""
+    """Summary lines for one row of wine, beside scikit-learn as it comes and at its best."""
     from sklearn import neighbors
 
     from nearkin import KNeighborsClassifier
@@ -101,13 +101,18 @@ def predict_one_row():
         return best_time(lambda: [model.predict(row) for row in rows])[0] / len(rows)
 
     ours = seconds(KNeighborsClassifier())
-    theirs, algorithm = min(
-        (seconds(neighbors.KNeighborsClassifier(algorithm=name)), name)
-        for name in ("brute", "kd_tree", "ball_tree")
-    )
-    peer, ratio = f"scikit-learn ({algorithm})", theirs / ours
-    name, target = "`predict` on one wine row", verdict(ratio, PREDICT_TARGET)
-    return [name, 5, "tiled", duration(ours), peer, duration(theirs), f"{ratio:.1f}", target, ""]
+    theirs = {
+        algorithm: seconds(neighbors.KNeighborsClassifier(algorithm=algorithm))
+        for algorithm in ("auto", "brute", "ball_tree")
+    }
+
+    def line(algorithm):
+        ratio = theirs[algorithm] / ours
+        peer = f"scikit-learn ({algorithm})", duration(theirs[algorithm])
+        outcome = f"{ratio:.1f}", verdict(ratio, PREDICT_TARGET), ""
+        return ["`predict` on one wine row", 5, "tiled", duration(ours), *peer, *outcome]
+
+    return [*map(line, dict.fromkeys(["auto", min(theirs, key=theirs.get)]))]
 
 
 @cache
@@ -176,7 +181,7 @@ def main():
         for key in [*keys, "predict"]:
             try:
                 if key == "predict" and key in wanted:
-                    extra.append(predict_one_row())
+                    extra = predict_one_row()
                 elif key in wanted:
                     print(f"Timing {key}", file=sys.stderr)
                     results.append(measure(LINES[keys.index(key)], peers, Path(folder, "work")))
