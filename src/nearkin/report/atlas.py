@@ -5,23 +5,24 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from nearkin.learn.arrays import Floats, Ints, Matrix, Targets
 from nearkin.learn.distances.term_map import TermMap
 from nearkin.model import Model
 from nearkin.report.columns import sample_rows
 from nearkin.search import Index
-from nearkin.search.threads import thread_count
 
 logger = logging.getLogger(__name__)
 
 # More dots than this hide each other on a screen.
 MOST_DOTS = 4_000
-_PERPLEXITY = 30
-# With openTSNE's learning rate, more steps or a finer tree add time and hardly any trustworthiness
-# (benchmarks/map.py).
-_EXAGGERATED_STEPS, _STEPS, _COARSENESS = 100, 300, 0.8
-_FEWEST_TO_LAY_OUT = 4
+# Set on the newsgroups (benchmarks/map.py). More steps or a finer tree cost time and change little.
+_NEIGHBORS = 15
+_EARLY_STEPS, _STEPS, _COARSENESS = 100, 300, 0.8
+# A little more attraction than t-SNE's own opens gaps between the groups.
+_ATTRACTION = 1.5
+_BALANCING_ROUNDS = 5
 _MARGIN = 0.03
 _MOST_ROWS_FOR_A_CENTRE = 500
 
@@ -47,12 +48,18 @@ class Atlas:
         rows = sample_rows(len(targets), MOST_DOTS)
         logger.info("Mapping %s rows", f"{len(rows):,}")
         places = lay_out(view.stored[rows], view.space.metric)
-        learned = projection = view.space.projection
-        scored = False
+        projection = view.space.projection
+        learned, scored = projection is not None, False
         if isinstance(projection, TermMap):
             scored = projection.scorer is not None
-            learned = projection if scored or projection.term_weights is not None else None
-        return cls(rows, places, targets[rows], learned is not None, scored)
+            learned = scored or projection.term_weights is not None
+        return cls(rows, places, targets[rows], learned, scored)
+
+    @property
+    def classes(self) -> Ints:
+        """The codes of the classes on the map, the one with most dots first."""
+        codes, sizes = np.unique(self.targets, return_counts=True)
+        return codes[np.argsort(-sizes, kind="stable")]
 
     def centre(self, code: int) -> Floats:
         """Where a class is thickest. Its mean could lie between two islands."""
@@ -63,28 +70,37 @@ class Atlas:
 
 def lay_out(points: Matrix, metric: str) -> Floats:
     """Places in the unit square, where rows that are neighbours under `metric` lie together."""
+    # openTSNE is slow to import, and the data report and the notebook summary have no map.
+    from openTSNE import TSNE
+    from openTSNE.affinity import PrecomputedAffinities
+
     n_rows = points.shape[0]
-    places = np.random.default_rng(0).normal(scale=1e-4, size=(n_rows, 2))
-    if n_rows >= _FEWEST_TO_LAY_OUT:
-        k = min(3 * _PERPLEXITY, n_rows - 1)
-        places = _tsne(*Index(points, metric).search(None, k), start=places)
+    _, neighbors = Index(points, metric).search(None, int(np.clip(n_rows // 4, 1, _NEIGHBORS)))
+    # One thread: with a second, a busy machine took twice as long over the same map.
+    tsne = TSNE(
+        early_exaggeration_iter=_EARLY_STEPS,
+        n_iter=_STEPS,
+        exaggeration=_ATTRACTION,
+        theta=_COARSENESS,
+        negative_gradient_method="bh",
+    )
+    start = np.random.default_rng(0).normal(scale=1e-4, size=(n_rows, 2))
+    affinities = PrecomputedAffinities(_affinities(neighbors))
+    places = np.array(tsne.fit(affinities=affinities, initialization=start))
     places -= (places.min(axis=0) + places.max(axis=0)) / 2
     return 0.5 + (0.5 - _MARGIN) * places / (np.abs(places).max() or 1)
 
 
-def _tsne(distances: Floats, neighbors: Ints, start: Floats) -> Floats:
-    # Imported here because the data report and the notebook summary need no map.
-    from openTSNE import TSNE
-    from openTSNE.affinity import PerplexityBasedNN
-    from openTSNE.nearest_neighbors import PrecomputedNeighbors
+def _affinities(neighbors: Ints) -> sparse.csr_matrix:
+    """Links between neighbours, scaled until every row pulls about equally hard.
 
-    table = PrecomputedNeighbors(neighbors, distances / (distances.mean() or 1))
-    affinities = PerplexityBasedNN(perplexity=neighbors.shape[1] / 3, knn_index=table)
-    tsne = TSNE(
-        early_exaggeration_iter=_EXAGGERATED_STEPS,
-        n_iter=_STEPS,
-        theta=_COARSENESS,
-        negative_gradient_method="bh",
-        n_jobs=thread_count(None),
-    )
-    return np.array(tsne.fit(affinities=affinities, initialization=start))
+    A few long texts are neighbours of hundreds, and unscaled they drag all classes into one knot.
+    """
+    n_rows, k = neighbors.shape
+    ends = np.repeat(np.arange(n_rows), k), neighbors.ravel()
+    links = sparse.csr_matrix((np.ones(n_rows * k), ends), shape=(n_rows, n_rows))
+    links += links.T
+    for _ in range(_BALANCING_ROUNDS):
+        scales = sparse.diags((links @ np.ones(n_rows)) ** -0.5)
+        links = scales @ links @ scales
+    return links

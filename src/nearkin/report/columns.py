@@ -116,6 +116,7 @@ class DataFacts:
     columns: list[ColumnFacts]
     correlations: Correlations | None
     target: ColumnFacts | None = None
+    unbinned: Levels | Histogram | None = None
     grouped_by: str = ""
     means: tuple[Means, ...] = ()
 
@@ -140,8 +141,17 @@ class DataFacts:
         if len(varying) > 1:
             correlations = Correlations.of(varying, last_is_target=amounts is not None)
         columns = _column_facts(frame, known.layout, [*model.summary.importance, *frame.columns])
-        target = _target_facts(model)
-        return cls(len(frame), len(rows), columns, correlations, target, grouping.by, tuple(means))
+        binned = amounts is not None and known.target.bins
+        return cls(
+            rows=len(frame),
+            sampled=len(rows),
+            columns=columns,
+            correlations=correlations,
+            target=_target_facts(model),
+            unbinned=distribution(pl.Series(amounts), "number") if binned else None,
+            grouped_by=grouping.by,
+            means=tuple(means),
+        )
 
 
 def _column_facts(frame: pl.DataFrame, layout: Layout, ranked: list[str]) -> list[ColumnFacts]:

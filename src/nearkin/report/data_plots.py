@@ -27,7 +27,9 @@ _ERRORS_EACH_WAY = 2
 
 def data_figures(facts: DataFacts) -> Iterator[tuple[str, Figure]]:
     if (target := facts.target) and target.spread:
-        yield "target", _distribution(target.spread, MEDIUM)
+        yield "target", _distribution(target.spread, SMALL if facts.correlations else MEDIUM)
+    if facts.unbinned:
+        yield "target before binning", _distribution(facts.unbinned, SMALL)
     for column in facts.columns:
         if column.spread:
             yield f"distribution: {column.name}", _distribution(column.spread, SMALL)
@@ -67,17 +69,17 @@ def _coefficient(r: float) -> str:
 
 
 def _means(found: Means, target: str) -> Figure:
-    reach, mean = _ERRORS_EACH_WAY * found.errors, f"mean {label(found.name)}"
+    reach = _ERRORS_EACH_WAY * found.errors
     if found.places.dtype.kind == "f":
         figure, axes = blank(SMALL, 2.0)
         axes.errorbar(found.places, found.means, reach, fmt="o-", color=BLUE, ms=4, elinewidth=1)
         axes.set(xlabel=label(target), ylabel="mean")
-        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=np.ptp(found.places) > 0.99))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=np.ptp(found.places) > 0.99))
     else:
         figure, axes = blank(SMALL, 0.65 + LINE_HEIGHT * len(found.places))
         axes.errorbar(found.means, range(len(reach)), xerr=reach, fmt="o", color=BLUE, ms=4)
         name_rows(axes, found.places.tolist(), most=16)
-        axes.set_xlabel(mean)
+        axes.set_xlabel("mean")
         axes.locator_params(axis="x", nbins=3)
     axes.grid(axis="y")
     return figure

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from matplotlib.colors import to_hex
 
+from nearkin.learn.arrays import Ints
 from nearkin.model import Model
 from nearkin.report.atlas import Atlas
 from nearkin.report.drawing import AMOUNTS, class_colours
@@ -55,16 +56,16 @@ class Dots:
         return cls(groups, dots[order].tolist(), names, [list(rows[place]) for place in order])
 
 
-def _classes(atlas: Atlas, names: list[str]) -> tuple[list[Group], np.ndarray]:
+def _classes(atlas: Atlas, names: list[str]) -> tuple[list[Group], Ints]:
     codes, members, sizes = np.unique(atlas.targets, return_inverse=True, return_counts=True)
-    colours = class_colours(len(names))
+    colours = dict(zip(atlas.classes, class_colours(len(codes)), strict=True))
     return [
         Group(cell(names[code]), colours[code], size, (100 * atlas.centre(code)).round(1).tolist())
         for code, size in zip(codes.tolist(), sizes.tolist(), strict=True)
     ], members
 
 
-def _bands(atlas: Atlas) -> tuple[list[Group], np.ndarray]:
+def _bands(atlas: Atlas) -> tuple[list[Group], Ints]:
     """Bands of about equal size, since a long tail would leave most dots one colour."""
     edges = np.quantile(atlas.targets, np.arange(1, _BANDS) / _BANDS, method="lower")
     _, members = np.unique(np.searchsorted(edges, atlas.targets), return_inverse=True)

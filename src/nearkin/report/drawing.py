@@ -23,7 +23,7 @@ SMALL, MEDIUM = 3.2, 4.3
 LINE_HEIGHT = 0.22
 
 _FIRST_COLOURS = (
-    *(BLUE, "#ee8420", "#2a9d64", "#d63c4a", "#8659c2", "#8a5a3c", "#e673b8", "#17b1c7"),
+    *(BLUE, "#ee8420", "#1fa855", "#d63c4a", "#8659c2", "#8a5a3c", "#e673b8", "#17b1c7"),
     *("#b0b020", "#4a5361", "#8fbcee", "#f3c13a", "#86d07c", "#f79d8c", "#c3a6ea", "#7d1538"),
     *("#0d5c56", "#1c2a86", "#c9a98a", "#c21fb4"),
 )
@@ -90,7 +90,8 @@ def heat_map(
     """A square table of `texts`, on `shades` that run from `lowest` to 1."""
     longest = max(len(text) for row in texts for text in row)
     side = max(0.25, 0.075 * longest + 0.08, 2.2 / len(names)) * len(names)
-    margin = 0.4 + 0.075 * max(len(label(name)) for name in names)
+    longest_name = max(len(label(name)) for name in names)
+    margin = 0.4 + 0.075 * longest_name
     figure, axes = blank(side + margin + 0.2, 0.8 * side + 0.7 * margin + 0.3)
     edges = np.arange(len(names) + 1) - 0.5
     axes.pcolormesh(edges, edges, shades, cmap=colours, vmin=lowest, vmax=1, ec="white", lw=0.5)
@@ -99,9 +100,9 @@ def heat_map(
             colour = "white" if abs(shade) > 0.6 else INK
             axes.text(column, row, text, ha="center", va="center", color=colour, in_layout=False)
     name_rows(axes, names)
-    axes.set_xticks(range(len(names)), map(label, names), rotation=45, ha="right")
-    for tick in axes.get_xticklabels():
-        tick.set_rotation_mode("anchor")
+    fits = 0.08 * longest_name < side / len(names)
+    slant: dict[str, Any] = {"rotation": 45, "rotation_mode": "anchor", "ha": "right"}
+    axes.set_xticks(range(len(names)), map(label, names), **({} if fits else slant))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     return figure, axes

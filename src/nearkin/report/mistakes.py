@@ -14,9 +14,11 @@ from nearkin.model.examples import copy_codes
 from nearkin.model.explanations import Explanation, explain_row
 from nearkin.model.summary import ClassScore
 from nearkin.report.columns import MOST_CLASSES_DRAWN
+from nearkin.report.phrases import cell
 
 _MOST_MISTAKES = 8
 _MOST_MIX_UPS = 10
+_COLUMNS_IN_GLIMPSE = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,15 @@ def worst_mistakes(model: Model) -> Iterator[Mistake]:
             float(outcomes.winning_share[place]),
             explain_row(known, worst[place : place + 1], row, without),
         )
+
+
+def glimpse(model: Model, row_id: Any) -> str:
+    """The start of a stored row, so that a reader can tell which one an id stands for."""
+    known = model._knowledge
+    (row,) = known.features.filter(known.ids == row_id).iter_rows(named=True)
+    if len(names := list(model.summary.importance)[:_COLUMNS_IN_GLIMPSE]) == 1:
+        return cell(row[names[0]], 100)
+    return ", ".join(f"{cell(name, 30)} {cell(row[name], 40)}" for name in names)
 
 
 class MixUp(NamedTuple):

@@ -51,21 +51,29 @@ def model_plots(model: Model) -> Iterator[tuple[str, Figure]]:
 
 def map_plot(atlas: Atlas, target: Target) -> Figure:
     """The map as a still picture. The report draws its own, to make the dots answer."""
+    x, y = atlas.places.T
     if target.task == "regress":
         figure, axes = blank(8, 7)
-        dots = axes.scatter(*atlas.places.T, s=8, c=atlas.targets, cmap=AMOUNTS, linewidths=0)
+        dots = axes.scatter(x, y, s=8, c=atlas.targets, cmap=AMOUNTS, linewidths=0)
         figure.colorbar(dots, label=label(target.column), shrink=0.6)
     else:
-        codes, names = np.unique(atlas.targets), target.names
-        n_columns, colours = -(-len(codes) // _LEGEND_ROWS), class_colours(len(names))
+        codes, names = atlas.classes, target.names
+        n_columns = -(-len(codes) // _LEGEND_ROWS)
         figure, axes = blank(7 + 2 * n_columns, 7)
-        handles = [
-            axes.scatter(*atlas.places[atlas.targets == code].T, s=8, c=colours[code], lw=0)
-            for code in codes
-        ]
-        entries = [label(names[code]) for code in codes]
-        place = "outside right upper"
-        figure.legend(handles, entries, loc=place, ncols=n_columns, markerscale=2, labelspacing=0.3)
+        for code, colour in zip(codes, class_colours(len(codes)), strict=True):
+            members = atlas.targets == code
+            axes.plot(x[members], y[members], "o", color=colour, markersize=3, mew=0)
+        # Named after it is made, since a legend may skip a label that starts with an underscore.
+        legend = figure.legend(
+            axes.lines,
+            ["-"] * len(codes),
+            loc="outside right upper",
+            ncols=n_columns,
+            markerscale=2,
+            labelspacing=0.3,
+        )
+        for entry, code in zip(legend.get_texts(), codes, strict=True):
+            entry.set_text(label(names[code]))
     axes.set_aspect("equal")
     axes.set_axis_off()
     return figure

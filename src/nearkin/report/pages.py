@@ -4,7 +4,7 @@ import base64
 import hashlib
 import logging
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from nearkin.report.columns import DataFacts
 from nearkin.report.data_plots import data_figures
 from nearkin.report.dots import Dots
 from nearkin.report.drawing import house_style, inline_svg
-from nearkin.report.mistakes import Confusion, worst_mistakes
+from nearkin.report.mistakes import Confusion, glimpse, worst_mistakes
 from nearkin.report.model_plots import MOST_IMPORTANT, MOST_SCATTERED, map_plot, model_plots
 from nearkin.report.phrases import cell, printable
 
@@ -47,6 +47,7 @@ def write_model_report(model: Model, path: Path) -> None:
         map=Dots.of(atlas, model),
         mistakes=list(worst_mistakes(model)),
         audit=audit_model(model),
+        glimpse=partial(glimpse, model),
     )
 
 

@@ -1,0 +1,51 @@
+import shutil
+
+import pytest
+
+from nearkin.report import atlas
+from tests.conftest import unavailable
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_maps():
+    """Laying out the map is most of a report's time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(atlas, "MOST_DOTS", 600)
+        yield
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        unavailable("needs Chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report. The test fails if the page logs, throws, alerts or asks for anything."""
+    context, faults = browser.new_context(offline=True), []
+
+    def open_page(path, width=1280):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 900})
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda fault: faults.append(fault))
+        page.on("request", lambda asked: asked.url == path.as_uri() or faults.append(asked))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults

@@ -1,0 +1,114 @@
+"""Awkward data still makes a report, and the figures are the caller's to keep."""
+
+import io
+import re
+from datetime import datetime, time
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import polars as pl
+import pytest
+
+import nearkin
+from nearkin.reading import ReadOptions, read_table
+from nearkin.report import columns, model_figures, write_data_report, write_model_report
+from tests.tables import FIXED, messages, noise, orchard
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+ODD_COLUMNS = {
+    "constant": pl.lit(1.5),
+    "nothing": pl.lit(None, pl.Float64),
+    "once": pl.when(pl.int_range(pl.len()) == 0).then(2.0),
+    "vast": pl.col("shelf") * 1e300,
+    "slight": pl.col("shelf") * 1e-300,
+    "narrow": pl.col("shelf") + 1e15,
+    "flag": pl.col("shelf") > 0.5,
+    "moment": pl.lit(datetime(2024, 1, 1)) + pl.duration(seconds=pl.col("weight")),
+    "clock": pl.time(pl.col("weight").cast(int) % 24, 30),
+    "noon": pl.lit(time(12)),
+    "bell\x07\ufffe": pl.lit("a\x00b\x1b"),
+}
+
+
+def checked(path):
+    """The page's text, once its figures have proved well formed."""
+    page = path.read_text("utf-8")
+    for svg in re.findall(r"<figure.*?(<svg.*?</svg>)", page, re.DOTALL):
+        ElementTree.fromstring(svg.replace("xlink:", ""))
+    assert not re.search(r"\bnan\b|\bNone\b|[\x00-\x08]", page)
+    return " ".join(page.split())
+
+
+@pytest.fixture
+def page_of(tmp_path):
+    def write(table, target, **settings):
+        write_model_report(nearkin.train(table, target, **settings), tmp_path / "report.html")
+        return checked(tmp_path / "report.html")
+
+    return write
+
+
+@pytest.mark.parametrize("target", [["a", "b"], [0.5, 1.7]])
+def test_two_rows_and_one_column(page_of, target):
+    task = "classify" if target[0] == "a" else "regress"
+    page = page_of(pl.DataFrame({"x": [0.5, 2.5], "y": target}), "y", task=task, distance="plain")
+    assert page.count("<circle cx") == 2
+
+
+def test_odd_columns(page_of, tmp_path):
+    table = orchard(60).with_columns(**ODD_COLUMNS)
+    assert "59 missing" in page_of(table, "price", **FIXED)
+    write_data_report(read_table(table, ReadOptions()), tmp_path / "data.html")
+    assert "<td>nothing</td><td>empty</td>" in checked(tmp_path / "data.html")
+
+
+def test_rows_that_are_nearly_all_copies(page_of):
+    table = pl.DataFrame({"x": list("uvw") * 100, "y": list("abb") * 99 + list("bbb")})
+    assert "297 exact repeats" in page_of(table, "y", **FIXED)
+
+
+def test_long_and_wide_data_say_what_is_left_out(page_of, monkeypatch):
+    monkeypatch.setattr(columns, "_MOST_ROWS", 50)
+    monkeypatch.setattr(columns, "_MOST_DISTRIBUTIONS", 2)
+    page = page_of(noise(80, 40), "y", **FIXED)
+    for admission in ("38 columns not drawn", "16 most correlated of 40", "random 50 of the 80"):
+        assert admission in page
+    assert 'class="warnings"' in page.partition("</header>")[0], "noise does not beat the baseline"
+
+
+def test_a_map_of_class_scores_says_that_it_flatters(page_of):
+    assert "flatters" not in page_of(messages(), "topic", **FIXED)
+    model = nearkin.train(messages(), "topic", distance="learned")
+    assert model._knowledge.predictor.views[0].space.projection.scorer
+    assert "flatters the map" in page_of(messages(), "topic", distance="learned")
+
+
+def test_selection_steps_and_leaks_are_shown(page_of):
+    table = orchard().with_columns(tell=pl.col("fruit") + "s")
+    page = page_of(table, "fruit", select="correlation", **FIXED)
+    assert "<td>weight</td><td>kept</td>" in page
+    assert "<bdi>tell</bdi></b> all but gives the target away" in page
+
+
+def test_figures_draw_any_label_and_leave_the_callers_settings_alone():
+    names = {"plum": "_plum", "apple": r"$\nope$", "pear": "pear"}
+    table = orchard().with_columns(pl.col("fruit").replace(names))
+    model = nearkin.train(table, "fruit", distance="plain", metric="euclidean")
+    with matplotlib.rc_context({"font.size": 30, "svg.fonttype": "none"}):
+        before = dict(matplotlib.rcParams)
+        figures = model_figures(model)
+        assert dict(matplotlib.rcParams) == before
+        figures["map"].savefig(svg := io.StringIO(), format="svg")
+    assert set(names.values()) <= set(re.findall(r">([^<]+)</text>", svg.getvalue()))
+    assert all(figure.canvas.manager is None for figure in figures.values())
+    assert {"target", "correlations", "confusion", "calibration", "importance"} <= set(figures)
+    curve = model.summary.curves[0]
+    line = figures["score against k"].axes[0].lines[0]
+    np.testing.assert_array_equal(line.get_data(), [curve.ks, curve.scores])
+
+
+def test_a_path_that_cannot_be_written_is_refused(tmp_path):
+    with pytest.raises(nearkin.NearkinError, match="no folder"):
+        write_data_report(read_table(orchard(), ReadOptions()), tmp_path / "absent" / "data.html")
