@@ -130,7 +130,7 @@ def test_markup_and_control_characters_are_inert(run):
 
 def test_the_demo_runs_the_main_job(run, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    assert run("demo").code == 0
+    assert Path(run("demo").out.split()[-1]).read_text().count("<svg") > 3
     wines = pl.read_csv(next(tmp_path.glob("*/predictions.csv")))
     assert (wines["prediction"] == wines["cultivar"]).mean() > 0.8
 
@@ -179,3 +179,10 @@ def test_audit_ranks_its_findings_and_writes_every_row(run):
     assert {"id", "label_doubt", "suggested", "duplicate_of", "outlier"} <= set(rows.columns)
     assert rows["duplicate_of"][-2:].to_list() == [0, 1]
     assert run("audit f.csv --target fruit --distance plain --json").json["copies"]["count"] == 2
+
+
+def test_train_and_inspect_write_reports(run, trained):
+    assert run(f"train fruit.csv --target price {QUICK} --report model.html --json").json["rows"]
+    assert run("inspect fruit.csv --report data.html").code == 0
+    assert "baseline" in Path("model.html").read_text()
+    assert "colour" in Path("data.html").read_text()

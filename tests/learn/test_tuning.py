@@ -13,7 +13,7 @@ def trials_on(rows, classes, groups, ties="fair"):
     electorate = Electorate(classes, np.ones(len(rows)), classes.max() + 1, ties)
     copies = np.unique(rows, axis=0, return_inverse=True)[1]
     jury = Jury.of(electorate, groups, copies, None, seed=0)
-    rules = rules_to_try(electorate, SCORES["accuracy"], None, None)
+    rules = rules_to_try(jury, SCORES["accuracy"], None, None)
     ballots = jury.ballots(rows, "manhattan", rules[0].k)
     return list(try_rules(jury, ballots, rules, SCORES["accuracy"]))
 

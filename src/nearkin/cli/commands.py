@@ -28,6 +28,7 @@ _log = logging.getLogger(__name__)
 
 def inspect(
     *data: flags.Data,
+    report: flags.Report = None,
     kind: flags.Kinds = (),
     as_json: flags.Json = False,
     reading: flags.Reading = flags.Reading(),
@@ -40,18 +41,27 @@ def inspect(
     from nearkin.reading import ReadOptions, read_table
     from nearkin.reading.profile import profile
 
+    _check_output(report, *data)
     with terminal.progress("Reading"):
         options = ReadOptions(**reading.keywords())
-        found = profile(read_table(_source(data), options, kinds=flags.kinds(kind)))
+        table = read_table(_source(data), options, kinds=flags.kinds(kind))
+        found = profile(table)
+        if report:
+            from nearkin.report import write_data_report
+
+            write_data_report(table, report)
     if as_json:
         terminal.say_json(asdict(found))
     else:
         results.show_profile(found)
+    if report:
+        terminal.note(f"Wrote the report {report}")
 
 
 def train(
     *data: flags.Data,
     output: flags.Output = None,
+    report: flags.Report = None,
     kind: flags.Kinds = (),
     threads: flags.Threads = None,
     as_json: flags.Json = False,
@@ -68,6 +78,9 @@ def train(
         output: Where to save the model.
     """
     _check_output(output, *data, validation.test)
+    _check_output(report, *data, validation.test)
+    if output and report and output.resolve() == report.resolve():
+        raise NearkinError(f"-o and --report are both {output}. Give each a file of its own.")
     keywords = goal.keywords() | columns.keywords() | validation.keywords() | settings.keywords()
     with terminal.progress("Reading"):
         from nearkin.model import train as train_model
@@ -83,6 +96,12 @@ def train(
         results.show_summary(model.summary)
     terminal.warn(model.summary.warnings)
     terminal.note(f"Saved {output}" if output else "The model was not saved: give -o MODEL.")
+    if report:
+        from nearkin.model.options import core_limit
+
+        with terminal.progress("Writing the report"), core_limit(threads):
+            model.report(report)
+        terminal.note(f"Wrote the report {report}")
 
 
 def predict(
@@ -263,7 +282,7 @@ def _check_output(output: Path | None, *inputs: str | Path | None) -> None:
     check_writable(output)
     for path in (Path(name) for name in inputs if name):
         if output.exists() and path.exists() and output.samefile(path):
-            raise NearkinError(f"-o {output} would overwrite an input. Choose another name.")
+            raise NearkinError(f"Writing {output} would overwrite an input. Choose another name.")
 
 
 def _reporting(batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:

@@ -24,6 +24,13 @@ def demo() -> None:
     _show_command("predict", model.name, new.name, "-o", predictions.name)
     commands.predict(model, str(new), output=predictions)
     _show_predictions(predictions)
+    _show_command("explain", model.name, new.name, "--row", "0")
+    commands.explain(model, str(new), row=0)
+    with terminal.progress("Writing the report"):
+        from nearkin.model import load
+
+        load(model).report(folder / "report.html")
+    terminal.say(f"Open the report in a browser: {folder / 'report.html'}", "bold")
 
 
 def _write_wines(known: Path, new: Path) -> None:

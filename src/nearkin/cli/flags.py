@@ -22,6 +22,7 @@ def _not_a_flag(_: object, given: str | tuple[str, ...]) -> None:
 # A lone hyphen is standard input.
 Data = Annotated[str, Parameter(allow_leading_hyphen=True, validator=_not_a_flag)]
 Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+Report = Annotated[Path | None, Parameter(help="Also write an HTML report to this file.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object and nothing else.")]
 Threads = Annotated[int | None, Parameter(help="Use at most this many cores.")]
 Kinds = Annotated[

@@ -111,7 +111,7 @@ def _show_scores(card: Scorecard, more: dict[str, dict[str, str]]) -> None:
 
 def _show_selection(selection: Selection, features: tuple[str, ...]) -> None:
     say()
-    say(f"Selection by {selection.method} kept: {', '.join(features)}")
+    say(f"After selection by {selection.method}, the model uses: {', '.join(features)}")
     if decisions := selection.decisions:
         measure = SCORE_NAMES.get(decisions[0].measure, decisions[0].measure)
         rows = [(d.column, "kept" if d.kept else "dropped", figure(d.value)) for d in decisions]

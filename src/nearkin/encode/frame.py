@@ -56,6 +56,13 @@ class FrameEncoder:
         extremes = [each.are_extreme(frame[each.column]) for each in numbers]
         return np.any([np.zeros(len(frame), dtype=bool), *extremes], axis=0)
 
+    def knows_nothing(self, encoded: Matrix) -> Bools:
+        """Which encoded rows have only unseen levels and terms, and no number or date to go by."""
+        by_name_alone = all(
+            isinstance(each, CategoryEncoder | TextEncoder) for each in self.columns
+        )
+        return (abs(encoded).sum(axis=1) == 0) & by_name_alone
+
     def side_by_side(self, blocks: Sequence[Matrix]) -> Matrix:
         width = sum(column.width for column in self.columns)
         if not width:

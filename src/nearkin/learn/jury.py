@@ -10,12 +10,15 @@ import numpy as np
 from nearkin.learn.arrays import Floats, Ints, Matrix, Targets
 from nearkin.learn.ballots import Ballots
 from nearkin.learn.electorate import Electorate
+from nearkin.learn.neighbors import eligible_rows
 from nearkin.learn.splits import Fold, forward_folds, grouped_folds
 from nearkin.search import Index
 
 # More judges than this no longer change which settings win.
 _MOST_JUDGES = 10_000
 _FOLDS = 5
+# A fair vote fetches the whole of its last tie. These keep that from growing with the rows squared.
+_MOST_BALLOTS, _FEWEST_JUDGES, _PROBES = 3_000_000, 300, 32
 
 
 @dataclass(frozen=True)
@@ -40,27 +43,51 @@ class Jury:
         if times is not None and (
             folds := forward_folds(times, 3, min(0.4, _MOST_JUDGES / n_rows))
         ):
-            return cls(electorate, tuple(_thinned(folds[::-1], seed)), None, copies)
+            return cls(electorate, tuple(_thinned(folds[::-1], _MOST_JUDGES, seed)), None, copies)
         if (groups == groups[0]).all():
             groups = np.arange(n_rows)
         n_folds = max(_FOLDS, min(20, n_rows // _MOST_JUDGES))
         folds = grouped_folds(groups, electorate.targets, n_folds, seed)
-        return cls(electorate, tuple(_thinned(_enough(folds, _MOST_JUDGES), seed)), groups, copies)
+        judging = _thinned(_enough(folds, _MOST_JUDGES), _MOST_JUDGES, seed)
+        return cls(electorate, tuple(judging), groups, copies)
 
     def first(self, judges: int) -> Self:
         """The jury of the first few folds, as many as it takes to have that many judges."""
         return replace(self, folds=tuple(_enough(self.folds, judges)))
 
+    def affordable(self, matrix: Matrix, metric: str, k: int) -> Self:
+        """The jury with fewer judges, if each one's k-th neighbour ties with much of the data."""
+        if len(self.judges) * len(self.copies) <= _MOST_BALLOTS:
+            return self
+        probe = Fold(self.folds[0].train, self.folds[0].test[:_PROBES])
+        ballots = self.ballots_in(probe, matrix, metric, k)
+        fetched = np.mean((ballots.ahead + ballots.tied)[ballots.offsets[1:] - 1])
+        asking = len(np.unique(self.copies[self.judges]))
+        if asking * fetched <= _MOST_BALLOTS:
+            return self
+        most = max(_FEWEST_JUDGES, int(_MOST_BALLOTS / fetched))
+        return replace(self, folds=tuple(_thinned(self.folds, most, seed=0)))
+
+    @cached_property
+    def judges(self) -> Ints:
+        return np.concatenate([fold.test for fold in self.folds])
+
     @cached_property
     def truth(self) -> Targets:
-        return self.electorate.targets[np.concatenate([fold.test for fold in self.folds])]
+        return self.electorate.targets[self.judges]
+
+    @property
+    def largest_k(self) -> int:
+        """How many rows every judge can consult."""
+        if self.groups is None:
+            return min(len(fold.train) for fold in self.folds)
+        return eligible_rows(len(self.groups), (self.groups, self.groups[self.judges]))
 
     def ballots(self, matrix: Matrix, metric: str, k: int) -> Ballots:
         """Every judge's ballots, under a distance that was made without labels."""
         if self.groups is None:
             return Ballots.joined([self.ballots_in(fold, matrix, metric, k) for fold in self.folds])
-        judges = np.concatenate([fold.test for fold in self.folds])
-        return self.ballots_in(Fold(judges[:0], judges), matrix, metric, k)
+        return self.ballots_in(Fold(np.arange(len(self.groups)), self.judges), matrix, metric, k)
 
     def ballots_in(self, fold: Fold, matrix: Matrix, metric: str, k: int) -> Ballots:
         """One fold's ballots. The distance may have learned from that fold's training rows."""
@@ -83,7 +110,7 @@ def _enough(folds: Sequence[Fold], judges: int) -> Sequence[Fold]:
     return folds[: int(np.searchsorted(np.cumsum([len(f.test) for f in folds]), judges)) + 1]
 
 
-def _thinned(folds: Sequence[Fold], seed: int) -> list[Fold]:
+def _thinned(folds: Sequence[Fold], judges: int, seed: int) -> list[Fold]:
     rng = np.random.default_rng(seed)
-    most = -(-_MOST_JUDGES // len(folds))
+    most = -(-judges // len(folds))
     return [Fold(fold.train, np.sort(rng.permutation(fold.test)[:most])) for fold in folds]

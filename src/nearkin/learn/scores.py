@@ -117,8 +117,9 @@ def _macro_f1(outcomes: Outcomes) -> float:
 
 
 def _r2(outcomes: Outcomes) -> float:
-    error, variance = _squared_errors(outcomes).mean(), outcomes.truth.var()
-    return float(1 - error / variance if variance else error == 0)
+    error, truth = _squared_errors(outcomes).mean(), outcomes.truth
+    # Not by the variance, which rounding leaves just above 0 for equal values.
+    return float(1 - error / truth.var() if np.ptp(truth) and truth.var() else error == 0)
 
 
 SCORES: dict[ScoreName, Score] = {
@@ -148,6 +149,8 @@ def intervals(
     is then widened by the fresh rows' own sampling error: an interval for the long-run score alone
     would miss the score that the user goes on to see far more often than it claims.
     """
+    if (groups == groups[0]).all():
+        groups = np.arange(len(groups))
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     rng = np.random.default_rng(seed)
     rows = np.arange(len(members))

@@ -8,6 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 from nearkin.learn.arrays import Floats, Ints, Targets
 
+_MOST_FOLDS = 5
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -20,6 +22,7 @@ def grouped_folds(groups: Ints, targets: Targets, n_folds: int, seed: int) -> li
 
     Groups are shuffled, sorted by size and target, and dealt out like cards. With fewer groups
     than `n_folds`, each group is a fold. The first fold holds the smallest of the largest groups.
+    Only the first five are made: a finer cut is for holding out less, and all would fill memory.
     """
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     n_folds = min(n_folds, len(sizes))
@@ -35,7 +38,7 @@ def grouped_folds(groups: Ints, targets: Targets, n_folds: int, seed: int) -> li
     hand_of_row = hands[members]
     return [
         Fold(np.flatnonzero(hand_of_row != hand), np.flatnonzero(hand_of_row == hand))
-        for hand in range(n_folds)
+        for hand in range(min(n_folds, _MOST_FOLDS))
     ]
 
 

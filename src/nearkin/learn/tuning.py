@@ -28,6 +28,7 @@ _BALANCE_POWERS = (0.0, 0.35, 0.7, 1.0)
 # Two settings are level when they differ by less than this many standard errors of the difference.
 _LEVEL_ERRORS = 0.25
 
+# For accuracy: how much the Brier score counts beside the error rate. See `_hear`.
 _BRIER_WEIGHT = 2
 
 
@@ -48,18 +49,17 @@ class Trial(Verdict):
 Judged = TypeVar("Judged", bound=Verdict)
 
 
-def rules_to_try(
-    electorate: Electorate, score: Score, k: int | None, vote: VoteName | None
-) -> list[Rule]:
+def rules_to_try(jury: Jury, score: Score, k: int | None, vote: VoteName | None) -> list[Rule]:
     """Every rule that the fixed settings leave open, the smoothest first."""
     # A vote that takes in much of the data is no longer a neighbourhood, and drowns rare classes.
-    ks = [k] if k else [size for size in _KS if size <= 2.5 * len(electorate.targets) ** 0.5]
+    largest = min(2.5 * len(jury.copies) ** 0.5, jury.largest_k)
+    ks = [k] if k else [size for size in _KS if size <= largest]
     votes = [(name, bandwidth) for name, bandwidth in _VOTES if vote in (None, name)]
     return [
         Rule(size, name, bandwidth, weights)
         for size in ks
         for name, bandwidth in votes
-        for weights in _class_weights(electorate, score)
+        for weights in _class_weights(jury.electorate, score)
     ]
 
 
@@ -89,7 +89,7 @@ def _hear(jury: Jury, answers: Floats, score: Score) -> tuple[Verdict, Outcomes]
     if score is not SCORES["accuracy"]:
         return Verdict(score.gain(outcomes), score.losses(outcomes)), outcomes
     # Accuracy moves only when a row crosses over, so a few lucky rows can decide it. Brier's score
-    # also counts how near each row came, and with it the choice does better on new rows.
+    # also counts how near each row came, which makes for a steadier choice.
     brier = 1 - 2 * outcomes.true_share + np.vecdot(answers, answers)
     losses = score.losses(outcomes) + _BRIER_WEIGHT * brier
     return Verdict(-float(losses.mean()), losses), outcomes

@@ -24,16 +24,16 @@ def column_parts(space: Space, first: Matrix, second: Matrix) -> dict[str, Float
     names = [each.column for each in space.encoder.columns]
     columns = list(dict.fromkeys(names))
     owners = np.array([columns.index(name) for name in names])[space.encoder.owners]
-    power = 1 if space.metric == "manhattan" else 2
     if isinstance(projection := space.projection, Projection):
         gaps = projection.pieces.code(first) - projection.pieces.code(second)
         weights, owners = dense(projection.weights), owners[projection.pieces.columns]
         moves = (gaps[:, owners == c] @ weights[:, owners == c].T for c in range(len(columns)))
-        sizes = np.column_stack([(np.abs(move) ** power).sum(axis=1) for move in moves])
     else:
-        gaps = abs(_lexical(space, first) - _lexical(space, second))[:, : len(owners)] ** power
-        members = (np.ones(len(owners)), (np.arange(len(owners)), owners))
-        sizes = dense(gaps @ sparse.csr_array(members, shape=(len(owners), len(columns))))
+        gaps = _lexical(space, first) - _lexical(space, second)
+        moves = (gaps[:, np.flatnonzero(owners == c)] for c in range(len(columns)))
+    sizes = np.column_stack([_size(abs(move), space.metric) for move in moves])
+    if space.metric == "chebyshev":
+        sizes *= sizes == sizes.max(axis=1, keepdims=True)
     totals = sizes.sum(axis=1, keepdims=True)
     return dict(zip(columns, (sizes / np.where(totals > 0, totals, 1)).T, strict=True))
 
@@ -67,6 +67,12 @@ def column_importance(predictor: Predictor, features: pl.DataFrame) -> dict[str,
     return {
         name: importance[name] / total for name in sorted(importance, key=lambda n: -importance[n])
     }
+
+
+def _size(gaps: Matrix, metric: str) -> Floats:
+    if metric == "chebyshev" and gaps.shape[1]:
+        return dense(gaps.max(axis=1)).ravel()
+    return (gaps if metric == "manhattan" else gaps**2).sum(axis=1)
 
 
 def _lexical(space: Space, encoded: Matrix) -> Matrix:

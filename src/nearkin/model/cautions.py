@@ -7,31 +7,49 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import listing
+from nearkin.learn.arrays import Ints
 from nearkin.learn.leaks import given_away
-from nearkin.learn.scores import SCORES, ScoreName
+from nearkin.learn.scores import SCORES, Outcomes, ScoreName
 from nearkin.model.examples import Examples
 from nearkin.model.target import Target
 from nearkin.model.validation import Validation
-from nearkin.wording import SCORE_NAMES
+from nearkin.wording import SCORE_NAMES, counted
 
 _LEAK = 0.9
 _FEWEST_ROWS_FOR_LEAK = 20
 _MOST_ROWS_FOR_LEAK = 50_000
 _RARE_CLASS = 10
+_FEWEST_GROUPS = 5
+# Rows that recur this often on average are not slips: their columns have few values to combine.
+_NATURAL_REPEATS = 5
 
 
 def about_score(validation: Validation, objective: ScoreName) -> Iterator[str]:
-    score, name = SCORES[objective], SCORE_NAMES[objective]
-    ours, trivial = validation.outcomes, validation.trivial
+    score, ours = SCORES[objective], validation.outcomes
+    if objective == "r2" and np.ptp(ours.truth) == 0:
+        yield "The scored rows all have the same target, so R² means nothing. Go by RMSE and MAE."
+        return
+    # Groups of one class each can make the training rows' commonest class the wrong one every time.
+    trivial = max(validation.trivial, Outcomes.trivial(ours.truth, ours.truth), key=score.gain)
     lead = score.losses(trivial) - score.losses(ours)
-    figures = f"{name} {score.of(ours):.4g} against {score.of(trivial):.4g}"
+    figures = f"{SCORE_NAMES[objective]} {score.of(ours):.4g} against {score.of(trivial):.4g}"
     # Rows in a group are right or wrong together, so the groups are the independent trials.
-    members = np.unique(validation.groups, return_inverse=True)[1]
+    groups, members = np.unique(validation.groups, return_inverse=True)
     noise = np.sqrt(np.sum(np.bincount(members, lead - lead.mean()) ** 2))
     if score.gain(ours) <= score.gain(trivial):
-        yield f"The model does not beat the baseline ({figures}), so it has found no pattern."
+        yield f"The model does not beat the baseline of one constant answer ({figures})."
     elif objective != "macro_f1" and lead.sum() < 2 * noise:
         yield f"The model's lead over the baseline ({figures}) is small enough to be chance."
+    if len(groups) < _FEWEST_GROUPS:
+        yield (
+            f"The score rests on {counted(len(groups), 'independent row or group')}, too few to "
+            "trust it or its interval."
+        )
+
+
+def about_groups(examples: Examples) -> Iterator[str]:
+    if examples.groups is not None and np.bincount(examples.groups).max() > 0.8 * len(examples):
+        yield "One --group holds most of the rows, which leaves little to tune and score on."
 
 
 def about_classes(examples: Examples, validation: Validation, labels: list[str]) -> Iterator[str]:
@@ -46,15 +64,13 @@ def about_classes(examples: Examples, validation: Validation, labels: list[str])
             )
     if not labels:
         return
-    # Copies add no evidence, and a class that the split barely scored has no score either.
-    distinct = np.unique(np.column_stack([examples.targets, examples.copies]), axis=0)[:, 0]
+    sizes = np.bincount(examples.targets[_independent_rows(examples)], minlength=len(labels))
     scored = np.bincount(validation.outcomes.truth, minlength=len(labels))[: len(labels)]
-    has_examples = np.bincount(distinct, minlength=len(labels)) >= _RARE_CLASS
-    rare = np.flatnonzero(~has_examples | (scored < _RARE_CLASS / 2))
-    if len(rare):
+    if len(rare := np.flatnonzero((sizes < _RARE_CLASS) | (scored < _RARE_CLASS / 2))):
         yield (
             f"Too rare to score reliably: {listing(labels[code] for code in rare)}. A class needs "
-            f"about {_RARE_CLASS} different rows; add rows or merge such classes."
+            f"about {_RARE_CLASS} different rows, half of them among those scored. Add rows, or "
+            "merge such classes."
         )
 
 
@@ -72,23 +88,20 @@ def about_leaks(examples: Examples, target: str) -> Iterator[str]:
 
 
 def leaking_columns(examples: Examples) -> list[str]:
-    rows = np.arange(len(examples))
-    if examples.features.width > 1:
-        # A row's copy agrees with it in every column, which would make each look like a leak.
-        rows = np.unique(examples.copies, return_index=True)[1]
-    elif examples.surplus_copies and examples.features.dtypes != [pl.String]:
-        return []
-    rows = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS_FOR_LEAK]
+    rows = np.random.default_rng(0).permutation(_independent_rows(examples))[:_MOST_ROWS_FOR_LEAK]
     if len(rows) < _FEWEST_ROWS_FOR_LEAK:
         return []
-    return [
-        values.name
-        for values in examples.features[rows]
-        if values.name not in examples.texts
-        and given_away(
-            values.rank("dense").fill_null(0).to_numpy(),
-            examples.targets[rows],
-            ordered=values.dtype != pl.String,
-        )
-        >= _LEAK
-    ]
+
+    def leaks(values: pl.Series) -> bool:
+        ranks = values.rank("dense").fill_null(0).to_numpy()
+        return given_away(ranks, examples.targets[rows], ordered=values.dtype != pl.String) >= _LEAK
+
+    features = examples.features[rows]
+    return [each.name for each in features if each.name not in examples.texts and leaks(each)]
+
+
+def _independent_rows(examples: Examples) -> Ints:
+    """The rows that each add evidence. A copy agrees in every column, and so looks like a leak."""
+    pairs = np.column_stack([examples.copies, examples.targets])
+    firsts = np.unique(pairs, axis=0, return_index=True)[1]
+    return np.arange(len(examples)) if len(examples) >= _NATURAL_REPEATS * len(firsts) else firsts

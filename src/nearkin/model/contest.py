@@ -1,7 +1,7 @@
 """The contest among distances: each gets its best rule, and the jury picks one or a blend."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
@@ -40,11 +40,11 @@ class Contender(Verdict):
     vote: Vote
     rule: Rule
     curve: Curve
+    reach: float
     finish: Callable[[], tuple[Space, Matrix]]
 
     def view(self, part: float = 1.0) -> View:
-        reach = np.quantile(self.vote.ballots.nearest_distances, _FAMILIAR, method="higher")
-        return View(*self.finish(), self.rule, float(reach), part)
+        return View(*self.finish(), self.rule, self.reach, part)
 
 
 @dataclass(frozen=True)
@@ -62,14 +62,12 @@ class Contest:
     rules: Sequence[Rule]
 
     @classmethod
-    def of(cls, examples: Examples, choices: Choices) -> Self:
+    def of(cls, examples: Examples, choices: Choices, points: Matrix, metric: MetricName) -> Self:
+        """A contest whose jury is sized for the ties among these points."""
         jury = examples.jury(choices)
         score = SCORES[choices.objective_for(bool(examples.n_classes))]
-        rules = rules_to_try(jury.electorate, score, choices.k, choices.vote)
-        return cls(examples, choices, jury, score, rules)
-
-    def with_jury(self, jury: Jury) -> Self:
-        return replace(self, jury=jury)
+        rules = rules_to_try(jury, score, choices.k, choices.vote)
+        return cls(examples, choices, jury.affordable(points, metric, rules[0].k), score, rules)
 
     def enter(self, space: Space, points: Matrix) -> Contender:
         """Enter a distance that was made without labels."""
@@ -80,16 +78,17 @@ class Contest:
         self, rehearsals: Iterable[Space], encoded: Matrix, finish: Callable[[], Space]
     ) -> Contender:
         """Enter a learned distance: one space for each of the jury's folds, taught without it."""
-        ballots = []
-        for fold, space in zip(self.jury.folds, rehearsals, strict=True):
-            points = space.project(encoded)
-            ballots.append(self.jury.ballots_in(fold, points, space.metric, self.rules[0].k))
+        spaces, k = list(rehearsals), self.rules[0].k
+        ballots = [
+            self.jury.ballots_in(fold, space.project(encoded), space.metric, k)
+            for fold, space in zip(self.jury.folds, spaces, strict=True)
+        ]
 
         def finish_and_store() -> tuple[Space, Matrix]:
             final = finish()
             return final, final.project(encoded)
 
-        return self._tuned(space, Ballots.joined(ballots), finish_and_store)
+        return self._tuned(spaces[0], Ballots.joined(ballots), finish_and_store)
 
     def winners(self, contenders: Sequence[Contender]) -> tuple[View, ...]:
         """The best distance, or the best two with their parts. Earlier ones win a level contest."""
@@ -109,4 +108,13 @@ class Contest:
         best = first_level_with_best(trials)
         by_k = {trial.rule.k: trial.score for trial in sorted(trials, key=lambda each: each.gain)}
         curve = Curve(space.name, space.metric, *zip(*sorted(by_k.items()), strict=True))
-        return Contender(best.gain, best.losses, cast(ballots, best.rule), best.rule, curve, finish)
+        vote, reach = cast(ballots, best.rule), _reach(ballots, space.metric)
+        return Contender(best.gain, best.losses, vote, best.rule, curve, reach, finish)
+
+
+def _reach(ballots: Ballots, metric: MetricName) -> float:
+    """How far off a judge's nearest other row usually is. Copies and blank texts do not count."""
+    apart = np.where(ballots.distances > 0, ballots.distances, np.inf)
+    nearest = np.minimum.reduceat(apart, ballots.offsets[:-1])
+    telling = nearest[nearest < (1 if metric == "cosine" else np.inf)]
+    return float(np.quantile(telling, _FAMILIAR, method="higher")) if len(telling) else 0.0

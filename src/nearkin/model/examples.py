@@ -1,6 +1,6 @@
 """The labelled rows that a model learns from, taken out of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -128,20 +128,39 @@ def labelled_rows(
 
 def feature_frame(table: Table, columns: Sequence[str]) -> pl.DataFrame:
     """These columns in one dtype for each kind, so that the frames of any two files compare."""
-    return table.values.select(pl.selectors.by_name(columns)).cast(
-        {pl.selectors.numeric(): pl.Float64, pl.selectors.date(): pl.Datetime("us")}
-    )
+    # Column by column, because in an expression polars takes a name such as `*` for a pattern.
+    return pl.DataFrame([_comparable(table.values[name]) for name in columns])
+
+
+def _comparable(values: pl.Series) -> pl.Series:
+    if values.name.startswith("^") and values.name.endswith("$"):
+        raise NearkinError(
+            f"The column name {values.name!r} would be taken for a pattern, as it starts with ^ and "
+            "ends with $. Rename the column, or leave it out with --drop."
+        )
+    if values.dtype.is_numeric():
+        return values.cast(pl.Float64)
+    return values.cast(pl.Datetime("us")) if values.dtype == pl.Date else values
+
+
+def only(features: pl.DataFrame, columns: Iterable[str]) -> pl.DataFrame:
+    return pl.DataFrame([features[name] for name in columns])
 
 
 def copy_codes(features: pl.DataFrame) -> Ints:
     # Letter case is lost on the encoders, so rows that differ only in case are copies too.
-    seen = [level_names(values) if values.dtype == pl.String else values for values in features]
-    return pl.DataFrame(seen).to_struct().rank("dense").cast(pl.Int64).to_numpy() - 1
+    return row_codes(level_names(each) if each.dtype == pl.String else each for each in features)
+
+
+def row_codes(columns: Iterable[pl.Series]) -> Ints:
+    """The rank of each row among the distinct rows."""
+    frame = pl.DataFrame({f"c{place}": column for place, column in enumerate(columns)})
+    return frame.to_struct().rank("dense").cast(pl.Int64).to_numpy() - 1
 
 
 def count_copies(features: pl.DataFrame, among: pl.DataFrame) -> int:
     """How many rows of `features` have a copy in `among`."""
-    codes = copy_codes(pl.concat([features, among[features.columns]]))
+    codes = copy_codes(pl.concat([features, only(among, features.columns)]))
     return int(np.isin(codes[: len(features)], codes[len(features) :]).sum())
 
 
@@ -189,8 +208,8 @@ def _feature_columns(
 
 def _columns_named(columns: Sequence[str], given: tuple[str, ...]) -> list[str]:
     """Each entry is a column's name, commas and all, or else several with commas between them."""
-    lists = [(entry,) if entry in columns else names(entry) for entry in given]
-    return [resolve(name, columns) for entry in lists for name in entry if name]
+    lists = [(e,) if e in columns or not isinstance(e, str) else names(e) for e in given]
+    return [resolve(name, columns) for entry in lists for name in entry if name != ""]
 
 
 def _weights(table: Table, name: str | None, labelled: np.ndarray) -> Floats:

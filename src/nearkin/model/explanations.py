@@ -14,6 +14,7 @@ from nearkin.learn.ballots import Ballots
 from nearkin.learn.neighbors import Groups, eligible_rows, neighbor_tables
 from nearkin.learn.votes import cast
 from nearkin.model.attribution import column_parts, shared_terms
+from nearkin.model.examples import only
 from nearkin.model.knowledge import Knowledge
 from nearkin.model.predictor import Predictor
 from nearkin.search import Index
@@ -130,7 +131,7 @@ def _neighbors(
     found, order = Index(heavier.stored[rows], heavier.space.metric).search(point, len(rows))
     distances = found[0][np.argsort(order[0])]
     labels = known.target.named(targets)
-    stored = known.features[query.columns][rows]
+    stored = only(known.features, query.columns)[rows]
     facts = zip(
         known.ids.gather(rows),
         labels,

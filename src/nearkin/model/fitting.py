@@ -21,7 +21,6 @@ from nearkin.model.text_distances import embedding_contenders, text_contenders
 # With fewer distinct rows than this, a jury cannot tell a learned distance from a lucky one.
 _FEWEST_ROWS_TO_LEARN = 40
 # A distance is learned anew for each fold of judges, so there are only as many as give this many.
-
 _JUDGES_OF_LEARNING = 1000
 
 
@@ -51,7 +50,7 @@ def _choose_views(
     if len(examples) == 1:
         return (View(spaces[0], points, Rule(1), reach=0.0),), ()
 
-    contest = Contest.of(examples, choices)
+    contest = Contest.of(examples, choices, points, metrics[0])
     fewest = _FEWEST_ROWS_TO_LEARN if choices.distance == "auto" else 2
     learns = choices.distance != "plain" and len(np.unique(examples.copies)) >= fewest
     plains = [contest.enter(space, points) for space in spaces]
@@ -60,7 +59,7 @@ def _choose_views(
     if not (learns or choices.embedding):
         return (plain.view(),), curves
 
-    contest = contest.with_jury(contest.jury.first(_JUDGES_OF_LEARNING))
+    contest = replace(contest, jury=contest.jury.first(_JUDGES_OF_LEARNING))
     others = [*table_contenders(contest), *text_contenders(contest)] if learns else []
     others += embedding_contenders(contest)
     # The plain distance keeps the rule that the whole jury chose for it.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
@@ -20,6 +20,9 @@ from nearkin.model.soundness import check_record, check_sound
 from nearkin.model.summary import Evaluation, Scorecard, Summary
 from nearkin.model.validation import validate_on
 from nearkin.reading import ReadOptions, Table, read_batches
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Model:
@@ -73,7 +76,9 @@ class Model:
         """Score the model, and the baseline, on the rows of `data` that have a label."""
         known = self._knowledge
         table = known.read(data, ReadOptions(**reading), labelled=True)
-        features, truth, labels = labelled_rows(table, known.target, known.predictor.columns)
+        # Copies are told by every training column that the file has, as they were in training.
+        columns = [name for name in known.features.columns if name in table.values]
+        features, truth, labels = labelled_rows(table, known.target, columns)
         scored = validate_on(features, truth, known.predictor, known.features)
         return Evaluation(
             **Scorecard.fields_for(scored.outcomes, scored.trivial, labels),
@@ -90,6 +95,23 @@ class Model:
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one file. An existing file is replaced whole, or not at all."""
         storage.write(Path(path), _Saved(self._knowledge, self._record, self.summary))
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write one HTML file that works offline: the verdict, the data, the model and a map."""
+        from nearkin.report import write_model_report
+
+        write_model_report(self, Path(path))
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's plots by name, as matplotlib figures."""
+        from nearkin.report import model_figures
+
+        return model_figures(self)
+
+    def _repr_html_(self) -> str:
+        from nearkin.report import notebook_summary
+
+        return notebook_summary(self)
 
     def _caveats(self, asked: Assurance) -> list[str]:
         return list(asked.caveats(self._knowledge.target, self._record.calibration))

@@ -117,8 +117,9 @@ def names(given: str | Iterable[object] | None) -> tuple[str, ...]:
     return tuple(str(part).strip() for part in parts)
 
 
-def listed(given: str | Iterable[object] | None) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else names(given)
+def listed(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """One column or several. pandas may name them by numbers."""
+    return () if given is None else (given,) if isinstance(given, str | int) else tuple(given)
 
 
 def core_limit(threads: int | None) -> AbstractContextManager[object]:

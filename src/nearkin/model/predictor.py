@@ -13,7 +13,7 @@ from nearkin.learn.electorate import Electorate
 from nearkin.learn.neighbors import Groups
 from nearkin.learn.scores import Outcomes
 from nearkin.learn.votes import Rule, Vote, cast
-from nearkin.model.examples import Examples, copy_codes
+from nearkin.model.examples import Examples, row_codes
 from nearkin.model.spaces import Space
 from nearkin.search import Index
 
@@ -74,14 +74,11 @@ class Predictor:
 
         Queries that are stored give their row numbers as `own_rows`, so as not to meet themselves.
         """
-        if features.is_empty():
-            n_classes, none = self.electorate.n_classes, np.zeros(0)
-            yield Answers(np.zeros((0, n_classes)) if n_classes else none, none, none, none > 0)
         for start in range(0, len(features), _ROWS_PER_BATCH):
             batch = slice(start, start + _ROWS_PER_BATCH)
             if own_rows is None:
                 # Copies have the same neighbours, often a vast tie, so one asks for all.
-                copies = copy_codes(features[batch])
+                copies = row_codes(features[batch])
                 _, firsts, askers = np.unique(copies, return_index=True, return_inverse=True)
                 yield self.answer(features[start + firsts]).take(askers)
             else:
@@ -111,7 +108,8 @@ class Predictor:
         return type(self)(tuple(views), electorate)
 
     def answer(self, features: pl.DataFrame, groups: Groups | None = None) -> Answers:
-        votes = [self._vote(view, features, groups) for view in self.views]
+        encoded = [view.space.encoder.transform(features) for view in self.views]
+        votes = [self._vote(*pair, groups) for pair in zip(self.views, encoded, strict=True)]
         parts = [view.part for view in self.views]
         values = self.electorate.answers(votes, parts)
         spreads = np.zeros(len(values))
@@ -121,10 +119,13 @@ class Predictor:
                 spreads += part * np.bincount(vote.ballots.queries, vote.shares() * gaps)
         heavier, nearest = self.views[0], votes[0].ballots.nearest_distances
         remoteness = nearest / (heavier.reach or np.finfo(np.float32).tiny)
-        # The encoder reins an extreme number in, so the distance alone would understate it.
-        extreme = heavier.space.encoder.has_extremes(features) & (nearest > 0)
-        return Answers(values, spreads, remoteness, (remoteness > 1) | extreme)
+        # The distance understates a number that was reined in, and a row of which nothing is known.
+        encoder = heavier.space.encoder
+        strange = (encoder.has_extremes(features) & (nearest > 0)) | encoder.knows_nothing(
+            encoded[0]
+        )
+        return Answers(values, spreads, remoteness, (remoteness > 1) | strange)
 
-    def _vote(self, view: View, features: pl.DataFrame, groups: Groups | None) -> Vote:
-        queries = view.space.points(features)
+    def _vote(self, view: View, encoded: Matrix, groups: Groups | None) -> Vote:
+        queries = view.space.project(encoded)
         return cast(self.electorate.ballots(view.index, queries, view.rule.k, groups), view.rule)

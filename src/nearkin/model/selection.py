@@ -10,7 +10,7 @@ from nearkin.learn.arrays import Floats, dense
 from nearkin.learn.scores import SCORES
 from nearkin.learn.selection import CorrelationSelector, PValueSelector
 from nearkin.learn.selection.forward import select_forward
-from nearkin.model.examples import Examples
+from nearkin.model.examples import Examples, only
 from nearkin.model.options import Choices
 
 _MOST_ROWS = {"pvalue": 50_000, "correlation": 200_000, "forward": 3_000}
@@ -42,11 +42,12 @@ def select_columns(examples: Examples, choices: Choices) -> tuple[Examples, tupl
         owners = [name for name, block in blocks.items() for _ in block.T]
         decisions = tuple(decide(np.hstack(list(blocks.values())), owners, sample))
         dropped = {decision.column for decision in decisions if not decision.kept}
-    return replace(examples, features=examples.features.drop(dropped)), decisions
+    kept = (name for name in examples.features.columns if name not in dropped)
+    return replace(examples, features=only(examples.features, kept)), decisions
 
 
 def _block(examples: Examples, name: str) -> Floats:
-    _, block = FrameEncoder.fit_transform(examples.features[[name]])
+    _, block = FrameEncoder.fit_transform(examples.features[name].to_frame())
     commonest = np.argsort(-abs(block).sum(axis=0), kind="stable")[:_MOST_LEVELS]
     return dense(block[:, np.sort(commonest)])
 

@@ -29,6 +29,7 @@ def summarise(
     selection = None
     if results.with_all_columns:
         selection = Selection(choices.select, fitted.decisions, results.with_all_columns.scores())
+    passed_over = (n for n in examples.features.columns if n not in fitted.predictor.columns)
     read_columns = {None, target.column, *examples.features.columns}
     return Summary(
         **Scorecard.fields_for(validation.outcomes, validation.trivial, labels),
@@ -40,7 +41,7 @@ def summarise(
         unlabelled=intake.unlabelled,
         weightless=intake.weightless,
         features=tuple(fitted.predictor.columns),
-        unused_columns=intake.unused,
+        unused_columns=intake.unused | dict.fromkeys(passed_over, "no gain"),
         settings=Settings(**asdict(views[0]), ties=choices.ties, views=views),
         curves=fitted.curves,
         importance=column_importance(fitted.predictor, examples.features),
@@ -53,6 +54,7 @@ def summarise(
         warnings=(
             *(doubt.message for doubt in table.doubts if doubt.column in read_columns),
             *cautions.about_score(validation, objective),
+            *cautions.about_groups(examples),
             *cautions.about_leaks(examples, target.column),
             *cautions.about_classes(examples, validation, target.names),
             *cautions.about_new_labels(labels, target),

@@ -8,6 +8,7 @@ from nearkin.learn.distances.pieces import Pieces
 from nearkin.learn.distances.shapes import ColumnWeights, LinearMap, Shape
 from nearkin.learn.splits import Fold
 from nearkin.model.contest import Contender, Contest
+from nearkin.model.examples import only
 from nearkin.model.options import MetricName
 from nearkin.model.spaces import Space, SpaceName
 
@@ -20,7 +21,7 @@ def table_contenders(contest: Contest) -> list[Contender]:
     columns = [name for name in examples.features.columns if name not in examples.texts]
     if not columns:
         return []
-    encoder, encoded = FrameEncoder.fit_transform(examples.features[columns])
+    encoder, encoded = FrameEncoder.fit_transform(only(examples.features, columns))
     used = np.sort(np.random.default_rng(choices.seed).permutation(len(examples))[:_MOST_ROWS])
     if not len(pieces := Pieces.fit(encoded[used])):
         return []

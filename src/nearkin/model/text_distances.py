@@ -15,6 +15,7 @@ from nearkin.learn.arrays import Ints, Matrix
 from nearkin.learn.distances.term_map import Scorer, TermMap, fit_scorer, fit_term_weights
 from nearkin.learn.tuning import first_level_with_best
 from nearkin.model.contest import Contender, Contest
+from nearkin.model.examples import only
 from nearkin.model.spaces import Space
 
 # Each set of terms, with the mean length of text, in characters, up to which it is tried. On long
@@ -31,7 +32,7 @@ _STRENGTHS = (1.0, 0.0, 0.5, 2.0)
 
 def text_contenders(contest: Contest) -> list[Contender]:
     """The best lexical distance: which terms, whether weighed, how strong the class scores."""
-    texts = contest.examples.features.select(pl.selectors.by_name(contest.examples.texts))
+    texts = only(contest.examples.features, contest.examples.texts)
     if not (recipes := list(_term_recipes(contest, texts))):
         return []
     entries = [recipe.enter(weigh_terms=True, strength=recipe.strengths[0]) for recipe in recipes]

@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nearkin.encode.embedding import Embedding
 from nearkin.errors import NearkinError
+from nearkin.files import check_writable
 from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import ScoreName
 from nearkin.learn.votes import VoteName
@@ -60,6 +63,7 @@ def train(
     distance: Distance = "auto",
     select: Select = "none",
     embed: str | None = None,
+    report: str | PathLike[str] | None = None,
     threads: int | None = None,
     **reading: Any,
 ) -> Model:
@@ -74,10 +78,15 @@ def train(
     choices = Choices(k, metric, vote, ties, max_terms, distance, select, objective, copies, seed)
     options = ReadOptions(**reading)
 
+    if report is not None:
+        check_writable(Path(report))
     with core_limit(threads):
         wanted = partial(columns_wanted, goal, roles)
         table = read_table(data, options, kinds=kind, wanted=wanted)
-        return _train(table, goal, roles, choices, embed, test, options)
+        model = _train(table, goal, roles, choices, embed, test, options)
+        if report is not None:
+            model.report(report)
+    return model
 
 
 def _train(

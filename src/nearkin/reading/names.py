@@ -52,8 +52,10 @@ def pair_names(wanted: Sequence[str], present: Sequence[str]) -> dict[str, str]:
     }
 
 
-def resolve(name: str, known: Sequence[str]) -> str:
-    """The column that a user means by `name`."""
+def resolve(name: str | int, known: Sequence[str]) -> str:
+    """The column that a user means by `name`, or by its number where the columns have no names."""
+    if not isinstance(name, str) and str(name) not in known and made_up_name(name) in known:
+        return made_up_name(name)
     name = str(name)
     if found := pair_names([name], known):
         return found[name]
