@@ -135,8 +135,8 @@ def feature_frame(table: Table, columns: Sequence[str]) -> pl.DataFrame:
 def _comparable(values: pl.Series) -> pl.Series:
     if values.name.startswith("^") and values.name.endswith("$"):
         raise NearkinError(
-            f"The column name {values.name!r} would be taken for a pattern, as it starts with ^ and "
-            "ends with $. Rename the column, or leave it out with --drop."
+            f"The column name {values.name!r} would be taken for a pattern, as it starts with ^ "
+            "and ends with $. Rename the column, or leave it out with --drop."
         )
     if values.dtype.is_numeric():
         return values.cast(pl.Float64)
