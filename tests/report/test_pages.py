@@ -66,7 +66,7 @@ def test_odd_columns(page_of, tmp_path):
 
 def test_rows_that_are_nearly_all_copies(page_of):
     table = pl.DataFrame({"x": list("uvw") * 100, "y": list("abb") * 99 + list("bbb")})
-    assert "297 exact repeats" in page_of(table, "y", **FIXED)
+    assert "<dt>copies</dt><dd>297</dd>" in page_of(table, "y", **FIXED)
 
 
 def test_long_and_wide_data_say_what_is_left_out(page_of, monkeypatch):

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.model import Model
@@ -101,7 +102,7 @@ class Means:
     """A feature's mean and standard error in each group, and the variance that groups explain."""
 
     name: str
-    places: np.ndarray
+    places: NDArray[Any]
     means: Floats
     errors: Floats
     explained: float
@@ -135,11 +136,10 @@ class DataFacts:
         varying = _varying_numbers(frame, rows)
         leading = sorted(varying, key=lambda n: -grouping.means(n, varying[n], rows).explained)
         means = (grouping.means(name, numbers(frame[name])) for name in leading[:_LEADING_FEATURES])
-        if amounts is not None:
-            varying[known.target.column] = numbers(pl.Series(amounts[rows]))
+        goal = _target_numbers(model, rows)
         correlations = None
-        if len(varying) > 1:
-            correlations = Correlations.of(varying, last_is_target=amounts is not None)
+        if len(correlated := varying | goal) > 1:
+            correlations = Correlations.of(correlated, last_is_target=bool(goal))
         columns = _column_facts(frame, known.layout, [*model.summary.importance, *frame.columns])
         binned = amounts is not None and known.target.bins
         return cls(
@@ -168,6 +168,17 @@ def _target_facts(model: Model) -> ColumnFacts:
         return ColumnFacts.of(pl.Series(target.column, values), "number")
     counts = Levels.of(target.named(values).cast(pl.String), MOST_CLASSES_DRAWN)
     return ColumnFacts(target.column, "category", 0, len(target.labels), counts)
+
+
+def _target_numbers(model: Model, rows: Ints) -> dict[str, Floats]:
+    """The target as a column to correlate with. Three classes or more have no such order."""
+    known, amounts = model._knowledge, model._record.amounts
+    name, classes = known.target.column, known.target.names
+    if amounts is not None:
+        return {name: numbers(pl.Series(amounts[rows]))}
+    if len(classes) == 2:
+        return {f"{name} = {classes[1]}": known.predictor.electorate.targets[rows] * 1.0}
+    return {}
 
 
 def _varying_numbers(frame: pl.DataFrame, rows: Ints) -> dict[str, Floats]:

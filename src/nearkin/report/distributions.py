@@ -30,10 +30,8 @@ class Levels:
         counts = values.rename("value").value_counts()
         ranked = counts.sort("count", "value", descending=[True, False])
         shown, others = ranked[:most], ranked[most:]
-        if values.dtype != pl.String:
-            shown = shown.sort("value")
         note = f"{counted(int(others['count'].sum()), 'row')} in {len(others):,} more not drawn"
-        return cls({str(value): n for value, n in shown.rows()}, note if len(others) else "")
+        return cls(dict(shown.rows()), note if len(others) else "")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ const circles = [...map.querySelectorAll(".dots circle")];
 const names = [...map.querySelectorAll(".name")];
 const buttons = [...map.querySelectorAll(".legend button")];
 const REACH_IN_PIXELS = 24;
+const NAME_GAP = names.length > 24 ? 14 : 1; // Many names, set close, would hide the dots.
 let chosenGroup = null;
 let shownDot = -1;
 
@@ -55,7 +56,8 @@ function placeNames() {
   const boxes = names.map((name) => name.getBoundingClientRect());
   const taken = [];
   boxes.forEach((a, group) => {
-    const meets = (b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    const meets = (b) =>
+      Math.max(a.left - b.right, b.left - a.right, a.top - b.bottom, b.top - a.bottom) < NAME_GAP;
     if (taken.some(meets)) names[group].hidden = true;
     else taken.push(a);
   });
