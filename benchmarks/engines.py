@@ -8,14 +8,14 @@ import sys
 import numpy as np
 
 from benchmarks.timing import best_time, duration, machine, print_table
-from benchmarks.workloads import LINES, made_up, normal, uniform
+from benchmarks.workloads import LINES, made_up, normal
 from nearkin import Index, NearkinError
 
 # Shapes on either side of the point at which a tree overtakes the tile.
 BORDERS = [
-    made_up("", make, n_rows, width, n_rows // 5)
-    for make in (uniform, normal)
-    for n_rows, width in [(3_000, 3), (10_000, 4), (10_000, 8), (100_000, 8), (100_000, 12)]
+    made_up("", normal, n_rows, width, min(n_rows // 5, 6_000))
+    for n_rows, widths in [(3_000, [3]), (10_000, [4, 8]), (30_000, [8]), (100_000, [8, 10, 12])]
+    for width in widths
 ]
 # An engine that would take long is timed on this many queries, without its build, and scaled.
 FIRST_QUERIES = 256
