@@ -76,7 +76,7 @@ def lay_out(points: Matrix, metric: str) -> Floats:
 
     n_rows = points.shape[0]
     _, neighbors = Index(points, metric).search(None, int(np.clip(n_rows // 4, 1, _NEIGHBORS)))
-    # One thread: with a second, a busy machine took twice as long over the same map.
+    # One thread: with a second, a busy machine takes twice as long over the same map.
     tsne = TSNE(
         early_exaggeration_iter=_EARLY_STEPS,
         n_iter=_STEPS,

@@ -59,7 +59,7 @@ def glimpse(model: Model, row_id: Any) -> str:
     (row,) = known.features.filter(known.ids == row_id).iter_rows(named=True)
     if len(names := list(model.summary.importance)[:_COLUMNS_IN_GLIMPSE]) == 1:
         return cell(row[names[0]], 100)
-    return ", ".join(f"{cell(name, 30)} {cell(row[name], 40)}" for name in names)
+    return " · ".join(f"{cell(name, 30)}: {cell(row[name], 40)}" for name in names)
 
 
 class MixUp(NamedTuple):
