@@ -65,7 +65,9 @@ class Ballots:
     def nearest(self, k: int) -> Self:
         """The entries that have a part in a vote of k."""
         voting = self.ahead < k
-        return self if np.count_nonzero(voting) == len(voting) else self._entries(np.flatnonzero(voting))
+        if np.count_nonzero(voting) == len(voting):
+            return self
+        return self._entries(np.flatnonzero(voting))
 
     def for_queries(self, which: Ints) -> Self:
         """The ballots of these queries, which may repeat, numbered anew."""
