@@ -1,8 +1,19 @@
 import os
+import shutil
 import tarfile
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+]
 
 
 def unavailable(reason):
@@ -33,3 +44,20 @@ def newsgroups(data, tmp_path_factory):
     with tarfile.open(data / "20news-bydate.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        unavailable("needs Chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture(scope="session")
+def torch():
+    if find_spec("torch") is None:
+        unavailable('needs the torch extra: pip install ".[torch]"')
+    return import_module("torch")

@@ -34,7 +34,7 @@ def within(X, Q, radius, metric="euclidean", groups=None, **params):
     ]
 
 
-def ranking(X, Q, metric="euclidean", groups=None, **params):
+def ranking(X, Q, metric="euclidean", groups=None, allowed=None, same=None, before=None, **params):
     """For each query, the distances and numbers of its eligible rows, by (distance, row number)."""
     table = pairwise(X, X if Q is None else Q, metric, **params)
     if Q is None:
@@ -44,6 +44,12 @@ def ranking(X, Q, metric="euclidean", groups=None, **params):
         rows = np.argsort(distances, kind="stable")
         if groups is not None:
             rows = rows[np.asarray(groups[0])[rows] != groups[1][query]]
+        if allowed is not None:
+            rows = rows[allowed[rows]]
+        if same is not None:
+            rows = rows[same[0][rows] == same[1][query]]
+        if before is not None:
+            rows = rows[before[0][rows] < before[1][query]]
         ranked.append((distances[rows], rows))
     return ranked
 

@@ -58,6 +58,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "cluster":
+        return import_module("nearkin.cluster")
     if name not in _HOMES:
         raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(_HOMES[name]), name)

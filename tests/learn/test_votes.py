@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from nearkin import NearkinError
 from nearkin.learn import neighbors
 from nearkin.learn.ballots import Ballots
-from nearkin.learn.neighbors import eligible_rows, neighbor_tables
+from nearkin.learn.neighbors import have_neighbors, neighbor_tables
 from nearkin.learn.votes import Rule, cast, settle_level_votes
-from nearkin.search import Index
+from nearkin.search import Filters, Index
+from tests import oracle
 
 N_CLASSES = 3
 CLASS_WEIGHTS = (0.3, 1.0, 2.5)
@@ -44,7 +44,7 @@ def naive_shares(X, Q, weights, rule, ties, groups=None):
 
 
 def ballots_of(X, Q, targets, weights, k, ties, groups=None):
-    tables = neighbor_tables(Index(X), Q, k, ties, groups)
+    tables = neighbor_tables(Index(X), Q, k, ties, Filters(groups))
     return Ballots.joined([Ballots.of(t, targets, weights, ties).pooled() for t in tables])
 
 
@@ -99,13 +99,26 @@ def test_no_query_meets_its_own_group(ties, k):
 
 
 @both_ties
-def test_k_above_the_eligible_rows_is_refused(ties):
-    X, _, labels, _, _ = grid_problem(n_rows=10)
-    groups = (np.array([0, 0, 0, 0, 1, 1, 1, 2, 2, 2]),) * 2
-    assert eligible_rows(10, groups) == 6
-    assert eligible_rows(10, (groups[0], np.array([2, 7]))) == 7
-    with pytest.raises(NearkinError, match="7"):
-        ballots_of(X, X, labels, None, 7, ties, groups)
+def test_a_query_with_too_few_eligible_rows_uses_those_that_there_are(ties):
+    X, _, _, numbers, weights = grid_problem(n_rows=10)
+    groups = (np.array([0, 0, 0, 0, 0, 0, 1, 2, 2, 2]),) * 2
+    means = cast(ballots_of(X, X, numbers, weights, 9, ties, groups), Rule(9)).means()
+    others = (groups[0] != groups[1][:, None]) * weights
+    assert_allclose(means, others @ numbers / others.sum(axis=1))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_who_has_a_neighbour_is_known_without_a_search(seed):
+    rng = np.random.default_rng(seed)
+    filters = Filters(
+        (rng.integers(3, size=12), rng.integers(4, size=40)),
+        rng.random(12) < 0.7,
+        (rng.integers(4, size=12), rng.integers(5, size=40)),
+        (rng.integers(5, size=12) * 1.0, np.append(rng.integers(6, size=39), np.nan)),
+    )
+    filters = Filters(*(each if rng.random() < 0.7 else None for each in filters))
+    ranked = oracle.ranking(np.zeros((12, 1)), np.zeros((40, 1)), **filters._asdict())
+    assert have_neighbors(filters, 12, 40).tolist() == [len(rows) > 0 for _, rows in ranked]
 
 
 @every_vote

@@ -1,17 +1,6 @@
-import shutil
-
 import pytest
 
 from nearkin.report import atlas
-from tests.conftest import unavailable
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -20,16 +9,6 @@ def small_maps():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(atlas, "MOST_DOTS", 600)
         yield
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        unavailable("needs Chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

@@ -1,13 +1,17 @@
 """Comparisons with the oracle, bit for bit."""
 
+from importlib.util import find_spec
+
 import numpy as np
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from nearkin.search import Index, within
+from nearkin.search import Filters, Index, within
 from tests import oracle
 
 FAST_METRICS = ["euclidean", "cosine", "manhattan", "chebyshev"]
+# Without it, test_tensors.py says so.
+HAS_TORCH = find_spec("torch") is not None
 
 
 def assert_same(found, expected):
@@ -30,7 +34,7 @@ def check_every_engine(X, Q, k, metric, groups=None, *, scans=True):
             continue
         index = Index(rows, metric, engine=engine)
         assert_same(index.search(Q, k, groups), nearest)
-        assert_table(within(index, Q, radii, groups), ties)
+        assert_table(within(index, Q, radii, Filters(groups)), ties)
 
 
 def contenders(X, metric):
@@ -39,6 +43,7 @@ def contenders(X, metric):
     return [
         (X, "tiled"),
         (X, "scan"),
+        *([(X, "torch")] if HAS_TORCH else []),
         (thin, "scan"),
         *([(X, "tree")] if metric != "cosine" else []),
         *([(X, "projected"), (thin, "inverted")] if by_products else []),

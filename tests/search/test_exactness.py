@@ -159,7 +159,8 @@ def test_threads_and_batch_size_change_nothing(container, n_jobs, batch, monkeyp
     monkeypatch.setattr(threads, "_NANOSECONDS_WORTH_THREADS", 0)
     X = small_integers(np.random.default_rng(4), (150, 5))
     index = Index(container(X), n_jobs=n_jobs)
-    index._engine.cost = index._engine.cost._replace(most_queries=batch)
+    engine = index._corpus.segments[0].engine
+    engine.cost = engine.cost._replace(most_queries=batch)
     assert_same(index.search(None, 8), oracle.search(X, None, 8))
     assert_table(within(index, None, 2.0), oracle.within(X, None, 2.0))
 

@@ -51,7 +51,7 @@ GROUPS = np.arange(60) % 3
         ({"engine": "tree", "metric": "cosine"}, "does not apply: no box"),
         ({"engine": "projected", "metric": "l1"}, "does not apply: manhattan"),
         ({"engine": "tile"}, "Did you mean 'tiled'"),
-        ({"device": "cuda"}, "only on the CPU"),
+        ({"device": "cuda", "engine": "tree"}, "only on the CPU"),
         ({"n_jobs": 0}, "n_jobs is 0"),
     ],
 )

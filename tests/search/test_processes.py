@@ -59,8 +59,15 @@ def installed(tmp_path):
     return tmp_path
 
 
-def test_eight_threads_search_at_once():
-    index = Index(X)
+@pytest.fixture(params=["auto", "torch"])
+def index(request):
+    if request.param == "torch":
+        torch = request.getfixturevalue("torch")
+        torch.ones(10**6).sum()  # This starts the OpenMP threads that a forked child lacks.
+    return Index(X, engine=request.param)
+
+
+def test_eight_threads_search_at_once(index):
     expected = index.search(None, 5)
     with ThreadPoolExecutor(8) as pool:
         for found in pool.map(lambda _: index.search(None, 5), range(16)):
@@ -69,8 +76,7 @@ def test_eight_threads_search_at_once():
 
 @posix_only
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_forked_child_searches():
-    index = Index(X)
+def test_a_forked_child_searches(index):
     expected = index.search(None, 5)
     child = multiprocessing.get_context("fork").Process(
         target=lambda: assert_same(index.search(None, 5), expected), daemon=True

@@ -8,7 +8,8 @@ from nearkin import NearkinError
 from nearkin.search import Index, gather, threads, within
 from nearkin.search.engines import copies, tree
 from nearkin.search.kernels.collect import Catch, Shortlists
-from nearkin.search.kernels.roster import NO_GROUPS
+from nearkin.search.kernels.sieve import OPEN_SIEVE
+from nearkin.search.matrices import query_matrix
 from tests import oracle
 from tests.search.checks import FAST_METRICS, assert_same, assert_table, check_every_engine
 
@@ -29,7 +30,7 @@ def engine_of(index):
 
 def screened_in(index, Q, radii):
     """How many places pass the screen at these radii, for the average query."""
-    search = index._prepare(Q, None)._replace(groups=NO_GROUPS)
+    search = index._corpus.segments[0].prepare(query_matrix(Q, allow_nan=False), OPEN_SIEVE)
     screen, batch = search._prepare(slice(0, len(Q)), np.zeros(1, bool))
     limits = Shortlists.for_catch(Catch.empty(radii, 0), screen.margins, 48).limits
     lists = Shortlists.for_catch(Catch.empty(np.full(len(Q), np.inf), 0), screen.margins, 48)
@@ -55,7 +56,7 @@ def test_leaves_do_not_overlap(order):
         "ascending": line,
         "periodic": np.concatenate([line[start::64] for start in range(64)]),
     }[order]
-    rows = Index(X[:, None], engine="tree")._engine.roster.firsts
+    rows = Index(X[:, None], engine="tree")._corpus.segments[0].engine.roster.firsts
     assert_array_equal((X[rows] + 20_000) // tree.LEAF, np.arange(len(X)) // tree.LEAF)
 
 
@@ -89,7 +90,7 @@ def test_copies_share_a_place(metric, monkeypatch):
     monkeypatch.setattr(copies, "_FEWEST_ROWS", 16)
     rng = np.random.default_rng(3)
     X, groups = repeated(rng, 700), rng.integers(3, size=700)
-    assert len(Index(X, metric)._engine.roster.firsts) <= 4**4
+    assert len(Index(X, metric)._corpus.segments[0].engine.roster.firsts) <= 4**4
     for k in (1, 30, 400):
         check_every_engine(X, None, k, metric, scans=False)
         check_every_engine(X, X[:40] + 0.5, k, metric, (groups, groups[:40]), scans=False)

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from nearkin.cli import commands, terminal
+from nearkin.cli import commands, editing, terminal
 from nearkin.cli.demo import demo
 from nearkin.cli.flags import UnknownFlagError
+from nearkin.cli.predicting import predict
+from nearkin.cli.serving import serve
 from nearkin.errors import NearkinError
 
 _MENDABLE, _BROKEN, _INTERRUPTED = 2, 1, 130
@@ -26,10 +28,14 @@ app = App(
 app.command(demo, sort_key=0)
 app.command(commands.inspect, sort_key=1)
 app.command(commands.train, sort_key=2)
-app.command(commands.predict, sort_key=3)
+app.command(predict, sort_key=3)
 app.command(commands.evaluate, sort_key=4)
 app.command(commands.explain, sort_key=5)
 app.command(commands.audit, sort_key=6)
+app.command(editing.add, sort_key=7)
+app.command(editing.remove, sort_key=8)
+app.command(editing.relabel, sort_key=9)
+app.command(serve, sort_key=10)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from nearkin.cli import commands, flags, terminal
+from nearkin.cli.predicting import predict
 
 _NEW_WINES = 8
 
@@ -22,7 +23,7 @@ def demo() -> None:
     _show_command("train", known.name, "--target", "cultivar", "-o", model.name)
     commands.train(str(known), output=model, goal=flags.Goal(target="cultivar"))
     _show_command("predict", model.name, new.name, "-o", predictions.name)
-    commands.predict(model, str(new), output=predictions)
+    predict(model, str(new), output=predictions)
     _show_predictions(predictions)
     _show_command("explain", model.name, new.name, "--row", "0")
     commands.explain(model, str(new), row=0)

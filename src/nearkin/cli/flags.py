@@ -25,6 +25,10 @@ Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 Report = Annotated[Path | None, Parameter(help="Also write an HTML report to this file.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object and nothing else.")]
 Threads = Annotated[int | None, Parameter(help="Use at most this many cores.")]
+Device = Annotated[str | None, Parameter(help="Search on this PyTorch device, such as cuda.")]
+Scheduler = Annotated[
+    str | None, Parameter(help="Spread the work over the Dask cluster at this address.")
+]
 Kinds = Annotated[
     tuple[str, ...],
     Parameter(help="COLUMN=KIND: read a column as number, category, date, text, id or empty."),
@@ -101,6 +105,10 @@ class Settings(_Flags):
     """Also try this sentence-transformers model, by name or folder. Needs the embed extra."""
     select: str | None = None
     """Choose columns inside each fold: none (default), pvalue, correlation or forward."""
+    same: str | None = None
+    """Compare a row only with rows that share its value in this column."""
+    before: str | None = None
+    """Compare a row only with rows that are earlier by this column."""
 
 
 @Parameter(name="*", group=Group("Reading (worked out from the file unless given)", sort_key=5))

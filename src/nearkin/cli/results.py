@@ -41,6 +41,10 @@ def show_summary(summary: Summary) -> None:
     say(f"Columns: {len(summary.features):,} used" + (f"; not used: {unused}" if unused else ""))
     for number, view in enumerate(summary.settings.views):
         say(f"{'  and:' if number else 'Model:'} {describe_view(view)}")
+    if same := summary.settings.same:
+        say(f"Neighbours share the row's {same!r}.")
+    if before := summary.settings.before:
+        say(f"Neighbours are earlier by {before!r}.")
     if len(summary.importance) > 1 and any(v.distance != "plain" for v in summary.settings.views):
         leading = list(summary.importance.items())[:_MOST_COLUMNS]
         say("Columns that matter: " + ", ".join(f"{name} {part:.0%}" for name, part in leading))

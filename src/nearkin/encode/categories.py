@@ -1,6 +1,6 @@
 """Categories: one column for each level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -26,6 +26,12 @@ class CategoryEncoder:
     @property
     def width(self) -> int:
         return len(self.levels)
+
+    def grown(self, values: pl.Series) -> Self:
+        """The encoder with a further column for each level that it lacks."""
+        new = level_names(values).unique().sort()
+        new = new.filter(~new.is_in(self.levels.implode()))
+        return replace(self, levels=pl.concat([self.levels, new])) if len(new) else self
 
     def transform(self, values: pl.Series) -> csr_array:
         codes = level_names(values).cast(pl.Enum(self.levels), strict=False).to_physical()

@@ -47,6 +47,24 @@ class FrameEncoder:
         """For each column of the matrix, the position of the frame's column that it encodes."""
         return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
 
+    def grown(self, frame: pl.DataFrame, stored: pl.DataFrame) -> Self:
+        """The encoder with the frame's new levels and terms, each at the end of its own block."""
+
+        def grow(encoder: ColumnEncoder) -> ColumnEncoder:
+            if isinstance(encoder, TextEncoder):
+                return encoder.grown(frame[encoder.column], stored[encoder.column])
+            if isinstance(encoder, CategoryEncoder):
+                return encoder.grown(frame[encoder.column])
+            return encoder
+
+        return type(self)(tuple(map(grow, self.columns)))
+
+    def places_in(self, grown: Self) -> Ints:
+        """Where each column of the matrix is in that of a grown encoder."""
+        pairs = zip(self.columns, grown.columns, strict=True)
+        shifts = np.cumsum([0, *(new.width - old.width for old, new in pairs)])
+        return np.arange(len(self.owners)) + shifts[self.owners]
+
     def transform(self, frame: pl.DataFrame) -> Matrix:
         return self.side_by_side([each.transform(frame[each.column]) for each in self.columns])
 

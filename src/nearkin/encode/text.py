@@ -1,6 +1,7 @@
 """Text: TF-IDF vectors of unit length."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -22,6 +23,8 @@ class TextEncoder:
     sublinear: bool
     vocabulary: pl.Series
     rarity: Floats
+    is_cut: bool = False
+    """Whether the training texts may have had terms that `max_terms` left out."""
 
     @classmethod
     def fit_transform(
@@ -39,23 +42,48 @@ class TextEncoder:
         counter = CountVectorizer(analyzer=SPLITTERS[terms], max_features=max_terms)
         counts = counter.fit_transform(documents)
         vocabulary = pl.Series(counter.get_feature_names_out(), dtype=pl.String)
-        encoder = cls(texts.name, terms, sublinear, vocabulary, TfidfTransformer().fit(counts).idf_)
+        rarity = TfidfTransformer().fit(counts).idf_
+        encoder = cls(
+            texts.name, terms, sublinear, vocabulary, rarity, len(vocabulary) == max_terms
+        )
         return encoder, encoder._weigh(counts)
 
     @property
     def width(self) -> int:
         return len(self.vocabulary)
 
+    def grown(self, texts: pl.Series, stored: pl.Series) -> Self:
+        """The encoder with a further column for each term that no stored text has."""
+        split = SPLITTERS[self.terms]
+        sightings = Counter(term for text in texts.drop_nulls() for term in set(split(text)))
+        new = sightings.keys() - self._columns.keys()
+        if new and self.is_cut:
+            # A term that was cut stays out, or a stored text would no longer equal its own copy.
+            new = new.difference(*map(split, stored.drop_nulls()))
+        if not new:
+            return self
+        terms = sorted(new)
+        counts = np.array([sightings[term] for term in terms])
+        rarity = 1 + np.log((1 + len(stored) + len(texts)) / (1 + counts))
+        grown = replace(
+            self,
+            vocabulary=pl.concat([self.vocabulary, pl.Series(terms)]),
+            rarity=np.concatenate([self.rarity, rarity]),
+        )
+        vars(grown)["_columns"] = self._columns | {t: n for n, t in enumerate(terms, self.width)}
+        return grown
+
     def transform(self, texts: pl.Series) -> csr_array:
         if not self.width:
             return csr_array((len(texts), 0))
-        return self._weigh(self._counter.transform(texts.fill_null("")))
+        # Its own fit would copy and check the whole vocabulary, which an edit cannot wait for.
+        counter = CountVectorizer(analyzer=SPLITTERS[self.terms])
+        counter.vocabulary_ = self._columns
+        return self._weigh(counter.transform(texts.fill_null("")))
 
     @cached_property
-    def _counter(self) -> CountVectorizer:
-        return CountVectorizer(
-            analyzer=SPLITTERS[self.terms], vocabulary=self.vocabulary.to_list()
-        ).fit([])
+    def _columns(self) -> dict[str, int]:
+        return {term: column for column, term in enumerate(self.vocabulary.to_list())}
 
     def _weigh(self, counts: csr_array) -> csr_array:
         weights = csr_array(counts, dtype=np.float64)

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse, vstack
+from scipy.sparse import csr_array, issparse
 from sklearn.preprocessing import normalize
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -30,5 +30,11 @@ def unit_rows(matrix: Matrix) -> Matrix:
     return normalize(matrix, copy=False) if all(matrix.shape) else matrix
 
 
-def stacked(upper: Matrix, lower: Matrix) -> Matrix:
-    return vstack([upper, lower], format="csr") if issparse(upper) else np.vstack([upper, lower])
+def spread_columns(matrix: Matrix, places: Ints, width: int) -> Matrix:
+    """A wider matrix, with these columns at their ascending `places` and zeros in the others."""
+    if isinstance(matrix, np.ndarray):
+        wider = np.zeros((len(matrix), width), matrix.dtype)
+        wider[:, places] = matrix
+        return wider
+    parts = matrix.data, places[matrix.indices].astype(matrix.indices.dtype), matrix.indptr
+    return csr_array(parts, shape=(matrix.shape[0], width))

@@ -9,9 +9,9 @@ import numpy as np
 
 from nearkin.learn.arrays import Floats, Ints, Matrix, Targets
 from nearkin.learn.ballots import Ballots
-from nearkin.learn.neighbors import Groups, Ties, eligible_rows, neighbor_tables
+from nearkin.learn.neighbors import Ties, neighbor_tables
 from nearkin.learn.votes import Vote, settle_level_votes
-from nearkin.search import Index
+from nearkin.search import NO_FILTERS, Filters, Searchable
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,10 @@ class Electorate:
         return np.bincount(self.targets, minlength=self.n_classes)
 
     def ballots(
-        self, index: Index, queries: Matrix, k: int, groups: Groups | None = None
+        self, index: Searchable, queries: Matrix, k: int, filters: Filters = NO_FILTERS
     ) -> Ballots:
-        """Ballots for any vote of up to k rows, or of as many as a small fold has to give."""
-        k = min(k, eligible_rows(len(index), groups))
-        tables = neighbor_tables(index, queries, k, self.ties, groups)
+        """Ballots for any vote of up to k rows, or of as many as a query has: one at least."""
+        tables = neighbor_tables(index, queries, k, self.ties, filters)
         return Ballots.joined(
             [Ballots.of(table, self.targets, self.weights, self.ties).pooled() for table in tables]
         )

@@ -7,18 +7,24 @@ from typing import Self
 
 import numpy as np
 
+from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Ints, Matrix, Targets
 from nearkin.learn.ballots import Ballots
 from nearkin.learn.electorate import Electorate
-from nearkin.learn.neighbors import eligible_rows
+from nearkin.learn.neighbors import have_neighbors
 from nearkin.learn.splits import Fold, forward_folds, grouped_folds
-from nearkin.search import Index
+from nearkin.search import NO_FILTERS, Filters, Index
 
 # More judges than this no longer change which settings win.
 _MOST_JUDGES = 10_000
 _FOLDS = 5
 # A fair vote fetches the whole of its last tie. These keep that from growing with the rows squared.
 _MOST_BALLOTS, _FEWEST_JUDGES, _PROBES = 3_000_000, 300, 32
+
+NO_NEIGHBORS = (
+    "Under --same or --before, too few rows have any neighbour to tune and score on. "
+    "Choose a column whose values more rows share, or add rows."
+)
 
 
 @dataclass(frozen=True)
@@ -27,12 +33,15 @@ class Jury:
 
     With `groups`, a judge consults every row outside its own group, which is exact
     leave-group-out. Without, it consults its fold's training rows, which are its past.
+    `scope` narrows either further, with every row on both sides of its pairs.
     """
 
     electorate: Electorate
     folds: tuple[Fold, ...]
     groups: Ints | None
     copies: Ints
+    scope: Filters = NO_FILTERS
+    device: str | None = None
 
     @classmethod
     def of(
@@ -50,6 +59,19 @@ class Jury:
         folds = grouped_folds(groups, electorate.targets, n_folds, seed)
         judging = _thinned(_enough(folds, _MOST_JUDGES), _MOST_JUDGES, seed)
         return cls(electorate, tuple(judging), groups, copies)
+
+    def within(self, scope: Filters) -> Self:
+        """The jury under these filters, less the judges whom they leave nobody to consult."""
+        if scope.are_absent:
+            return self
+        jury, folds = replace(self, scope=scope), []
+        for fold in self.folds:
+            stored, filters = jury._consulted(fold, fold.test)
+            if (able := have_neighbors(filters, len(stored), len(fold.test))).any():
+                folds.append(Fold(fold.train, fold.test[able]))
+        if not folds:
+            raise NearkinError(NO_NEIGHBORS)
+        return replace(jury, folds=tuple(folds))
 
     def first(self, judges: int) -> Self:
         """The jury of the first few folds, as many as it takes to have that many judges."""
@@ -78,10 +100,10 @@ class Jury:
 
     @property
     def largest_k(self) -> int:
-        """How many rows every judge can consult."""
+        """How many rows every judge can consult, scope aside."""
         if self.groups is None:
             return min(len(fold.train) for fold in self.folds)
-        return eligible_rows(len(self.groups), (self.groups, self.groups[self.judges]))
+        return len(self.groups) - int(np.bincount(self.groups)[self.groups[self.judges]].max())
 
     def ballots(self, matrix: Matrix, metric: str, k: int) -> Ballots:
         """Every judge's ballots, under a distance that was made without labels."""
@@ -93,17 +115,26 @@ class Jury:
         """One fold's ballots. The distance may have learned from that fold's training rows."""
         # Copies in one group have the same neighbours, often a vast tie, so one asks for all.
         keys = self.copies[fold.test]
-        if self.groups is not None:
+        if not self.scope.are_absent:
+            keys = fold.test
+        elif self.groups is not None:
             keys = keys * (self.groups.max() + 1) + self.groups[fold.test]
         _, firsts, askers = np.unique(keys, return_index=True, return_inverse=True)
         asking = fold.test[firsts]
-        if self.groups is None:
-            index = Index(matrix[fold.train], metric)
-            ballots = self.electorate.take(fold.train).ballots(index, matrix[asking], k)
-        else:
-            apart = self.groups, self.groups[asking]
-            ballots = self.electorate.ballots(Index(matrix, metric), matrix[asking], k, apart)
+        stored, filters = self._consulted(fold, asking)
+        points = matrix if len(stored) == len(self.copies) else matrix[stored]
+        index = Index(points, metric, device=self.device)
+        ballots = self.electorate.take(stored).ballots(index, matrix[asking], k, filters)
         return ballots.for_queries(askers)
+
+    def _consulted(self, fold: Fold, asking: Ints) -> tuple[Ints, Filters]:
+        """The rows to search for some of a fold's judges, and the filters on that search."""
+        scope = self.scope.for_queries(asking)
+        if self.groups is None:
+            return fold.train, scope.for_rows(fold.train)
+        return np.arange(len(self.groups)), scope._replace(
+            groups=(self.groups, self.groups[asking])
+        )
 
 
 def _enough(folds: Sequence[Fold], judges: int) -> Sequence[Fold]:

@@ -6,12 +6,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix
-from nearkin.search import Index, NeighborTable, within
+from nearkin.search import ABSENT, NO_FILTERS, Filters, NeighborTable, Searchable, up_to, within
 
 Ties: TypeAlias = Literal["first", "fair"]
-
-Groups: TypeAlias = tuple[Ints, Ints]
-"""Group codes, from 0, of the stored rows and of the queries. No query meets its own group."""
 
 _ENTRIES_PER_BATCH = 1 << 21
 # A tie could take in every stored row, and batches are sized for that rare case.
@@ -20,54 +17,54 @@ _WORST_CASE_ENTRIES = 1 << 24
 _LOOK_PAST_K = 8
 
 
-def eligible_rows(n_stored: int, groups: Groups | None) -> int:
-    """The largest k that every query can be given."""
-    if groups is None:
-        return n_stored
-    stored, queried = groups
-    sizes = np.bincount(stored, minlength=queried.max(initial=0) + 1)
-    return n_stored - int(sizes[queried].max(initial=0))
-
-
 def neighbor_tables(
-    index: Index,
+    index: Searchable,
     queries: Matrix,
     k: int,
     ties: Ties,
-    groups: Groups | None = None,
+    filters: Filters = NO_FILTERS,
     *,
     most_queries: int = _ENTRIES_PER_BATCH,
-    look_past_k: bool = True,
 ) -> Iterator[NeighborTable]:
     """The k nearest rows of consecutive batches of queries; with fair ties, the whole last tie.
 
-    No table has more than `most_queries`. Pass `look_past_k=False` where a query may have no more
-    than k rows to choose from, for a reason other than its group.
+    A query with fewer eligible rows gets those that there are. No table has over `most_queries`.
     """
-    reach = k
-    if ties == "fair" and look_past_k:
-        reach = max(k, min(k + _LOOK_PAST_K, eligible_rows(len(index), groups)))
+    k = min(k, len(index))
+    reach = min(k + _LOOK_PAST_K, len(index)) if ties == "fair" else k
     size = max(1, min(most_queries, _ENTRIES_PER_BATCH // reach))
     for start in range(0, queries.shape[0], size):
-        batch, batch_groups = _take(queries, groups, slice(start, start + size))
-        distances, rows = index.search(batch, reach, groups=batch_groups)
+        span = slice(start, start + size)
+        batch, batch_filters = queries[span], filters.for_queries(span)
+        distances, rows = up_to(index, batch, reach, batch_filters)
         if ties == "first":
             yield NeighborTable.of(distances, rows)
             continue
         radii = distances[:, k - 1]
-        unsettled = (distances[:, -1] == radii) & (reach < len(index))
+        unsettled = (distances[:, -1] == radii) & (rows[:, -1] != ABSENT) & (reach < len(index))
         for run in _runs(unsettled, max(1, _WORST_CASE_ENTRIES // len(index))):
             wide = None
             if len(again := np.flatnonzero(unsettled[run]) + run.start):
-                tied, tied_groups = _take(batch, batch_groups, again)
-                wide = within(index, tied, radii[again], groups=tied_groups)
+                wide = within(index, batch[again], radii[again], batch_filters.for_queries(again))
             yield _splice(distances[run], rows[run], radii[run], unsettled[run], wide)
 
 
-def _take(
-    queries: Matrix, groups: Groups | None, which: slice | Ints
-) -> tuple[Matrix, Groups | None]:
-    return queries[which], None if groups is None else (groups[0], groups[1][which])
+def have_neighbors(filters: Filters, n_stored: int, n_queries: int) -> Bools:
+    """Which queries have any eligible row, without a search. Groups and keys are codes from 0."""
+    keys, asked_keys = filters.same or (np.zeros(n_stored, int), np.zeros(n_queries, int))
+    times, asked_times = filters.before or (np.zeros(n_stored), np.ones(n_queries))
+    groups, asked_groups = filters.groups or (np.zeros(n_stored, int), np.ones(n_queries, int))
+    if filters.allowed is not None:
+        times = np.where(filters.allowed, times, np.inf)
+    # A key's earliest row settles it, or for that row's own group, the earliest of another group.
+    earliest, of_another = np.full((2, 1 + max(keys.max(), asked_keys.max(initial=0))), np.inf)
+    np.fmin.at(earliest, keys, times)
+    first, holders = times == earliest[keys], np.full(len(earliest), -1)
+    holders[keys[first]] = groups[first]
+    others = groups != holders[keys]
+    np.fmin.at(of_another, keys[others], times[others])
+    is_holder = asked_groups == holders[asked_keys]
+    return np.where(is_holder, of_another[asked_keys], earliest[asked_keys]) < asked_times
 
 
 def _runs(marked: Bools, most: int) -> list[slice]:
@@ -80,7 +77,7 @@ def _splice(
     distances: Floats, rows: Ints, radii: Floats, unsettled: Bools, wide: NeighborTable | None
 ) -> NeighborTable:
     """Cut each query's list at its radius, and take the unsettled queries' lists from `wide`."""
-    kept = (distances <= radii[:, None]) & ~unsettled[:, None]
+    kept = (distances <= radii[:, None]) & (rows != ABSENT) & ~unsettled[:, None]
     lengths = kept.sum(axis=1)
     distances, rows = distances[kept], rows[kept]
     if wide is not None:

@@ -19,6 +19,8 @@ _FEWEST_EVENTS = 10
 
 @dataclass(frozen=True)
 class Calibration:
+    """With no outcomes left, as when every scored row has been removed, it promises nothing."""
+
     outcomes: Outcomes
 
     def supports(self, rate: float) -> bool:
@@ -39,6 +41,8 @@ class Calibration:
         return np.bincount(bins, shares) / sizes, isotonic_regression(rates, sample_weight=sizes)
 
     def confidence(self, winning_shares: Floats) -> Floats:
+        if not len(self.outcomes.truth):
+            return winning_shares
         shares, rates = self.curve
         # Below the shares that were seen, trust falls with the share, and is 0 where that is.
         return np.interp(winning_shares, [0, *shares], [0, *rates])
@@ -51,6 +55,8 @@ class Calibration:
 
     def half_widths(self, spreads: Floats, coverage: float) -> Floats:
         """Half of each interval's width: wider where the voters disagree."""
+        if not len(self.outcomes.truth):
+            return np.full(len(spreads), np.inf)
         errors = np.abs(self.outcomes.truth - self.outcomes.predicted)
         least = _LEAST_SPREAD * errors.mean() or 1.0
         ratios = errors / (self.outcomes.spread + least)

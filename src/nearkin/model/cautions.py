@@ -23,6 +23,12 @@ _FEWEST_GROUPS = 5
 # Rows that recur this often on average are not slips: their columns have few values to combine.
 _NATURAL_REPEATS = 5
 
+NOT_SCORED, NO_PREDICTION = "were not scored", "have no prediction"
+STALE = (
+    "Since it was validated, the model has gained a class or had a tenth of its rows edited. Its "
+    "scores, confidence and coverage may no longer hold. Train it again on the corrected data."
+)
+
 
 def about_score(validation: Validation, objective: ScoreName) -> Iterator[str]:
     score, ours = SCORES[objective], validation.outcomes
@@ -45,6 +51,11 @@ def about_score(validation: Validation, objective: ScoreName) -> Iterator[str]:
             f"The score rests on {counted(len(groups), 'independent row or group')}, too few to "
             "trust it or its interval."
         )
+
+
+def about_unanswered(count: int, fate: str) -> Iterator[str]:
+    if count:
+        yield f"Rows with no eligible neighbour under --same or --before {fate}: {count:,}."
 
 
 def about_groups(examples: Examples) -> Iterator[str]:

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from nearkin.encode.categories import level_names
-from nearkin.encode.dates import to_seconds
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints, Targets
 from nearkin.learn.electorate import Electorate
 from nearkin.learn.jury import Jury
 from nearkin.learn.splits import merge_groups
 from nearkin.model.options import Choices, Copies, Goal, Roles, names
+from nearkin.model.scope import NO_SCOPE, Scope, as_times
 from nearkin.model.target import Target, kind_of
 from nearkin.reading import Table
 from nearkin.reading.names import resolve
@@ -37,6 +37,7 @@ class Examples:
     amounts: Floats | None = None
     groups: Ints | None = None
     times: Floats | None = None
+    scope: Scope = NO_SCOPE
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -46,7 +47,12 @@ class Examples:
         per_row = {
             k: v[rows] for k, v in columns.items() if isinstance(v, np.ndarray | pl.DataFrame)
         }
-        return replace(self, **per_row)  # type: ignore[arg-type]
+        return replace(self, **per_row, scope=self.scope.take(rows))  # type: ignore[arg-type]
+
+    @property
+    def inputs(self) -> pl.DataFrame:
+        """The rows as a predictor takes queries."""
+        return self.scope.beside(self.features)
 
     def sample(self, most: int, seed: int) -> Self:
         """At most so many rows, in a random order that owes nothing to their order here."""
@@ -58,7 +64,8 @@ class Examples:
 
     def jury(self, choices: Choices) -> Jury:
         groups = self.kept_together(choices.copies)
-        return Jury.of(self.electorate(choices), groups, self.copies, self.times, choices.seed)
+        jury = Jury.of(self.electorate(choices), groups, self.copies, self.times, choices.seed)
+        return replace(jury, device=choices.device).within(self.scope.filters(self.inputs))
 
     @property
     def surplus_copies(self) -> int:
@@ -72,6 +79,16 @@ class Examples:
 
 
 @dataclass(frozen=True)
+class Register:
+    """How rows get their ids and weights. A weight is stored as a multiple of `weight_unit`."""
+
+    positions_used: int
+    id_column: str | None
+    weight_column: str | None
+    weight_unit: float
+
+
+@dataclass(frozen=True)
 class Intake:
     """The examples, their ids, and what was left out on the way."""
 
@@ -80,20 +97,26 @@ class Intake:
     unlabelled: int
     weightless: int
     unused: dict[str, str]
+    register: Register
 
 
 def columns_wanted(goal: Goal, roles: Roles, columns: Sequence[str]) -> set[str]:
     """The columns that must be understood. One that is left out can never cause a refusal."""
-    parts = goal.column, roles.id_column, roles.sample_weight, roles.group, roles.time
+    parts = goal.column, *roles.parts.values()
     features = _columns_named(columns, roles.features) or columns
     wanted = set(features) - set(_columns_named(columns, roles.drop))
     return wanted | {resolve(name, columns) for name in parts if name is not None}
 
 
 def take_examples(table: Table, target: Target, roles: Roles) -> Intake:
+    for flag, name in (("--same", roles.same), ("--before", roles.before)):
+        if name is not None and table.column(name) == target.column:
+            raise NearkinError(f"{flag} cannot be the target, which a new row does not have.")
     features, unused = _feature_columns(table, target, roles)
     labelled = table.values[target.column].is_not_null().to_numpy()
-    weights = _weights(table, roles.sample_weight, labelled)
+    weights = row_weights(table, roles.sample_weight, labelled)
+    unit = float(max(weights.max(), np.finfo(float).tiny))
+    weights /= unit
     rows = np.flatnonzero(weights > 0)
     if not len(rows):
         raise NearkinError(f"Every labelled row has weight 0 in {roles.sample_weight!r}.")
@@ -109,10 +132,17 @@ def take_examples(table: Table, target: Target, roles: Roles) -> Intake:
         copies=copy_codes(frame),
         amounts=values.cast(pl.Float64).to_numpy() if values.dtype.is_numeric() else None,
         groups=None if roles.group is None else _groups(table, roles.group, rows),
-        times=None if roles.time is None else _times(table, roles.time, rows),
+        times=None if roles.time is None else _times(table, "--time", roles.time, rows),
+        scope=row_scope(table, roles.same, roles.before, rows),
     )
     ids = row_ids(table, roles.id_column, rows)
-    return Intake(examples, ids, int((~labelled).sum()), int(labelled.sum()) - len(rows), unused)
+    id_column, weight_column = (
+        name if name is None else table.column(name)
+        for name in (roles.id_column, roles.sample_weight)
+    )
+    register = Register(len(labelled), id_column, weight_column, unit)
+    weightless = int(labelled.sum()) - len(rows)
+    return Intake(examples, ids, int((~labelled).sum()), weightless, unused, register)
 
 
 def labelled_rows(
@@ -160,7 +190,8 @@ def row_codes(columns: Iterable[pl.Series]) -> Ints:
 
 def count_copies(features: pl.DataFrame, among: pl.DataFrame) -> int:
     """How many rows of `features` have a copy in `among`."""
-    codes = copy_codes(pl.concat([features, only(among, features.columns)]))
+    shared = [name for name in features.columns if name in among]
+    codes = copy_codes(pl.concat([only(features, shared), only(among, shared)]))
     return int(np.isin(codes[: len(features)], codes[len(features) :]).sum())
 
 
@@ -182,13 +213,7 @@ def _feature_columns(
         )
     if named:
         reasons = {name: "not named" for name in table.values.columns if name not in named}
-    parts = {
-        "the id": roles.id_column,
-        "the weight": roles.sample_weight,
-        "the group": roles.group,
-        "the time": roles.time,
-    }
-    for reason, given in parts.items():
+    for reason, given in roles.parts.items():
         if given is not None and table.column(given) not in named:
             reasons[table.column(given)] = reason
     reasons |= dict.fromkeys(_columns_named(table.values.columns, roles.drop), "dropped")
@@ -212,7 +237,7 @@ def _columns_named(columns: Sequence[str], given: tuple[str, ...]) -> list[str]:
     return [resolve(name, columns) for entry in lists for name in entry if name != ""]
 
 
-def _weights(table: Table, name: str | None, labelled: np.ndarray) -> Floats:
+def row_weights(table: Table, name: str | None, labelled: np.ndarray) -> Floats:
     """Each row's weight, with 0 for a row that has no label."""
     if name is None:
         return labelled.astype(np.float64)
@@ -224,7 +249,7 @@ def _weights(table: Table, name: str | None, labelled: np.ndarray) -> Floats:
             f"--sample-weight {column!r} is missing or negative in row {listing(wrong.tolist())}, "
             "counted from 0. Give every labelled row a weight of 0 or more."
         )
-    return weights / max(weights.max(), np.finfo(float).tiny)
+    return weights
 
 
 def _groups(table: Table, name: str, rows: Ints) -> Ints:
@@ -233,19 +258,31 @@ def _groups(table: Table, name: str, rows: Ints) -> Ints:
     return codes.fill_null(pl.int_range(len(rows), eager=True) + len(rows) + 1).to_numpy()
 
 
-def _times(table: Table, name: str, rows: Ints) -> Floats:
+def row_scope(table: Table, same: str | None, before: str | None, rows: Ints) -> Scope:
+    if before is not None:
+        _times(table, "--before", before, rows)
+    if same is not None and table.values[table.column(same)].dtype == pl.Null:
+        raise NearkinError(f"--same {same!r} is empty in every row. Choose another column.")
+    return Scope(
+        *(
+            None if name is None else _comparable(table.values[table.column(name)]).gather(rows)
+            for name in (same, before)
+        )
+    )
+
+
+def _times(table: Table, flag: str, name: str, rows: Ints) -> Floats:
     column = table.column(name)
     values = table.values[column].gather(rows)
     if values.has_nulls():
         raise NearkinError(
-            f"--time {column!r} is missing in row {listing(rows[values.is_null()].tolist())}, "
+            f"{flag} {column!r} is missing in row {listing(rows[values.is_null()].tolist())}, "
             "counted from 0, so such a row is neither past nor future. Fill it in or remove it."
         )
-    times = to_seconds(values) if values.dtype.is_temporal() else values
-    times = times.cast(pl.Float64, strict=False)
+    times = as_times(values)
     if times.has_nulls():
         raise NearkinError(
-            f"--time {column!r} must hold dates or numbers, but has "
+            f"{flag} {column!r} must hold dates or numbers, but has "
             f"{values.filter(times.is_null())[0]!r}. Try --kind {column}=date."
         )
     return times.to_numpy()

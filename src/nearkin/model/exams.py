@@ -3,7 +3,6 @@
 import logging
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 import polars as pl
@@ -70,11 +69,8 @@ def examine_on_test(
 
 def run_fits(jobs: list[partial[Any]]) -> list[Any]:
     _log.info("Fitting: 0 of %d done", len(jobs))
-    finished = count(1)
-
-    def reporting(job: partial[Any]) -> Any:
-        result = job()
-        _log.info("Fitting: %d of %d done", next(finished), len(jobs))
-        return result
-
-    return side_by_side([partial(reporting, job) for job in jobs])
+    results = []
+    for result in side_by_side(jobs):
+        results.append(result)
+        _log.info("Fitting: %d of %d done", len(results), len(jobs))
+    return results

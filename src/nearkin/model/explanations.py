@@ -11,13 +11,13 @@ import polars as pl
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Ints, Matrix
 from nearkin.learn.ballots import Ballots
-from nearkin.learn.neighbors import Groups, eligible_rows, neighbor_tables
+from nearkin.learn.neighbors import neighbor_tables
 from nearkin.learn.votes import cast
 from nearkin.model.attribution import column_parts, shared_terms
 from nearkin.model.examples import only
 from nearkin.model.knowledge import Knowledge
 from nearkin.model.predictor import Predictor
-from nearkin.search import Index
+from nearkin.search import NO_FILTERS, Filters, Index, NeighborTable, up_to
 
 _EXCERPT = 240
 _SHARED_TERMS = 8
@@ -48,7 +48,8 @@ class Explanation:
     """`neighbors` are all the rows that voted, by falling share. The shares sum to 1.
 
     Summed by label, the largest is the prediction; for numbers it is the share-weighted mean.
-    `runner_up` is the nearest stored row of the class that came second.
+    `runner_up` is the nearest stored row of the class that came second. A row with no eligible
+    neighbour has no prediction.
     """
 
     row: int
@@ -73,16 +74,19 @@ def explain_row(
 ) -> Explanation:
     """Explain a frame of one row, leaving the stored rows `without` out of its vote."""
     predictor = known.predictor
-    barred = np.zeros(len(known.features), dtype=np.int64)
-    barred[without if without is not None else []] = 1
-    groups = (barred, np.ones(1, dtype=np.int64)) if barred.any() else None
-    answers = predictor.answer(query, groups)
-    voters, shares = _voters(predictor, query, groups)
+    apart = NO_FILTERS
+    if without is not None:
+        apart = Filters(allowed=~np.isin(np.arange(len(known.features)), without))
+    answers, filters = predictor.answer(query, apart), predictor.scope.filters(query, apart)
+    if not answers.answered[0]:
+        return Explanation(row, None, True, _cells(query)[0], [], None)
+    voters, shares = _voters(predictor, query, filters)
 
-    point = predictor.views[0].space.points(query)
-    rival = _runner_up(predictor, point, answers.values[0], barred)
-    neighbors = _neighbors(known, query, point, voters, shares)
-    rivals = _neighbors(known, query, point, rival, (rival[:, None] == voters) @ shares)
+    features = only(query, predictor.columns)
+    point = predictor.views[0].space.points(features)
+    rival = _runner_up(predictor, point, answers.values[0], filters)
+    neighbors = _neighbors(known, features, point, voters, shares)
+    rivals = _neighbors(known, features, point, rival, (rival[:, None] == voters) @ shares)
     return Explanation(
         row,
         known.target.decode(answers.values)[0],
@@ -93,14 +97,12 @@ def explain_row(
     )
 
 
-def _voters(
-    predictor: Predictor, query: pl.DataFrame, groups: Groups | None
-) -> tuple[Ints, Floats]:
+def _voters(predictor: Predictor, query: pl.DataFrame, filters: Filters) -> tuple[Ints, Floats]:
     """The rows that count in any view, and their shares added over the views, largest first."""
     voters, rows, shares = predictor.electorate, [], []
     for view in predictor.views:
-        k = min(view.rule.k, eligible_rows(len(view.index), groups))
-        (table,) = neighbor_tables(view.index, view.space.points(query), k, voters.ties, groups)
+        point = view.space.points(query)
+        (table,) = neighbor_tables(view.index, point, view.rule.k, voters.ties, filters)
         vote = cast(Ballots.of(table, voters.targets, voters.weights, voters.ties), view.rule)
         rows.append(table.rows)
         shares.append(view.part * vote.shares())
@@ -110,16 +112,17 @@ def _voters(
     return merged[order], totals[order]
 
 
-def _runner_up(predictor: Predictor, point: Matrix, shares: Floats, barred: Ints) -> Ints:
+def _runner_up(predictor: Predictor, point: Matrix, shares: Floats, filters: Filters) -> Ints:
     """The nearest row of the second class or, after a unanimous vote, of any other. Or none."""
     if not predictor.electorate.n_classes:
         return np.zeros(0, dtype=np.int64)
     classes = predictor.electorate.targets
     winner, second = np.argsort(-shares, kind="stable")[:2]
-    excluded = (classes != second if shares[second] else classes == winner) | (barred > 0)
-    if excluded.all():
-        return np.zeros(0, dtype=np.int64)
-    return predictor.views[0].index.search(point, 1, groups=(excluded, [True]))[1][0]
+    rivals = classes == second if shares[second] else classes != winner
+    if filters.allowed is not None:
+        rivals &= filters.allowed
+    found = up_to(predictor.views[0].index, point, 1, filters._replace(allowed=rivals))
+    return NeighborTable.of(*found).rows
 
 
 def _neighbors(

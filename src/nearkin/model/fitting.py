@@ -36,7 +36,8 @@ class Fitted:
 def fit(examples: Examples, choices: Choices) -> Fitted:
     examples, decisions = select_columns(examples, choices)
     views, curves = _choose_views(examples, choices)
-    return Fitted(Predictor(views, examples.electorate(choices)), decisions, curves)
+    predictor = Predictor(views, examples.electorate(choices), examples.scope)
+    return Fitted(predictor.on(choices.device), decisions, curves)
 
 
 def _choose_views(

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from nearkin.model.examples import feature_frame
+from nearkin.model.examples import Register, feature_frame
 from nearkin.model.predictor import Predictor
 from nearkin.model.target import Target
 from nearkin.reading import Layout, ReadOptions, Table, read_table
@@ -17,13 +17,20 @@ class Knowledge:
 
     layout: Layout
     target: Target
+    register: Register
     ids: pl.Series
     features: pl.DataFrame
     predictor: Predictor
 
+    @property
+    def columns_to_add(self) -> list[str]:
+        """What a row must have to be stored."""
+        parts = self.target.column, self.register.id_column, self.register.weight_column
+        return list(dict.fromkeys([*self.predictor.inputs, *filter(None, parts)]))
+
     def read(self, data: Any, options: ReadOptions, *, labelled: bool = False) -> Table:
-        required = self.predictor.columns + [self.target.column] * labelled
+        required = self.predictor.inputs + [self.target.column] * labelled
         return read_table(data, options, layout=self.layout, required=required)
 
     def features_of(self, table: Table) -> pl.DataFrame:
-        return feature_frame(table, self.predictor.columns)
+        return feature_frame(table, self.predictor.inputs)

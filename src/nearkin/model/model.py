@@ -1,25 +1,34 @@
 """The trained model, as users hold it."""
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from threading import Lock
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from nearkin.files import locked
 from nearkin.model import storage
-from nearkin.model.cautions import about_new_labels
+from nearkin.model.cautions import (
+    NO_PREDICTION,
+    NOT_SCORED,
+    about_new_labels,
+    about_unanswered,
+)
+from nearkin.model.edits import Add, Edit, Edited, Relabel, Remove, one_or_many
 from nearkin.model.examples import labelled_rows
 from nearkin.model.explanations import Explanation, explain_rows
 from nearkin.model.knowledge import Knowledge
-from nearkin.model.predictions import Assurance, beside, prediction_columns
+from nearkin.model.origin import Origin, about_moved_ids
+from nearkin.model.predictions import Assurance, beside
 from nearkin.model.record import Record
-from nearkin.model.soundness import check_record, check_sound
+from nearkin.model.state import State, read_state
 from nearkin.model.summary import Evaluation, Scorecard, Summary
 from nearkin.model.validation import validate_on
-from nearkin.reading import ReadOptions, Table, read_batches
+from nearkin.reading import ReadOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,20 +39,36 @@ class Model:
 
     Wherever a method takes `data`, that is anything `nearkin.read` takes, and the keywords are
     those of `nearkin.read`. Columns are matched by name, and others are passed through.
+
+    An edit is all or nothing, and other threads see the model before it or after it.
     """
 
-    def __init__(self, knowledge: Knowledge, record: Record, summary: Summary) -> None:
-        self._knowledge = knowledge
-        self._record = record
-        self.summary = summary
-        """What training found: `scores`, `baseline`, `settings`, `warnings` and more."""
+    def __init__(self, state: State, origin: Origin | None = None) -> None:
+        self._state, self._origin, self._editing = state, origin, Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._state,)
+
+    @property
+    def summary(self) -> Summary:
+        """What training found: `scores`, `baseline`, `settings`, `warnings`; and `edits` since."""
+        return self._state.summary
+
+    @property
+    def _knowledge(self) -> Knowledge:
+        return self._state.knowledge
+
+    @property
+    def _record(self) -> Record:
+        return self._state.record
 
     def __repr__(self) -> str:
         summary = self.summary
         name = summary.objective
         return (
-            f"<nearkin model of {summary.target!r}: {summary.rows:,} rows, k={summary.settings.k}, "
-            f"{name} {summary.scores[name]:.4g} against a baseline of {summary.baseline[name]:.4g}>"
+            f"<nearkin model of {summary.target!r}: {len(self._knowledge.ids):,} rows, "
+            f"k={summary.settings.k}, {name} {summary.scores[name]:.4g} "
+            f"against a baseline of {summary.baseline[name]:.4g}>"
         )
 
     def predict(
@@ -60,11 +85,12 @@ class Model:
         often. `max_error` adds `abstain`, so that the other rows err at about that rate at most.
         These rates were measured in validation; they are not guaranteed.
         """
-        asked = Assurance(coverage, max_error)
-        table = self._knowledge.read(data, ReadOptions(**reading))
-        for message in (*self._caveats(asked), *(doubt.message for doubt in table.doubts)):
-            warnings.warn(message, stacklevel=2)
-        return self._predict(table, asked)
+        state, asked = self._state, Assurance(coverage, max_error)
+        table = state.knowledge.read(data, ReadOptions(**reading))
+        _warn([*state.caveats(asked), *(doubt.message for doubt in table.doubts)])
+        ours = state.predictions(state.knowledge.features_of(table), asked)
+        _warn(about_unanswered(ours["prediction"].null_count(), NO_PREDICTION))
+        return beside(table.cells, ours)
 
     def explain(self, data: Any, *, row: int | None = None, **reading: Any) -> list[Explanation]:
         """For each row of `data`, or for one counted from 0: the stored rows that voted."""
@@ -77,81 +103,100 @@ class Model:
         known = self._knowledge
         table = known.read(data, ReadOptions(**reading), labelled=True)
         # Copies are told by every training column that the file has, as they were in training.
-        columns = [name for name in known.features.columns if name in table.values]
+        everything = known.predictor.scope.beside(known.features).columns
+        columns = [name for name in everything if name in table.values]
         features, truth, labels = labelled_rows(table, known.target, columns)
         scored = validate_on(features, truth, known.predictor, known.features)
         return Evaluation(
             **Scorecard.fields_for(scored.outcomes, scored.trivial, labels),
-            rows=len(truth),
+            rows=scored.split.scored_rows,
             copies=scored.split.crossing_copies,
             unlabelled=len(table.values) - len(truth),
+            unanswered=scored.split.unanswered,
             notes=table.notes,
             warnings=(
                 *(doubt.message for doubt in table.doubts),
+                *about_unanswered(scored.split.unanswered, NOT_SCORED),
                 *about_new_labels(labels, known.target),
             ),
         )
 
+    def add(self, data: Any, **reading: Any) -> list[Any]:
+        """Store the labelled rows of `data`, and return their ids. Classes may be new."""
+        edited = self._edit(Add.reading(self._knowledge, data, ReadOptions(**reading)))
+        _warn(edited.warnings)
+        return edited.ids
+
+    def remove(self, ids: Any) -> None:
+        """Forget the rows with these ids."""
+        _warn(self._edit(Remove(one_or_many(ids))).warnings)
+
+    def relabel(self, ids: Any, labels: Any) -> None:
+        """Give the rows with these ids a new label: one for each, or one for all."""
+        _warn(self._edit(Relabel(one_or_many(ids), one_or_many(labels))).warnings)
+
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as one file. An existing file is replaced whole, or not at all."""
-        storage.write(Path(path), _Saved(self._knowledge, self._record, self.summary))
+        """Write the model as one file. An existing file is replaced whole, or not at all.
+
+        If this model was edited since it left that file, and so was the file, both sets of edits
+        are kept.
+        """
+        with locked(Path(path)):
+            _warn(self._write(Path(path)))
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write one HTML file that works offline: the verdict, the data, the model and a map."""
         from nearkin.report import write_model_report
 
-        write_model_report(self, Path(path))
+        write_model_report(Model(self._state), Path(path))
 
     def figures(self) -> dict[str, "Figure"]:
         """The report's plots by name, as matplotlib figures."""
         from nearkin.report import model_figures
 
-        return model_figures(self)
+        return model_figures(Model(self._state))
 
     def _repr_html_(self) -> str:
         from nearkin.report import notebook_summary
 
         return notebook_summary(self)
 
-    def _caveats(self, asked: Assurance) -> list[str]:
-        return list(asked.caveats(self._knowledge.target, self._record.calibration))
+    def _edit(self, edit: Edit) -> Edited:
+        with self._editing:
+            edited = edit.apply(self._state)
+            self._state = edited.state
+            if self._origin:
+                self._origin.unsaved.append((edit, edited.ids))
+        return edited
 
-    def _predict(self, table: Table, asked: Assurance) -> pl.DataFrame:
-        known, calibration = self._knowledge, self._record.calibration
-        batches = known.predictor.answers(known.features_of(table))
-        ours = (prediction_columns(each, known.target, calibration, asked) for each in batches)
-        return beside(table.cells, pl.concat(ours))
-
-
-@dataclass(frozen=True)
-class _Saved:
-    knowledge: Knowledge
-    record: Record
-    summary: Summary
-
-    def __post_init__(self) -> None:
-        known = self.knowledge
-        check_sound(known.predictor, known.features, known.ids, known.target)
-        check_record(self.record, known.features, known.target)
+    def _write(self, path: Path) -> list[str]:
+        """Save to a file whose lock is held. Returns any warning."""
+        with self._editing:
+            state, origin = self._state, self._origin
+            moved: dict[str, Any] = {}
+            if origin and origin.unsaved and origin.path == path.resolve() and origin.is_outdated:
+                state, moved = origin.merged(state)
+            self._origin = Origin(path.resolve(), storage.write(path, state))
+            self._state = state
+        return [about_moved_ids(moved)] if moved else []
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Open a model file. Nothing in it is executed, and a damaged one is refused."""
-    saved = storage.read(Path(path), _Saved)
-    return Model(saved.knowledge, saved.record, saved.summary)
+def load(path: str | PathLike[str], *, device: str | None = None) -> Model:
+    """Open a model file, to search on a `device`. Nothing in it is executed; damage is refused."""
+    state, checksum = read_state(Path(path), device)
+    return Model(state, Origin(Path(path).resolve(), checksum))
 
 
-class Batch(NamedTuple):
-    rows: pl.DataFrame
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
+@contextmanager
+def editing(path: Path) -> Iterator[Model]:
+    """The model in a file, which is saved after the block. No other writer comes between."""
+    storage.check_exists(path)
+    with locked(path):
+        model = load(path)
+        yield model
+        model._write(path)
 
 
-def predict_in_batches(
-    model: Model, data: Any, options: ReadOptions, asked: Assurance
-) -> Iterator[Batch]:
-    """`Model.predict` for data of any length."""
-    known, caveats = model._knowledge, model._caveats(asked)
-    for table in read_batches(data, options, layout=known.layout, required=known.predictor.columns):
-        doubts = (doubt.message for doubt in table.doubts)
-        yield Batch(model._predict(table, asked), table.notes, (*caveats, *doubts))
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)

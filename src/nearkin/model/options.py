@@ -15,6 +15,7 @@ from nearkin.errors import NearkinError, suggest
 from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import SCORES, ScoreName, score_names
 from nearkin.learn.votes import VoteName
+from nearkin.search.engines import check_device
 
 Task: TypeAlias = Literal["classify", "regress"]
 MetricName: TypeAlias = Literal["euclidean", "manhattan", "cosine", "chebyshev"]
@@ -68,6 +69,20 @@ class Roles:
     sample_weight: str | None = None
     group: str | None = None
     time: str | None = None
+    same: str | None = None
+    before: str | None = None
+
+    @property
+    def parts(self) -> dict[str, str | None]:
+        """Each part, in words, and its column."""
+        return {
+            "the id": self.id_column,
+            "the weight": self.sample_weight,
+            "the group": self.group,
+            "the time": self.time,
+            "for --same": self.same,
+            "for --before": self.before,
+        }
 
 
 @dataclass(frozen=True)
@@ -84,6 +99,7 @@ class Choices:
     objective: ScoreName | None = None
     copies: Copies = "together"
     seed: int = 0
+    device: str | None = None
     embedding: Embedding | None = None
     class_scores: bool = True
     """Only the accuracy benchmark turns this off, to show what the scores are worth."""
@@ -99,6 +115,7 @@ class Choices:
         _check_choice("--select", self.select, Select)
         _check_choice("--objective", self.objective, ScoreName | None)
         _check_choice("--copies", self.copies, Copies)
+        check_device(self.device)
 
     def objective_for(self, classes: bool) -> ScoreName:
         suitable = score_names(classes)

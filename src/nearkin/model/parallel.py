@@ -1,21 +1,24 @@
 """Running independent fits side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from nearkin.search.threads import thread_count
 
 
-def side_by_side(jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+def side_by_side(jobs: Sequence[Callable[[], Any]]) -> Iterator[Any]:
     """The jobs' results, in order. The cores are shared out among the jobs that run at once.
 
     Much of a fit is small arrays, which one core gets through as fast as many, so whole fits in
-    threads use a machine better than each fit's own threads do.
+    threads use a machine better than each fit's own threads do. Where the caller has chosen a
+    joblib backend, such as a Dask cluster, the jobs go there instead.
     """
     cores = thread_count(None)
     at_once = min(cores, len(jobs))
     with threadpool_limits(cores // at_once):
-        return Parallel(n_jobs=at_once, require="sharedmem")(delayed(job)() for job in jobs)
+        n_jobs = max(at_once, effective_n_jobs(None))
+        run = Parallel(n_jobs, prefer="threads", batch_size=1, return_as="generator")
+        yield from run(delayed(job)() for job in jobs)

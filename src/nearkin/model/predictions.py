@@ -65,7 +65,14 @@ def prediction_columns(
         columns |= {"lower": values - half, "upper": values + half}
     if asked.max_error:
         columns["abstain"] = values.max(axis=1) < calibration.least_share(asked.max_error)
-    return pl.DataFrame(columns)
+    frame = pl.DataFrame(columns)
+    return frame if answers.answered.all() else _blanked(frame, pl.Series(answers.answered))
+
+
+def _blanked(frame: pl.DataFrame, answered: pl.Series) -> pl.DataFrame:
+    """A row with no neighbour has empty cells, but for being unfamiliar and abstaining."""
+    flags = pl.selectors.by_name("unfamiliar", "abstain", require_all=False)
+    return frame.with_columns(pl.when(answered).then(~flags), flags.as_expr() | ~answered)
 
 
 def beside(cells: pl.DataFrame, ours: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """What a model keeps of its validation, to calibrate its answers and to show its mistakes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -34,3 +34,10 @@ class Record:
         outcomes, rows = validation.outcomes.take(order), validation.rows[order]
         n_worst = min(_WORST_ROWS, int((~outcomes.right).sum()))
         return cls(Calibration(outcomes), rows, scored[rows[:n_worst]], examples.amounts)
+
+    def forgetting(self, stored: Ints) -> Self:
+        """The record without the outcomes of these stored rows, which hold their values."""
+        kept = ~np.isin(self.rows, stored)
+        calibration = Calibration(self.calibration.outcomes.take(np.flatnonzero(kept)))
+        worst = self.worst.filter(kept[: len(self.worst)])
+        return replace(self, calibration=calibration, rows=self.rows[kept], worst=worst)

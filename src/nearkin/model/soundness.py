@@ -24,17 +24,18 @@ def check_sound(
     _require(n_rows > 0 and bool(in_range.all()), "a target is out of range")
     _require(len(target.bin_names) == len(target.bins) + bool(target.bins), "bins lack names")
     _require(len(predictor.views) in (1, 2), "it needs one or two views")
+    _require({len(each) for each in predictor.scope.series} <= {n_rows}, "row counts differ")
     for view in predictor.views:
         _check_view(view, features, n_classes)
 
 
-def check_record(record: Record, features: pl.DataFrame, target: Target) -> None:
+def check_record(record: Record, inputs: pl.DataFrame, target: Target) -> None:
     outcomes = record.calibration.outcomes
     arrays = [array for array in vars(outcomes).values() if isinstance(array, np.ndarray)]
     _require({array.shape for array in arrays} == {record.rows.shape}, "scored row counts differ")
-    _require(len(record.rows) > 0 and all(np.isfinite(a).all() for a in arrays), "scores are wrong")
+    _require(all(np.isfinite(array).all() for array in arrays), "scores are wrong")
     _require(are_classes(outcomes.truth) == (target.task == "classify"), "scores suit no task")
-    _require(record.worst.schema == features.schema, "the worst rows have other columns")
+    _require(record.worst.schema == inputs.schema, "the worst rows have other columns")
 
 
 def _check_view(view: View, features: pl.DataFrame, n_classes: int) -> None:

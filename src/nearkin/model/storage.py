@@ -7,16 +7,17 @@ Renaming or retyping a field of a saved class therefore changes the format, and 
 
 import hashlib
 import json
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, get_args, get_origin
 
 import cattrs
 import numpy as np
 import polars as pl
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from scipy.sparse import csr_array, issparse
 
 from nearkin.errors import NearkinError
@@ -24,6 +25,9 @@ from nearkin.files import replacing
 from nearkin.learn.arrays import Matrix
 
 FORMAT_VERSION = 1
+
+UNSAVED = {"saved": False}
+"""Metadata for a field that belongs to this process, such as a device."""
 
 State = TypeVar("State")
 Tensors: TypeAlias = dict[str, NDArray[Any]]
@@ -38,19 +42,28 @@ _DTYPES: dict[str, pl.DataType] = {
 }
 
 
-def write(path: Path, state: object) -> None:
+def write(path: Path, state: object) -> str:
+    """Write a file whose lock the caller holds, and return its checksum."""
     tensors: Tensors = {}
     tree = _converter(tensors).unstructure(state)
-    header = {"format": FORMAT_VERSION, "sha256": _digest(tree, tensors), "state": tree}
-    with replacing(path) as draft:
-        try:
-            # One metadata key, because safetensors writes several in a random order.
-            save_file(tensors, draft, metadata={"nearkin": json.dumps(header)})
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
+    checksum = _digest(tree, tensors)
+    header = {"format": FORMAT_VERSION, "sha256": checksum, "state": tree}
+    with replacing(path, is_locked=True) as draft:
+        # One metadata key, because safetensors writes several in a random order.
+        draft.write_bytes(save(tensors, metadata={"nearkin": json.dumps(header)}))
+    return checksum
 
 
-def read(path: Path, cls: type[State]) -> State:
+def checksum_of(path: Path) -> str | None:
+    """What a file says that its checksum is, or None if it is not a model file."""
+    try:
+        return _open(path, whole=False)[0].get("sha256")
+    except NearkinError:
+        return None
+
+
+def read(path: Path, cls: type[State]) -> tuple[State, str]:
+    """The state in a file, and its checksum."""
     header, tensors = _open(path)
     if header["format"] > FORMAT_VERSION:
         raise NearkinError(
@@ -60,21 +73,25 @@ def read(path: Path, cls: type[State]) -> State:
     if header.get("sha256") != _digest(header.get("state"), tensors):
         raise _damaged(path, "its contents do not match their checksum")
     try:
-        return _converter(tensors).structure(header["state"], cls)
+        return _converter(tensors).structure(header["state"], cls), header["sha256"]
     except NearkinError:
         raise
     except (Exception, pl.exceptions.PanicException) as error:
         raise _damaged(path, f"its parts do not fit together: {error}") from error
 
 
-def _open(path: Path) -> tuple[dict[str, Any], Tensors]:
+def check_exists(path: Path) -> None:
     if not path.is_file():
         fault = "is a folder, not a model file" if path.is_dir() else "does not exist"
         raise NearkinError(f"{path} {fault}. Give the file that `nearkin train -o` wrote.")
+
+
+def _open(path: Path, *, whole: bool = True) -> tuple[dict[str, Any], Tensors]:
+    check_exists(path)
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys() if whole}  # noqa: SIM118
         header = json.loads(metadata["nearkin"])
         header["format"] = int(header["format"])
     except OSError as error:
@@ -104,6 +121,12 @@ def _converter(tensors: Tensors) -> cattrs.Converter:
     shelf = _Shelf(tensors)
     converter = cattrs.Converter(detailed_validation=False)
     converter.register_unstructure_hook(int, int)
+    converter.register_unstructure_hook_factory(
+        _has_unsaved, lambda cls: make_dict_unstructure_fn(cls, converter, **_unsaved(cls))
+    )
+    converter.register_structure_hook_factory(
+        _has_unsaved, lambda cls: make_dict_structure_fn(cls, converter, **_unsaved(cls))
+    )
     converter.register_unstructure_hook_func(_is_array, shelf.put_matrix)
     converter.register_structure_hook_func(_is_array, shelf.get_matrix)
     converter.register_unstructure_hook(pl.Series, shelf.put_series)
@@ -122,6 +145,15 @@ def _converter(tensors: Tensors) -> cattrs.Converter:
         ),
     )
     return converter
+
+
+def _has_unsaved(hint: Any) -> bool:
+    return bool(_unsaved(hint))
+
+
+def _unsaved(hint: Any) -> dict[str, Any]:
+    members = fields(hint) if is_dataclass(hint) else ()
+    return {each.name: override(omit=True) for each in members if each.metadata == UNSAVED}
 
 
 def _is_array(hint: Any) -> bool:

@@ -42,7 +42,9 @@ def summarise(
         weightless=intake.weightless,
         features=tuple(fitted.predictor.columns),
         unused_columns=intake.unused | dict.fromkeys(passed_over, "no gain"),
-        settings=Settings(**asdict(views[0]), ties=choices.ties, views=views),
+        settings=Settings(
+            **asdict(views[0]), ties=choices.ties, **examples.scope.names, views=views
+        ),
         curves=fitted.curves,
         importance=column_importance(fitted.predictor, examples.features),
         split=validation.split,
@@ -54,6 +56,7 @@ def summarise(
         warnings=(
             *(doubt.message for doubt in table.doubts if doubt.column in read_columns),
             *cautions.about_score(validation, objective),
+            *cautions.about_unanswered(validation.split.unanswered, cautions.NOT_SCORED),
             *cautions.about_groups(examples),
             *cautions.about_leaks(examples, target.column),
             *cautions.about_classes(examples, validation, target.names),

@@ -15,6 +15,8 @@ from nearkin.model.selection import Decision
 Scores: TypeAlias = dict[str, float]
 SplitKind: TypeAlias = Literal["folds", "held_out", "time", "test"]
 
+_STALE_SHARE = 0.1
+
 
 @dataclass(frozen=True)
 class ClassScore:
@@ -49,18 +51,33 @@ class Evaluation(Scorecard):
     rows: int
     copies: int
     unlabelled: int
+    unanswered: int
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Split:
-    """Where a score came from. `crossing_copies` scored rows had a copy among the training rows."""
+    """Where a score came from. `crossing_copies` scored rows had a copy among the training rows.
+
+    `unanswered` further rows had no eligible neighbour, and so were not scored.
+    """
 
     kind: SplitKind
     description: str
     scored_rows: int
     crossing_copies: int
+    unanswered: int
+
+
+@dataclass(frozen=True)
+class Edits:
+    """What has changed since validation: counts of rows, and of classes that it never saw."""
+
+    added: int = 0
+    removed: int = 0
+    relabelled: int = 0
+    new_classes: int = 0
 
 
 @dataclass(frozen=True)
@@ -97,6 +114,8 @@ class Settings(ViewSettings):
     """The heavier view's settings, and in `views` those of each."""
 
     ties: str
+    same: str | None
+    before: str | None
     views: tuple[ViewSettings, ...]
 
 
@@ -136,6 +155,14 @@ class Summary(Scorecard):
     selection: Selection | None
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    edits: Edits = Edits()
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether edits have changed the model too much for these scores to describe it."""
+        edits = self.edits
+        changed = edits.added + edits.removed + edits.relabelled
+        return edits.new_classes > 0 or changed >= _STALE_SHARE * self.rows
 
 
 def _class_scores(outcomes: Outcomes, labels: list[str]) -> tuple[ClassScore, ...]:

@@ -1,6 +1,6 @@
 """The column to predict: its task, its classes, and the way between labels and codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -62,14 +62,30 @@ class Target:
             if np.abs(numbers).max() > _LARGEST_NUMBER:
                 raise NearkinError(f"{self.column!r} holds numbers beyond 1e100. Rescale them.")
             return numbers, []
-        texts = _binned(values, self.bins, self.bin_names) if self.bins else values
+        is_amounts = self.bins and values.dtype.is_numeric()
+        texts = _binned(values, self.bins, self.bin_names) if is_amounts else values
         known = self.names
         exact = {name: code for code, name in enumerate(known)}
         loose = {_loosely(name): code for code, name in reversed(list(enumerate(known)))}
         for text in texts.unique().sort():
             if exact.setdefault(text, loose.get(_loosely(text), len(known))) == len(known):
+                loose[_loosely(text)] = len(known)
                 known.append(text)
         return texts.replace_strict(exact, return_dtype=pl.Int64).to_numpy(), known
+
+    def admitting(self, names: list[str]) -> Self:
+        """The target with the classes that `encode` named. New ones come last, so no code moves."""
+        if len(names) > MOST_CLASSES:
+            raise NearkinError(f"That would make more than the limit of {MOST_CLASSES:,} classes.")
+        if len(names) == len(self.labels):
+            return self
+        texts = pl.Series(self.labels.name, names)
+        if self.labels.dtype.is_numeric():
+            numbers = texts.cast(self.labels.dtype, strict=False)
+            as_typed = numbers.dtype.is_float() or numbers.cast(pl.String).equals(texts)
+            if as_typed and not numbers.has_nulls():
+                return replace(self, labels=numbers)
+        return replace(self, labels=texts)
 
     def decode(self, answers: Floats) -> pl.Series:
         """Predictions, from predicted numbers or class probabilities."""

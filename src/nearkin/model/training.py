@@ -1,6 +1,7 @@
 """`train`: from a table to a validated, tuned model."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -32,6 +33,7 @@ from nearkin.model.options import (
     listed,
 )
 from nearkin.model.record import Record
+from nearkin.model.state import State
 from nearkin.model.summarising import summarise
 from nearkin.model.target import Target
 from nearkin.reading import Kind, ReadOptions, Table, read_table
@@ -52,6 +54,8 @@ def train(
     test: Any = None,
     group: str | None = None,
     time: str | None = None,
+    same: str | None = None,
+    before: str | None = None,
     copies: Copies = "together",
     objective: ScoreName | None = None,
     seed: int = 0,
@@ -65,6 +69,8 @@ def train(
     embed: str | None = None,
     report: str | PathLike[str] | None = None,
     threads: int | None = None,
+    device: str | None = None,
+    scheduler: str | None = None,
     **reading: Any,
 ) -> Model:
     """Tune a model of `target`, score it on rows that it has not seen, and fit it on all rows.
@@ -74,19 +80,31 @@ def train(
     model's `summary`.
     """
     goal = Goal.of(target, task, bins, labels)
-    roles = Roles(listed(drop), listed(features), id_column, sample_weight, group, time)
-    choices = Choices(k, metric, vote, ties, max_terms, distance, select, objective, copies, seed)
+    roles = Roles(
+        listed(drop), listed(features), id_column, sample_weight, group, time, same, before
+    )
+    choices = Choices(
+        k, metric, vote, ties, max_terms, distance, select, objective, copies, seed, device
+    )
     options = ReadOptions(**reading)
 
     if report is not None:
         check_writable(Path(report))
-    with core_limit(threads):
+    with core_limit(threads), _workers(scheduler):
         wanted = partial(columns_wanted, goal, roles)
         table = read_table(data, options, kinds=kind, wanted=wanted)
         model = _train(table, goal, roles, choices, embed, test, options)
         if report is not None:
             model.report(report)
     return model
+
+
+def _workers(scheduler: str | None) -> AbstractContextManager[object]:
+    if scheduler is None:
+        return nullcontext()
+    from nearkin.cluster.models import fitting_on
+
+    return fitting_on(scheduler)
 
 
 def _train(
@@ -102,10 +120,10 @@ def _train(
     intake = take_examples(table, target, roles)
     examples = intake.examples
     check_learnable(examples, target, choices)
-    columns = examples.features.columns
+    columns = examples.inputs.columns
 
     if test is None:
-        scored, labels = examples.features, target.names
+        scored, labels = examples.inputs, target.names
         results = examine_on_folds(examples, with_embedding(choices, embed, examples))
     else:
         tested = read_table(test, options, layout=table.layout, required=[*columns, target.column])
@@ -113,10 +131,16 @@ def _train(
         results = examine_on_test(examples, with_embedding(choices, embed, examples), scored, truth)
 
     knowledge = Knowledge(
-        table.layout, target, intake.ids, examples.features, results.fitted.predictor
+        table.layout,
+        target,
+        intake.register,
+        intake.ids,
+        examples.features,
+        results.fitted.predictor,
     )
     record = Record.of(results.validation, scored, examples)
-    return Model(knowledge, record, summarise(table, target, intake, results, labels, choices))
+    summary = summarise(table, target, intake, results, labels, choices)
+    return Model(State(knowledge, record, summary))
 
 
 def check_learnable(examples: Examples, target: Target, choices: Choices) -> None:

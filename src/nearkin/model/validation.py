@@ -8,6 +8,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Ints, Targets
+from nearkin.learn.jury import NO_NEIGHBORS
 from nearkin.learn.scores import Outcomes
 from nearkin.learn.splits import Fold, forward_folds, grouped_folds
 from nearkin.model.examples import Examples, copy_codes, count_copies
@@ -55,27 +56,30 @@ class Plan:
 
 @dataclass(frozen=True)
 class Sitting:
-    """One fold's outcomes, and the baseline's.
+    """The outcomes of a fold's `rows` that had a neighbour, and the baseline's.
 
     `with_copies` holds the same rows' outcomes when every other row, copies too, is there to vote.
     """
 
+    rows: Ints
     outcomes: Outcomes
     trivial: Outcomes
     with_copies: Outcomes | None
     crossing_copies: int
 
 
-def sit(examples: Examples, choices: Choices, fold: Fold) -> Sitting:
-    seen, unseen = examples.take(fold.train), examples.take(fold.test)
-    predictor = fit(seen, choices).predictor
+def sit(examples: Examples, choices: Choices, fold: Fold) -> Sitting | None:
+    seen, held_out = examples.take(fold.train), examples.take(fold.test)
+    if not len(able := np.flatnonzero(seen.scope.has_neighbors(held_out.inputs))):
+        return None
+    predictor, unseen = fit(seen, choices).predictor, held_out.take(able)
     with_copies = None
     if has_two_scores(examples) and choices.copies == "together":
-        own_rows = np.arange(len(seen), len(seen) + len(unseen))
-        whole = predictor.with_examples(unseen)
-        with_copies = whole.outcomes(unseen.features, unseen.targets, own_rows)
+        whole = predictor.with_examples(held_out)
+        with_copies = whole.outcomes(unseen.inputs, unseen.targets, len(seen) + able)
     return Sitting(
-        predictor.outcomes(unseen.features, unseen.targets),
+        fold.test[able],
+        predictor.outcomes(unseen.inputs, unseen.targets),
         Outcomes.trivial(unseen.targets, seen.targets),
         with_copies,
         int(np.isin(unseen.copies, seen.copies).sum()),
@@ -97,12 +101,17 @@ class Validation:
     with_copies: Outcomes | None = None
 
     @classmethod
-    def of(cls, plan: Plan, sittings: list[Sitting], examples: Examples, choices: Choices) -> Self:
-        rows = np.concatenate([fold.test for fold in plan.folds])
+    def of(
+        cls, plan: Plan, results: list[Sitting | None], examples: Examples, choices: Choices
+    ) -> Self:
+        if not (sittings := [each for each in results if each]):
+            raise NearkinError(NO_NEIGHBORS)
+        rows = np.concatenate([each.rows for each in sittings])
+        unanswered = sum(len(fold.test) for fold in plan.folds) - len(rows)
         crossing = sum(each.crossing_copies for each in sittings)
         with_copies = [each.with_copies for each in sittings if each.with_copies]
         return cls(
-            Split(plan.kind, plan.description, len(rows), crossing),
+            Split(plan.kind, plan.description, len(rows), crossing, unanswered),
             rows,
             examples.kept_together(choices.copies)[rows],
             Outcomes.joined([each.outcomes for each in sittings]),
@@ -115,9 +124,12 @@ def validate_on(
     features: pl.DataFrame, truth: Targets, predictor: Predictor, stored: pl.DataFrame
 ) -> Validation:
     """Score a finished predictor on rows from elsewhere."""
+    if not len(rows := np.flatnonzero(predictor.scope.has_neighbors(features))):
+        raise NearkinError("Under --same or --before, no row has a neighbour, so none is scored.")
+    unanswered, features, truth = len(truth) - len(rows), features[rows], truth[rows]
     return Validation(
-        Split("test", "the test data", len(truth), count_copies(features, among=stored)),
-        np.arange(len(truth)),
+        Split("test", "the test data", len(rows), count_copies(features, stored), unanswered),
+        rows,
         copy_codes(features),
         predictor.outcomes(features, truth),
         Outcomes.trivial(truth, predictor.electorate.targets),

@@ -4,18 +4,34 @@ Every answer is what a float64 scan of all the rows would give, ordered by (dist
 Speed comes from not doing that scan: an engine screens the rows in float32, keeps those within a
 proven margin of mattering, and leaves the last word to one exact routine for each metric.
 
-    index       the public face: checks a request and hands it on
+    index       the public face, with `searchable`, which checks a request and hands it on
+    stack       an index's rows at one moment, as a few of `segment`; edits make a new one
     matrices    what callers pass, as arrays that the kernels can read
     metrics     the table of metrics
-    groups      labels, as codes for the rows that a query may not have
+    filters     what callers pass, as codes for the rows that a query may not have
     engines/    the ways to screen, and the choice among them
     gather      runs an engine over batches of queries, and assembles the answer
     booth       the same for one query at a time, without the overhead
     threads     how many threads, and how they stop
+    tensor/     tensors in and out, and the screen that runs on a PyTorch device
     kernels/    the compiled loops; `margins` there holds the proof
 """
 
-from nearkin.search.index import Index, stored_rows, within
-from nearkin.search.table import NeighborTable
+from nearkin.search.filters import NO_FILTERS, Filters
+from nearkin.search.index import Index, closed_up
+from nearkin.search.searchable import Searchable, stored_rows, traits_of, up_to, within
+from nearkin.search.table import ABSENT, NeighborTable
 
-__all__ = ["Index", "NeighborTable", "stored_rows", "within"]
+__all__ = [
+    "ABSENT",
+    "NO_FILTERS",
+    "Filters",
+    "Index",
+    "NeighborTable",
+    "Searchable",
+    "closed_up",
+    "stored_rows",
+    "traits_of",
+    "up_to",
+    "within",
+]

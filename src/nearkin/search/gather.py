@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.errors import NearkinError
 from nearkin.search.booth import Booth
 from nearkin.search.engines.protocol import Engine, Screen
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
 from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, Catch, Shortlists, arrange_catch
-from nearkin.search.kernels.roster import NO_GROUPS, Groups, Roster, share_with_copies
+from nearkin.search.kernels.roster import Roster, share_with_copies
+from nearkin.search.kernels.sieve import OPEN_SIEVE, Sieve
 from nearkin.search.kernels.tile import HEIGHT
 from nearkin.search.matrices import Array
-from nearkin.search.table import NeighborTable
+from nearkin.search.table import ABSENT, Nearest, NeighborTable, nearest_of
 from nearkin.search.threads import Workload, run_batches, thread_count
 
 _MOST_NUMBERS_HELD = 2**20
@@ -27,24 +27,16 @@ _PRICE_OF_BEING_ALONE = 4
 _NEVER_CANCELLED = np.zeros(1, np.bool_)
 
 
-class _Found(NamedTuple):
-    """One batch of a radius search."""
-
-    counts: Ints
-    distances: Doubles
-    rows: Ints
-
-
 class Search(NamedTuple):
     """Checked queries, and the engine that will answer them."""
 
     engine: Engine
     n_rows: int
     queries: Array
-    groups: Groups
+    sieve: Sieve
     n_jobs: int | None
 
-    def nearest(self, k: int) -> tuple[Doubles, Ints]:
+    def nearest(self, k: int) -> Nearest:
         count = self.queries.shape[0]
         distances, rows = np.empty((count, k)), np.empty((count, k), np.int64)
         if 0 < count <= HEIGHT:
@@ -55,14 +47,14 @@ class Search(NamedTuple):
             self._many_nearest(window, distances, rows)
         return distances, rows
 
-    def nearest_to_copies(self, k: int) -> tuple[Doubles, Ints]:
-        """A self-search without groups, in which the copies of a row ask once between them."""
+    def nearest_to_copies(self, k: int) -> Nearest:
+        """A self-search without filters, in which the copies of a row ask once between them."""
         distances, rows = np.empty((self.n_rows, k)), np.empty((self.n_rows, k), np.int64)
         firsts, nexts = self.engine.roster
         stride = max(HEIGHT, _MOST_NUMBERS_HELD // (k + self.queries.shape[1]))
         for start in range(0, len(firsts), stride):
             asking = Roster(firsts[start : start + stride], nexts)
-            search = self._replace(queries=self.queries[asking.firsts], groups=NO_GROUPS)
+            search = self._replace(queries=self.queries[asking.firsts], sieve=OPEN_SIEVE)
             share_with_copies(asking, search.nearest(k + 1), distances, rows)
         return distances, rows
 
@@ -76,8 +68,7 @@ class Search(NamedTuple):
         return Booth(screen, batch, lists)
 
     def within(self, radii: Doubles) -> NeighborTable:
-        # The batches by their first query, after a seed that supplies the first offset, 0.
-        found = {-1: _Found(np.zeros(1, np.int64), np.empty(0), np.empty(0, np.int64))}
+        found: dict[int, NeighborTable] = {}
         room_per_query = _FIRST_ROOM_PER_QUERY
         workload = self._workload(len(radii), _FIRST_ROOM_PER_QUERY)
 
@@ -94,9 +85,7 @@ class Search(NamedTuple):
             found[span.start] = _arranged(catch)
 
         run_batches(answer, workload, self.n_jobs)
-        counts, distances, rows = zip(*(found[start] for start in sorted(found)), strict=True)
-        offsets = np.cumsum(np.concatenate(counts))
-        return NeighborTable(offsets, np.concatenate(distances), np.concatenate(rows))
+        return NeighborTable.joined([found[start] for start in sorted(found)])
 
     def _many_nearest(self, window: slice, distances: Doubles, rows: Ints) -> None:
         """Share a window of the queries among the threads."""
@@ -130,36 +119,31 @@ class Search(NamedTuple):
             return
         parts = thread_count(self.n_jobs)
         workload = Workload(parts, largest_batch=1, granule=1, nanoseconds=nanoseconds)
-        part_distances = np.full((parts, count, k), np.inf)
-        part_rows = np.full((parts, count, k), self.n_rows, np.int64)
+        found = [(np.empty((count, k)), np.empty((count, k), np.int64)) for _ in range(parts)]
 
         def answer(span: slice) -> None:
             screen, batch = self._prepare(everyone, workload.cancelled)
-            lists = self._shortlists(part_distances[span.start], part_rows[span.start])
-            screen.run(batch._replace(part=span.start, parts=parts), lists)
+            self._fill(screen, batch._replace(part=span.start, parts=parts), *found[span.start])
 
         run_batches(answer, workload, parts)
-        all_distances, all_rows = np.hstack(list(part_distances)), np.hstack(list(part_rows))
-        best = np.lexsort((all_rows, all_distances))[:, :k]
-        distances[:] = np.take_along_axis(all_distances, best, axis=1)
-        rows[:] = np.take_along_axis(all_rows, best, axis=1)
-        self._check_enough((rows < self.n_rows).sum(axis=1), k, everyone)
+        distances[:], rows[:] = nearest_of(found, k)
 
     def _answer(self, which: slice | Ints, distances: Doubles, rows: Ints, stop: Flags) -> None:
-        screen, batch = self._prepare(which, stop)
+        self._fill(*self._prepare(which, stop), distances, rows)
+
+    def _fill(self, screen: Screen, batch: Batch, distances: Doubles, rows: Ints) -> None:
         lists = self._shortlists(distances, rows)
         screen.run(batch, lists)
-        if not stop[0]:
-            self._check_enough(lists.found, rows.shape[1], which)
+        if lists.found.min() < rows.shape[1]:
+            unfilled = np.arange(rows.shape[1]) >= lists.found[:, None]
+            distances[unfilled], rows[unfilled] = np.inf, ABSENT
 
     def _prepare(self, which: slice | Ints, stop: Flags) -> tuple[Screen, Batch]:
-        queries, groups = self.queries, self.groups
+        queries, sieve = self.queries, self.sieve.for_queries(which)
         # Slicing a sparse matrix is slow.
         whole = isinstance(which, slice) and which.stop - which.start == queries.shape[0]
         screen = self.engine.screen(queries if whole else queries[which])
-        if len(groups.queries):
-            groups = Groups(groups.stored, groups.queries[which])
-        return screen, Batch(screen.pairs, screen.margins, self.engine.roster, groups, stop)
+        return screen, Batch(screen.pairs, screen.margins, self.engine.roster, sieve, stop)
 
     def _shortlists(self, distances: Doubles, rows: Ints) -> Shortlists:
         k, roster = rows.shape[1], self.engine.roster
@@ -185,18 +169,11 @@ class Search(NamedTuple):
             nanoseconds=count * nanoseconds if cost.threads_help else 0,
         )
 
-    def _check_enough(self, found: Ints, k: int, which: slice | Ints) -> None:
-        if found[poorest := found.argmin()] < k:
-            query = which.start + poorest if isinstance(which, slice) else which[poorest]
-            raise NearkinError(
-                f"k is {k:,}, but query {query} has only {found[poorest]:,} eligible rows. "
-                "Lower k, or leave fewer rows out."
-            )
 
-
-def _arranged(catch: Catch) -> _Found:
+def _arranged(catch: Catch) -> NeighborTable:
     total = catch.total[0]
     counts = np.bincount(catch.queries[:total], minlength=len(catch.radii))
     distances, rows = np.empty(total + counts.max()), np.empty(total + counts.max(), np.int64)
-    arrange_catch(catch, np.cumsum(counts) - counts, distances, rows)
-    return _Found(counts, distances[:total], rows[:total])
+    offsets = np.concatenate([[0], np.cumsum(counts)])
+    arrange_catch(catch, offsets[:-1].copy(), distances, rows)
+    return NeighborTable(offsets, distances[:total], rows[:total])

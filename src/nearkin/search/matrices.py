@@ -1,6 +1,7 @@
 """The boundary at which whatever a caller passes becomes a checked matrix, then kernel input."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.rows import DenseRows, SparseRows, lengths_of
+from nearkin.search.tensor import off_device
 from nearkin.search.threads import Workload, run_batches
 
 Array = Any
@@ -66,14 +68,23 @@ def stored_matrix(X: Any, n_jobs: int | None, *, allow_nan: bool) -> Matrix:
     return _checked(copy, float(np.max(magnitudes)), "X", allow_nan)
 
 
-def query_matrix(Q: Any, *, allow_nan: bool) -> Matrix:
+def query_matrix(Q: Any, *, allow_nan: bool, name: str = "Q") -> Matrix:
     """The queries, copied only if they must be: they are converted a batch at a time."""
-    array = _as_array(Q, "Q")
+    array = _as_array(Q, name)
     if isinstance(array, np.ndarray):
-        return _checked(array, _magnitude(array, allow_nan), "Q", allow_nan)
+        return _checked(array, _magnitude(array, allow_nan), name, allow_nan)
     if not array.has_canonical_format:
         array = _canonical_copy(array)
-    return _checked(array, _magnitude(array.data, allow_nan), "Q", allow_nan)
+    return _checked(array, _magnitude(array.data, allow_nan), name, allow_nan)
+
+
+def stacked(arrays: Sequence[Array]) -> Array:
+    """One array's rows after another's, in the first one's form and a dtype that holds them all."""
+    if len(arrays) == 1:
+        return arrays[0]
+    if sparse.issparse(arrays[0]):
+        return sparse.vstack([sparse.csr_array(each) for each in arrays], format="csr")
+    return np.vstack([each.toarray() if sparse.issparse(each) else each for each in arrays])
 
 
 def dense_rows(array: Array, *, as_units: bool, dtype: Any = None) -> DenseRows:
@@ -102,6 +113,7 @@ def sparse_rows(array: Array, *, as_units: bool, dtype: Any = None) -> SparseRow
 
 def _as_array(given: Any, name: str) -> Array:
     try:
+        given = off_device(given)
         if isinstance(given, np.ma.MaskedArray):
             given = np.ma.filled(given.astype(np.float64), np.nan)
         array = given if sparse.issparse(given) else np.asarray(given)

@@ -1,11 +1,11 @@
 """A piecewise-linear code, over which a linear projection can bend each column's scale."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import block_diag, csr_array
 
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, dense
 
@@ -84,6 +84,23 @@ class Projection:
 
     pieces: Pieces
     weights: Matrix
+
+    def widened(self, places: Ints, owners: Ints, norm: int) -> Self:
+        """For a matrix whose old columns are at `places`. `owners` says what each column encodes.
+
+        A new level gets a dimension to itself, as long as those of its siblings typically are.
+        The old dimensions come first, and the old rows are at 0 in the new ones.
+        """
+        old = replace(self.pieces, columns=places[self.pieces.columns])
+        weights = csr_array(self.weights)
+        lengths = (abs(weights) ** norm).sum(axis=0) ** (1 / norm)
+        new = np.setdiff1d(np.flatnonzero(np.isin(owners, owners[old.columns])), places)
+        new = new[: max(0, _MOST_COLUMNS - weights.shape[0])]
+        typical = [np.median(lengths[owners[old.columns] == owners[column]]) for column in new]
+        zeros, ones = np.zeros(len(new)), np.ones(len(new))
+        parts: Any = map(np.append, astuple(old), (new, zeros, ones, ones))
+        wider = block_diag([weights, csr_array(np.diag(typical))], format="csr")
+        return type(self)(Pieces(*parts), wider)
 
     def apply(self, matrix: Matrix) -> Floats:
         # A sparse product adds in one fixed order. BLAS does not, and would put a row at a small

@@ -5,8 +5,9 @@ The scores only place a row in space. The prediction is still the vote of the ro
 
 import threading
 import warnings
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -27,10 +28,40 @@ _ONE_SVM_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class Scorer:
-    """A linear model, with a column of coefficients for each class, or one for numbers."""
+    """A linear model, with a column of coefficients for each class, or one for numbers.
+
+    The last columns are for the `latecomers`: classes added after training, each given as its code
+    and the number of its rows that its column was fitted on.
+    """
 
     coefficients: Singles
     intercepts: Floats
+    latecomers: tuple[tuple[int, int], ...] = ()
+
+    def classes_due(self, sizes: Ints, new: Iterable[int]) -> list[int]:
+        """The new classes, and latecomers that have doubled: one example makes a poor column."""
+        doubled = [code for code, size in self.latecomers if sizes[code] >= 2 * size]
+        return [code for code in (*doubled, *new) if 0 < sizes[code] < sizes.sum()]
+
+    def with_classes(self, matrix: Matrix, targets: Ints, codes: list[int]) -> Self:
+        """With a one-against-the-rest column for each of these classes. No other changes."""
+        columns, intercepts = list(self.coefficients.T), list(self.intercepts)
+        if len(columns) == 1:  # Two classes shared one score.
+            columns, intercepts = [-columns[0], columns[0]], [-intercepts[0], intercepts[0]]
+        n_trained = len(columns) - len(self.latecomers)
+        late = {
+            code: (size, columns[place], intercepts[place])
+            for place, (code, size) in enumerate(self.latecomers, n_trained)
+        }
+        for code in codes:
+            model = _fit_svm(matrix, targets == code, seed=0, class_weight="balanced")
+            late[code] = int((targets == code).sum()), model.coef_[0], model.intercept_[0]
+        sizes, late_columns, late_intercepts = zip(*late.values(), strict=True)
+        return type(self)(
+            np.ascontiguousarray(np.array([*columns[:n_trained], *late_columns], np.float32).T),
+            np.array([*intercepts[:n_trained], *late_intercepts]),
+            tuple(zip(late, sizes, strict=True)),
+        )
 
     def directions(self, matrix: Matrix) -> Floats:
         """Each row's scores as a unit vector."""
@@ -49,6 +80,18 @@ class TermMap:
     term_weights: Floats | None = None
     scorer: Scorer | None = None
     strength: float = 0.0
+
+    def widened(self, places: Ints, width: int) -> Self:
+        """For a matrix whose old terms are at `places`. A new term weighs as a typical one does."""
+        weights, scorer = None, self.scorer
+        if self.term_weights is not None:
+            weights = np.full(width, np.median(self.term_weights))
+            weights[places] = self.term_weights
+        if scorer is not None:
+            coefficients = np.zeros((width, scorer.coefficients.shape[1]), np.float32)
+            coefficients[places] = scorer.coefficients
+            scorer = replace(scorer, coefficients=coefficients)
+        return replace(self, term_weights=weights, scorer=scorer)
 
     def apply(self, matrix: Matrix) -> Matrix:
         weighted: Any = matrix.astype(np.float64)
@@ -85,23 +128,23 @@ def fit_scorer(matrix: Matrix, targets: Targets, seed: int) -> Scorer | None:
     n_scores = len(np.unique(targets)) if are_classes(targets) else 1
     if targets.min() == targets.max() or matrix.shape[1] * n_scores > _MOST_COEFFICIENTS:
         return None
-    if sparse.issparse(matrix):
-        matrix = sparse.csr_array((matrix.data, *_narrow(matrix)), shape=matrix.shape)
     if are_classes(targets):
-        model = LinearSVC(dual=True, tol=0.05, random_state=seed % 2**32)
-        with _ONE_SVM_AT_A_TIME, warnings.catch_warnings():
-            # A rough fit places rows as well as a fine one, and the jury will say if it does not.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            model.fit(matrix, targets)
+        model = _fit_svm(matrix, targets, seed)
     else:
         model = Ridge().fit(matrix, (targets - targets.mean()) / targets.std())
     coefficients = np.ascontiguousarray(np.atleast_2d(model.coef_).T, dtype=np.float32)
     return Scorer(coefficients, np.atleast_1d(model.intercept_))
 
 
-def _narrow(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Indices as liblinear takes them."""
-    return matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.int32, copy=False)
+def _fit_svm(matrix: Any, targets: Targets, seed: int, class_weight: str | None = None) -> Any:
+    if sparse.issparse(matrix):  # liblinear takes only 32-bit indices.
+        indices = sparse.safely_cast_index_arrays(matrix, np.int32)
+        matrix = sparse.csr_array((matrix.data, *indices), shape=matrix.shape)
+    model = LinearSVC(dual=True, tol=0.05, class_weight=class_weight, random_state=seed % 2**32)
+    with _ONE_SVM_AT_A_TIME, warnings.catch_warnings():
+        # A rough fit places rows as well as a fine one, and the jury will say if it does not.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return model.fit(matrix, targets)
 
 
 def _classes(targets: Targets) -> Ints:

@@ -1,6 +1,7 @@
 """What all four estimators do: store rows, and find the nearest of them."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -13,9 +14,20 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Ints, Matrix
+from nearkin.learn.estimators.calls import answering
 from nearkin.learn.estimators.checks import check_parameters, refusing
-from nearkin.learn.neighbors import Groups
-from nearkin.search import Index, NeighborTable, stored_rows
+from nearkin.search import (
+    NO_FILTERS,
+    Filters,
+    Index,
+    NeighborTable,
+    Searchable,
+    closed_up,
+    stored_rows,
+    traits_of,
+)
+from nearkin.search.matrices import stacked
+from nearkin.search.tensor import device_of, off_device
 
 GraphMode: TypeAlias = Literal["connectivity", "distance"]
 Graph: TypeAlias = csr_matrix | csr_array
@@ -39,8 +51,9 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
     metric_params: dict[str, Any] | None = None
     n_jobs: int | None = None
     engine: str = "auto"
-    device: str | None = None
+    device: Any = None
 
+    @answering
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[Floats, Ints] | Ints:
@@ -52,6 +65,7 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         distances, rows = self._nearest(X, n_neighbors)
         return (distances, self._present[rows]) if return_distance else self._present[rows]
 
+    @answering
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: GraphMode = "connectivity"
     ) -> Graph:
@@ -74,16 +88,30 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         # A fit that fails must not leave the old rows to answer for the new columns and labels.
         self.__dict__.pop("_index", None)
         self._check_parameters()
+        self._home = device_of(X)
+        if not isinstance(X, Searchable):
+            return self._validated_rows(X, reset=True, **target)
+        # The estimator must not see later edits, nor gaps in the row numbers.
+        index = closed_up(X, np.empty(0, np.int64)) if isinstance(X, Index) else X
+        stand_in = np.broadcast_to(0.0, (len(index), 1))
+        checked = self._validated_rows(stand_in, reset=True, **target)
+        self.n_features_in_ = traits_of(index).width
+        return (index, checked[1]) if target else index
+
+    def _validated_rows(self, X: Any, **options: Any) -> Any:
         with refusing("Give X as rows of numbers, and y, if it is needed, with a value for each."):
-            return self._validated(X, reset=True, **target)
+            return self._validated(X, **options)
 
     def _check_parameters(self) -> None:
         parameters = self.get_params(deep=False)
         # None leaves a value to be given later, and what then needs it checks it.
         check_parameters(**{name: value for name, value in parameters.items() if value is not None})
 
-    def _finish_fit(self, X: Matrix, present: Ints | None = None) -> None:
+    def _finish_fit(self, X: Matrix | Searchable, present: Ints | None = None) -> None:
         """Index the rows of `X` that are present, which is all of them by default."""
+        if isinstance(X, Searchable):
+            self._adopt(X, present)
+            return
         n_rows, n_columns = X.shape
         if self.metric == "precomputed" and n_rows != n_columns:
             raise NearkinError(
@@ -96,15 +124,43 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         whole = len(self._present) == n_rows
         # Every fitted row is a query when `X=None`, even one that the index does not hold.
         self._fitted_rows = None if whole else X.copy()
-        self._index = Index(
+        self._index: Searchable = Index(
             self._against_present(X if whole else X[self._present]),
             metric=self.metric,
             p=self.p,
             metric_params=self.metric_params,
             engine=self.engine,
-            device=self.device,
+            device=self.device or (self._home if self.engine in ("auto", "torch") else None),
             n_jobs=self.n_jobs,
         )
+
+    def _adopt(self, index: Searchable, present: Ints | None) -> None:
+        """Search an index that is already built, by its own metric."""
+        if present is not None and len(present) < len(index):
+            raise NearkinError("A row of an index cannot have weight 0. Leave it out of the index.")
+        asked, metric = self._effective_metric()[0], traits_of(index).metric
+        if (self.metric, self.p) != ("minkowski", 2) and metric not in (asked, self.metric):
+            raise NearkinError(
+                f"The index measures by {metric!r}, and the estimator by {asked!r}. "
+                "Leave the estimator's metric out."
+            )
+        self.effective_metric_, self.effective_metric_params_ = metric, {}
+        self.n_samples_fit_, self._present = len(index), np.arange(len(index))
+        self._fitted_rows, self._index = None, index
+
+    def _extend(self, X: Matrix, present: Ints) -> None:
+        """Index more rows. Nothing is changed in place, as a search may be reading it."""
+        if not isinstance(self._index, Index):
+            raise NearkinError("A sharded index cannot take more rows. Build it again with them.")
+        index = copy(self._index)
+        index.add(X[present])
+        if self._fitted_rows is not None:
+            self._fitted_rows = stacked([self._fitted_rows, X])
+        elif len(present) < X.shape[0]:
+            self._fitted_rows = stacked([stored_rows(self._index), X])
+        self._present = np.concatenate([self._present, self.n_samples_fit_ + present])
+        self.n_samples_fit_ += X.shape[0]
+        self._index = index
 
     def _effective_metric(self) -> tuple[str | Callable[..., float], dict[str, Any]]:
         parameters = dict(self.metric_params or {})
@@ -118,6 +174,7 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
     def _validated(self, X: Any, **options: Any) -> Any:
         # `Index` refuses NaN and infinity, so only distances, which are read anyway, are read here.
         given = self.metric == "precomputed"
+        X = off_device(X)
         valid = validate_data(self, X, accept_sparse="csr", ensure_all_finite=given, **options)
         if given:
             check_non_negative(valid[0] if "y" in options else valid, "a precomputed metric")
@@ -128,18 +185,18 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
 
-    def _queries(self, X: Any) -> tuple[Matrix, Groups | None]:
+    def _queries(self, X: Any) -> tuple[Matrix, Filters]:
         """What to ask the index for `X`. Each fitted row is a group, and so never meets itself."""
         self._check_fitted()
         if X is None:
-            groups = self._present, np.arange(self.n_samples_fit_)
+            apart = Filters(groups=(self._present, np.arange(self.n_samples_fit_)))
             if self._fitted_rows is None:
-                return stored_rows(self._index), groups
-            return self._against_present(self._fitted_rows), groups
+                return stored_rows(self._index), apart
+            return self._against_present(self._fitted_rows), apart
         if not self._is_plain(X):
             with refusing("Give X as rows of numbers, in the columns that fit was given."):
                 X = self._validated(X, reset=False)
-        return self._against_present(X), None
+        return self._against_present(X), NO_FILTERS
 
     def _is_plain(self, X: Any) -> bool:
         """Whether `X` would pass validation untouched, which takes longer than a small search."""
@@ -173,11 +230,13 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         return int(k)
 
     def _nearest(self, X: Any, n_neighbors: int | None) -> tuple[Floats, Ints]:
-        queries, groups = self._queries(X)
+        self._check_fitted()
         k = self._checked_k(n_neighbors, leave_one_out=X is None)
         if X is None and self._fitted_rows is None:
-            return self._index.search(None, k)  # The index has a shortcut for repeated rows.
-        return self._index.search(queries, k, groups=groups)
+            distances, rows = self._index.search(None, k)  # It has a shortcut for repeated rows.
+            return off_device(distances), off_device(rows)
+        queries, filters = self._queries(X)
+        return self._index.search(queries, k, filters.groups)
 
     def _graph(self, table: NeighborTable, mode: GraphMode) -> Graph:
         """Each row stays in order of distance, zeros included, as a precomputed graph must."""

@@ -1,6 +1,6 @@
 """`KNeighborsClassifier`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.ballots import Ballots
+from nearkin.learn.estimators.calls import answering, editing, scoring
 from nearkin.learn.estimators.checks import checked_weights, refusing
 from nearkin.learn.estimators.voting import VotingEstimator
 from nearkin.learn.votes import settle_level_votes
+from nearkin.search.tensor import off_device
 
 ClassWeight: TypeAlias = dict[Any, float] | Literal["balanced"] | None
 
@@ -74,23 +76,36 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
         `sample_weight` multiplies a row's vote. A row of weight 0 is nobody's neighbour.
         """
         X, y, weights = self._training_data(X, y, sample_weight)
-        labels, codes = zip(*_coded_outputs(y), strict=True)
-        class_weights = [
-            _class_weights(asked, names, coded, weights)
-            for asked, names, coded in zip(self._asked(len(codes)), labels, codes, strict=True)
-        ]
-        for by_class, coded in zip(class_weights, codes, strict=True):
-            if by_class is not None:
-                weights[np.equal(by_class, 0)[coded]] = 0
-        self._classes = [
-            _Classes(names, by_class, np.bincount(coded[weights > 0], minlength=len(names)))
-            for names, by_class, coded in zip(labels, class_weights, codes, strict=True)
-        ]
-        self.outputs_2d_ = len(labels) > 1
-        self.classes_ = list(labels) if self.outputs_2d_ else labels[0]
-        self._enrol(X, list(codes), weights)
+        labels, codes = map(list, zip(*_coded_outputs(y), strict=True))
+        self._enrol(X, codes, self._without_silent_classes(labels, codes, weights))
+        self._weigh_classes(labels)
         return self
 
+    @editing
+    def partial_fit(
+        self, X: Any, y: ArrayLike, classes: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Store more rows. The result is that of one `fit` on all the rows so far.
+
+        New labels may come at any time. `classes` names any that should have a column of
+        `predict_proba` before they have a row; with several outputs, give a list for each.
+        """
+        if self.__sklearn_is_fitted__():
+            X, y, weights = self._training_data(X, y, sample_weight, more=True)
+            names, codes = zip(*_coded_outputs(y), strict=True)
+            labels = self._admit(names)
+            coded = [labels[n].searchsorted(names[n])[codes[n]] for n in range(len(labels))]
+            self._enrol_more(X, coded, self._without_silent_classes(labels, coded, weights))
+            self._weigh_classes(labels)
+        else:
+            self.fit(X, y, sample_weight)
+        if classes is not None:
+            self._weigh_classes(self._admit(classes if self.outputs_2d_ else [off_device(classes)]))
+        return self
+
+    score = scoring(ClassifierMixin.score)
+
+    @answering
     def predict(self, X: Any) -> NDArray[Any]:
         """The label of each row of `X`. With `X=None`, of each fitted row from the others."""
         batches = [
@@ -100,6 +115,7 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
         outputs = _joined(batches)
         return np.column_stack(outputs) if self.outputs_2d_ else outputs[0]
 
+    @answering
     def predict_proba(self, X: Any) -> Floats | list[Floats]:
         """Each class's part of each row's vote; with several outputs, a list of such arrays."""
         outputs = _joined(list(self._probabilities(X)))
@@ -109,6 +125,40 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+    def _without_silent_classes(
+        self, labels: list[NDArray[Any]], codes: list[Ints], weights: Floats
+    ) -> Floats:
+        """The rows' weights, with 0 for those of a class of weight 0."""
+        for asked, names, coded in zip(self._asked(len(codes)), labels, codes, strict=True):
+            if isinstance(asked, dict):
+                weights = weights * np.not_equal(_named_weights(asked, names), 0)[coded]
+        return weights
+
+    def _weigh_classes(self, labels: list[NDArray[Any]]) -> None:
+        self._classes = [
+            _Classes(
+                names,
+                _class_weights(asked, names, coded, self._row_weights),
+                np.bincount(coded, minlength=len(names)),
+            )
+            for asked, names, coded in zip(
+                self._asked(len(labels)), labels, self._outputs, strict=True
+            )
+        ]
+        self.outputs_2d_ = len(labels) > 1
+        self.classes_ = labels if self.outputs_2d_ else labels[0]
+
+    def _admit(self, names: Sequence[ArrayLike]) -> list[NDArray[Any]]:
+        """Each output's labels with these among them. The stored rows' codes move to suit."""
+        known = [classes.labels for classes in self._classes]
+        with refusing("Give labels of the kind that fit was given.", TypeError):
+            labels = [unique_labels(*pair) for pair in zip(known, names, strict=True)]
+        self._outputs = [
+            codes if len(old) == len(new) else np.searchsorted(new, old)[codes]
+            for codes, old, new in zip(self._outputs, known, labels, strict=True)
+        ]
+        return labels
 
     def _asked(self, n_outputs: int) -> list[ClassWeight]:
         """`class_weight`, for each output."""
@@ -157,9 +207,13 @@ def _class_weights(
     if asked is None:
         return None
     if asked == "balanced":
-        totals = np.bincount(codes, sample_weights)
+        totals = np.bincount(codes, sample_weights, len(labels))
         fair_total = totals.sum() / max(1, np.count_nonzero(totals))
         return tuple(np.divide(fair_total, totals, out=np.zeros_like(totals), where=totals > 0))
+    return _named_weights(asked, labels)
+
+
+def _named_weights(asked: dict[Any, float], labels: NDArray[Any]) -> tuple[float, ...]:
     known = labels.tolist()
     unknown, unweighted = asked.keys() - known, known - asked.keys()
     # A fold may lack a rare class, so a spare key is a slip only when a class has no key.

@@ -3,11 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 
 from nearkin.learn.arrays import Floats
+from nearkin.learn.estimators.calls import answering, editing, scoring
 from nearkin.learn.estimators.checks import refusing
 from nearkin.learn.estimators.voting import VotingEstimator
 
@@ -35,12 +36,22 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
         `sample_weight` multiplies a row's vote. A row of weight 0 is nobody's neighbour.
         """
         X, y, weights = self._training_data(X, y, sample_weight)
-        with refusing("Give y as finite numbers, or use KNeighborsClassifier for labels."):
-            numbers = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-        self._target_shape = numbers.shape[1:]
-        self._enrol(X, list(numbers.reshape(len(numbers), -1).T), weights)
+        self._target_shape = y.shape[1:]
+        self._enrol(X, _outputs_of(y), weights)
         return self
 
+    @editing
+    def partial_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Store more rows. The result is that of one `fit` on all the rows so far."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y, sample_weight)
+        X, y, weights = self._training_data(X, y, sample_weight, more=True)
+        self._enrol_more(X, _outputs_of(y), weights)
+        return self
+
+    score = scoring(RegressorMixin.score)
+
+    @answering
     def predict(self, X: Any) -> Floats:
         """The target of each row of `X`. With `X=None`, of each fitted row from the others."""
         batches = [
@@ -48,3 +59,9 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
             for outputs in self._ballots(X)
         ]
         return np.concatenate(batches).reshape(-1, *self._target_shape)
+
+
+def _outputs_of(y: NDArray[Any]) -> list[Floats]:
+    with refusing("Give y as finite numbers, or use KNeighborsClassifier for labels."):
+        numbers = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    return list(numbers.reshape(len(numbers), -1).T)

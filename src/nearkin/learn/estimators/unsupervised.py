@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Ints
 from nearkin.learn.estimators.base import Graph, GraphMode, NeighborsEstimator
+from nearkin.learn.estimators.calls import answering, editing
 from nearkin.learn.estimators.checks import check_parameters
 from nearkin.search import NeighborTable, within
 
@@ -21,8 +22,17 @@ Ragged: TypeAlias = NDArray[np.object_]
 
 class _Unsupervised(NeighborsEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Store the rows of `X`: an array, a frame or a sparse matrix. `y` is ignored."""
+        """Store the rows of `X`: an array, frame, sparse matrix, tensor or index. Ignore `y`."""
         self._finish_fit(self._begin_fit(X))
+        return self
+
+    @editing
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Store more rows after those already fitted, without indexing those again."""
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X)
+        X = self._validated_rows(X, reset=False)
+        self._extend(X, np.arange(X.shape[0]))
         return self
 
 
@@ -56,6 +66,7 @@ class NearestNeighbors(_Unsupervised):
 
     radius: float = 1.0
 
+    @answering
     def radius_neighbors(
         self,
         X: Any = None,
@@ -72,6 +83,7 @@ class NearestNeighbors(_Unsupervised):
         rows = _split(table.rows, table.offsets)
         return (_split(table.distances, table.offsets), rows) if return_distance else rows
 
+    @answering
     def radius_neighbors_graph(
         self,
         X: Any = None,
@@ -84,7 +96,7 @@ class NearestNeighbors(_Unsupervised):
         return self._graph(self._within(X, radius), mode)
 
     def _within(self, X: Any, radius: Any) -> NeighborTable:
-        queries, groups = self._queries(X)
+        queries, filters = self._queries(X)
         radius = self.radius if radius is None else radius
         check_parameters(radius=radius)
         if np.shape(radius) not in ((), queries.shape[:1]):
@@ -92,7 +104,7 @@ class NearestNeighbors(_Unsupervised):
                 f"There are {len(radius):,} radii for {queries.shape[0]:,} queries. "
                 "Give one radius, or one for each query."
             )
-        return within(self._index, queries, radius, groups=groups)
+        return within(self._index, queries, radius, filters)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Matrix, Targets
@@ -15,6 +14,7 @@ from nearkin.learn.estimators.base import NeighborsEstimator
 from nearkin.learn.estimators.checks import check_parameters, check_targets, checked_weights
 from nearkin.learn.neighbors import Ties, neighbor_tables
 from nearkin.learn.votes import Rule, Vote, VoteName, cast
+from nearkin.search.tensor import off_device
 
 # Ballots and class totals held at once, which bounds the memory that predicting takes.
 _CELLS_PER_BATCH = 1 << 20
@@ -35,11 +35,20 @@ class VotingEstimator(NeighborsEstimator):
     ties: Ties = "first"
 
     def _training_data(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, *, more: bool = False
     ) -> tuple[Matrix, NDArray[Any], Floats]:
-        check_targets(y)
-        X, y = self._begin_fit(X, y=y, multi_output=True)
-        weights = 1.0 if sample_weight is None else sample_weight
+        """The checked rows, targets and weights of a new fit, or `more` for the present one."""
+        check_targets(y := off_device(y))
+        if more:
+            X, y = self._validated_rows(X, y=y, multi_output=True, reset=False)
+            if (n_outputs := y.size // len(y)) != len(self._outputs):
+                raise NearkinError(
+                    f"y has {n_outputs} outputs, but the fitted rows have {len(self._outputs)}. "
+                    "Give the same ones."
+                )
+        else:
+            X, y = self._begin_fit(X, y=y, multi_output=True)
+        weights = 1.0 if sample_weight is None else off_device(sample_weight)
         return X, y, checked_weights(weights, len(y), "sample_weight")
 
     def _enrol(self, X: Matrix, outputs: list[Targets], weights: Floats) -> None:
@@ -51,6 +60,13 @@ class VotingEstimator(NeighborsEstimator):
         self._row_weights = weights[present]
         self._finish_fit(X, present)
 
+    def _enrol_more(self, X: Matrix, outputs: list[Targets], weights: Floats) -> None:
+        present = np.flatnonzero(weights)
+        pairs = zip(self._outputs, outputs, strict=True)
+        self._outputs = [np.concatenate([old, new[present]]) for old, new in pairs]
+        self._row_weights = np.concatenate([self._row_weights, weights[present]])
+        self._extend(X, present)
+
     def _ballots(self, X: Any) -> Iterable[list[Ballots]]:
         """For each consecutive batch of the rows of `X`, the ballots of each output."""
         self._check_fitted()
@@ -59,18 +75,21 @@ class VotingEstimator(NeighborsEstimator):
         return self._gather(X, k)
 
     def _gather(self, X: Any, k: int) -> Iterable[list[Ballots]]:
-        queries, groups = self._queries(X)
+        queries, filters = self._queries(X)
         tables = neighbor_tables(
             self._index,
             queries,
             k,
             self.ties,
-            groups,
+            filters,
             most_queries=_CELLS_PER_BATCH // (k * len(self._outputs) + self._n_totals()),
-            # A graph may list no more than k rows for a query.
-            look_past_k=not (self.metric == "precomputed" and issparse(queries)),
         )
         for table in tables:
+            if self.metric == "precomputed" and (fewest := np.diff(table.offsets).min()) < k:
+                raise NearkinError(
+                    f"n_neighbors={k}, but a query has only {fewest:,} eligible rows in the graph. "
+                    "Lower n_neighbors, or make the graph with more neighbours."
+                )
             outputs = [Ballots.of(table, y, self._row_weights, self.ties) for y in self._outputs]
             yield [ballots.pooled() for ballots in outputs] if self.ties == "fair" else outputs
 

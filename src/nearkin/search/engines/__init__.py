@@ -1,10 +1,12 @@
 """The engines, and the choice among them. They differ in speed, never in their answers."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from importlib.util import find_spec
+from typing import Any, NamedTuple
 
-from nearkin.errors import NearkinError, suggest
+from nearkin.errors import NearkinError, missing_extra, suggest
 from nearkin.search.engines.axes import looks_flat, principal_axes
 from nearkin.search.engines.inverted import InvertedEngine
 from nearkin.search.engines.projected import ProjectedEngine
@@ -42,18 +44,51 @@ class Choice(NamedTuple):
     build: Builder
 
 
-def choose_engine(requested: str, stored: Matrix, metric: Metric, device: str | None) -> Choice:
+def choose_engine(requested: str, stored: Matrix, metric: Metric, device: Any) -> Choice:
     """The engine for a job, and why."""
-    if device not in (None, "cpu"):
-        raise NearkinError(f"device is {device!r}, and search runs only on the CPU. Leave it out.")
+    if requested not in (known := ["auto", *ENGINES, "torch"]):
+        raise NearkinError(f"Unknown engine {requested!r}. {suggest(str(requested), known)}")
+    if requested == "torch" or not is_cpu(device):
+        return _on_device(requested, stored, metric, device)
     if requested == "auto":
         return _fastest(stored, metric)
-    if requested not in ENGINES:
-        hint = suggest(str(requested), ["auto", *ENGINES])
-        raise NearkinError(f"Unknown engine {requested!r}. {hint}")
     if obstacle := _obstacle(requested, stored, metric):
         raise NearkinError(f"The {requested} engine does not apply: {obstacle}. Use engine='auto'.")
     return _choice(requested, "it was asked for")
+
+
+def is_cpu(device: Any) -> bool:
+    return device is None or str(device).partition(":")[0] == "cpu"
+
+
+def check_device(device: Any) -> None:
+    """Refuse an absent device now, rather than at the first search."""
+    if not is_cpu(device):
+        _tensor_engine(device)
+
+
+def _on_device(requested: str, stored: Matrix, metric: Metric, device: Any) -> Choice:
+    if requested in ENGINES:
+        raise NearkinError(
+            f"The {requested} engine runs only on the CPU, and the device is {str(device)!r}. "
+            "Leave one of them out."
+        )
+    build = _tensor_engine(device)
+    if obstacle := _obstacle("torch", stored, metric):
+        warnings.warn(f"This search stays on the CPU, as {obstacle}.", stacklevel=6)
+        return _fastest(stored, metric)
+    return Choice(
+        "torch", "it was asked for" if is_cpu(device) else f"the device is {device}", build
+    )
+
+
+def _tensor_engine(device: Any) -> Builder:
+    if find_spec("torch") is None:
+        raise missing_extra("Searching with PyTorch", "torch")
+    from nearkin.search.tensor.devices import find_device
+    from nearkin.search.tensor.engine import TensorEngine
+
+    return partial(TensorEngine, device=find_device(device))
 
 
 def _fastest(stored: Matrix, metric: Metric) -> Choice:

@@ -27,12 +27,12 @@ from nearkin.search.kernels.margins import (
 from nearkin.search.kernels.ordering import cutoff, sort_by_distance
 from nearkin.search.kernels.roster import (
     NO_ROW,
-    Groups,
     Roster,
     eligible_from,
     first_row,
     next_copy,
 )
+from nearkin.search.kernels.sieve import Sieve, bars_any
 
 LARGEST_OFFER = 48
 # Past its capacity, a list has room for one more offer and for `cutoff` to work in.
@@ -45,7 +45,7 @@ class Batch(NamedTuple):
     pairs: Pairs
     margins: Margins
     roster: Roster
-    groups: Groups
+    sieve: Sieve
     cancelled: Flags
     """One flag, which another thread may raise. Screens look at it between blocks."""
     part: int = 0
@@ -136,9 +136,9 @@ def offer(
         hits &= hits - 1
         lists.scores[line, unsigned(count)] = scores[unsigned(lane)]
         lists.places[line, unsigned(count)] = first_place + lane
-        if len(batch.groups.stored):
+        if bars_any(batch.sieve):
             row = first_row(batch.roster, first_place + lane)
-            count -= eligible_from(batch.roster, batch.groups, query, row) == NO_ROW
+            count -= eligible_from(batch.roster, batch.sieve, query, row) == NO_ROW
         count += 1
     lists.waiting[query] = count
     capacity = lists.scores.shape[1] - _OVERHANG
@@ -227,7 +227,7 @@ def _add_to_nearest(lists: Shortlists, batch: Batch, query: int, count: int) -> 
         while entrant < count and end + k <= 2 * start:
             distance, row, full = distances[entrant], rows[entrant], end + k
             while end < full and (distance < reach or (distance == reach and row < last)):
-                row = eligible_from(batch.roster, batch.groups, query, row)
+                row = eligible_from(batch.roster, batch.sieve, query, row)
                 if row == NO_ROW:
                     break
                 distances[unsigned(end)], rows[unsigned(end)] = distance, row
@@ -250,7 +250,7 @@ def _add_to_catch(lists: Shortlists, batch: Batch, query: int, count: int) -> No
     for i in range(count):
         distance, row = lists.spare_distances[i], lists.spare_rows[i]
         while distance <= catch.radii[query]:
-            row = eligible_from(batch.roster, batch.groups, query, row)
+            row = eligible_from(batch.roster, batch.sieve, query, row)
             if row == NO_ROW:
                 break
             slot = catch.total[0]

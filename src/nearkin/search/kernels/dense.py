@@ -62,6 +62,19 @@ def pack_panels(
 
 
 @kernel
+def pack_lines(frame: Frame, stored: DenseRows, lines: Singles, span: Span) -> None:
+    """Copy a span of rows into plain lines. A column to spare gets the squared length."""
+    width = len(frame.centre)
+    for row in range(span[0], span[1]):
+        squares = _own_axis(frame, stored, row)
+        for column in range(width):
+            value = lines[row, column] = coordinate(frame, stored, row, column)
+            squares += np.float64(value) * np.float64(value)
+        if lines.shape[1] > width:
+            lines[row, width] = squares
+
+
+@kernel
 def pack_probes(
     frame: Frame, queries: DenseRows, step: int, probes: Singles, margins: Margins
 ) -> None:

@@ -43,9 +43,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.search.kernels.arrays import Doubles
+from nearkin.search.kernels.arrays import Doubles, Singles
 from nearkin.search.kernels.exact import COSINE, EUCLIDEAN
-from nearkin.search.kernels.jit import inlined
+from nearkin.search.kernels.jit import inlined, kernel
 
 OPEN = float(np.finfo(np.float32).max)
 """The limit that admits every row. The rows that pad a panel score infinity, and stay out."""
@@ -133,6 +133,14 @@ def limit_to_match(margins: Margins, query: int, score: float) -> float:
     margin = margins.by_query[query]
     key = (score + margin[_BASE] + margin[_SLACK]) / (1 - margin[_RELATIVE])
     return _highest_score(margins, query, key)
+
+
+@kernel
+def lower_limits(margins: Margins, kth_scores: Singles, limits: Singles) -> None:
+    """Tighten each query's limit, given that k eligible rows score this much or less."""
+    for query in range(len(limits)):
+        limit = limit_to_match(margins, query, kth_scores[query])
+        limits[query] = min(limits[query], np.float32(limit))
 
 
 @inlined

@@ -1,8 +1,8 @@
-"""The scans that screen nothing out: every row is offered, to be judged by its exact distance."""
+"""The scans with no screen of their own: they offer every row, or those that another has scored."""
 
 import numpy as np
 
-from nearkin.search.kernels.arrays import signed
+from nearkin.search.kernels.arrays import Ints, Singles, signed
 from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, Shortlists, conclude, offer
 from nearkin.search.kernels.jit import kernel
 from nearkin.search.kernels.references import by_reference
@@ -34,3 +34,18 @@ def scan_graph(graph: SparseRows, batch: Batch, lists: Shortlists) -> None:
         for entry in range(graph.offsets[query], graph.offsets[query + 1]):
             offer(lists, batch, query, signed(graph.columns[entry]), signed(1), _NO_SCORES)
     conclude(lists, batch)
+
+
+@kernel
+def scan_runs(
+    queries: Ints, first_rows: Ints, scores: Singles, last: bool, batch: Batch, lists: Shortlists
+) -> None:
+    """Offer runs of scored rows, each to its query. After the `last` of them, conclude."""
+    batch, lists = by_reference(batch), by_reference(lists)
+    for run in range(len(queries)):
+        hits = signed(0)
+        for lane in range(scores.shape[1]):
+            hits |= signed(scores[run, lane] <= lists.limits[queries[run]]) << lane
+        offer(lists, batch, queries[run], first_rows[run], hits, scores[run])
+    if last:
+        conclude(lists, batch)

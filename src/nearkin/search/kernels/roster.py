@@ -9,6 +9,7 @@ import numpy as np
 
 from nearkin.search.kernels.arrays import Doubles, Ints, unsigned
 from nearkin.search.kernels.jit import inlined, kernel
+from nearkin.search.kernels.sieve import Sieve, bars, bars_any
 
 NO_ROW = -1
 
@@ -23,16 +24,6 @@ class Roster(NamedTuple):
 EVERY_ROW = Roster(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
-class Groups(NamedTuple):
-    """A code for each stored row and each query. Both are empty where every row is eligible."""
-
-    stored: Ints
-    queries: Ints
-
-
-NO_GROUPS = Groups(np.empty(0, np.int64), np.empty(0, np.int64))
-
-
 @inlined
 def first_row(roster: Roster, place: int) -> int:
     return roster.firsts[unsigned(place)] if len(roster.firsts) else place
@@ -44,10 +35,10 @@ def next_copy(roster: Roster, row: int) -> int:
 
 
 @inlined
-def eligible_from(roster: Roster, groups: Groups, query: int, row: int) -> int:
+def eligible_from(roster: Roster, sieve: Sieve, query: int, row: int) -> int:
     """The first that a query may have of a row and its higher copies, or `NO_ROW`."""
-    if len(groups.stored):
-        while row != NO_ROW and groups.stored[unsigned(row)] == groups.queries[unsigned(query)]:
+    if bars_any(sieve):
+        while row != NO_ROW and bars(sieve, query, row):
             row = next_copy(roster, row)
     return row
 

@@ -1,0 +1,96 @@
+"""`add`, `remove` and `relabel`: each edits a model file in place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from nearkin.cli import flags, terminal
+from nearkin.cli.files import source, tell_notes
+from nearkin.errors import listing
+from nearkin.wording import counted
+
+if TYPE_CHECKING:
+    from nearkin.model.edits import Edit
+    from nearkin.model.knowledge import Knowledge
+
+_Ids = Annotated[
+    list[str],
+    Parameter(
+        name="--id",
+        consume_multiple=True,
+        help="The ids of the rows, as explain and audit show them.",
+    ),
+]
+
+
+def add(
+    model: Path,
+    /,
+    *data: flags.Data,
+    as_json: flags.Json = False,
+    reading: flags.Reading = flags.Reading(),
+) -> None:
+    """Store more labelled rows in a model. Classes may be new.
+
+    Args:
+        model: A file that `train` saved.
+        data: Files, a folder of class folders, or - for standard input.
+    """
+    from nearkin.model.edits import Add
+    from nearkin.reading import ReadOptions
+
+    def read(known: Knowledge) -> Edit:
+        edit = Add.reading(known, source(data), ReadOptions(**reading.keywords()))
+        tell_notes(edit.table)
+        return edit
+
+    _edit(model, read, "Added", as_json)
+
+
+def remove(model: Path, /, *, ids: _Ids, as_json: flags.Json = False) -> None:
+    """Take rows out of a model, and their values out of its file.
+
+    Args:
+        model: A file that `train` saved.
+    """
+    from nearkin.model.edits import Remove
+
+    _edit(model, lambda _: Remove(ids), "Removed", as_json)
+
+
+def relabel(
+    model: Path,
+    /,
+    *,
+    ids: _Ids,
+    to: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    as_json: flags.Json = False,
+) -> None:
+    """Correct the label of rows in a model.
+
+    Args:
+        model: A file that `train` saved.
+        to: The new class or number.
+    """
+    from nearkin.model.edits import Relabel
+
+    _edit(model, lambda _: Relabel(ids, [to]), "Relabelled", as_json)
+
+
+def _edit(path: Path, edit_for: Callable[[Knowledge], Edit], done: str, as_json: bool) -> None:
+    from nearkin.model.model import editing
+
+    with terminal.progress("Editing"), editing(path) as model:
+        edited = model._edit(edit_for(model._knowledge))
+    tally = edited.state.tally()
+    if as_json:
+        terminal.say_json({"ids": edited.ids, **tally})
+    else:
+        which = f"id{'s' * (len(edited.ids) > 1)} {listing(edited.ids)}"
+        changed = counted(len(edited.ids), "row")
+        terminal.say(f"{done} {changed} ({which}). {path} now has {tally['rows']:,}.")
+    terminal.warn(edited.warnings)

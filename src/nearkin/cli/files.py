@@ -1,0 +1,50 @@
+"""The files that a command is given, and what it says of reading and writing them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nearkin.cli import terminal
+from nearkin.errors import NearkinError
+from nearkin.files import check_writable
+from nearkin.wording import counted
+
+if TYPE_CHECKING:
+    from nearkin.reading import Table, Written
+
+
+def tell_notes(table: Table) -> None:
+    for line in table.notes:
+        terminal.note(line)
+
+
+def tell_reading(table: Table) -> None:
+    tell_notes(table)
+    terminal.warn(doubt.message for doubt in table.doubts)
+
+
+def tell_writing(written: Written, output: Path | None) -> None:
+    if written.escaped:
+        terminal.note(
+            f"Put an apostrophe before {counted(written.escaped, 'cell')} that a spreadsheet would "
+            "run as a formula. Write .xlsx, .parquet or .jsonl to keep cells as they are."
+        )
+    if output:
+        terminal.note(f"Wrote {counted(written.rows, 'row')} to {output}")
+
+
+def source(data: tuple[str, ...]) -> Path | str | list[Path | str]:
+    if not data:
+        raise NearkinError("Name the data: one or more files, a folder, or - for standard input.")
+    sources: list[Path | str] = [name if name == "-" else Path(name) for name in data]
+    return sources[0] if len(sources) == 1 else sources
+
+
+def check_output(output: Path | None, *inputs: str | Path | None) -> None:
+    if output is None:
+        return
+    check_writable(output)
+    for path in (Path(name) for name in inputs if name):
+        if output.exists() and path.exists() and output.samefile(path):
+            raise NearkinError(f"Writing {output} would overwrite an input. Choose another name.")

@@ -1,0 +1,104 @@
+"""`predict`, which streams its rows."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nearkin.cli import flags, terminal
+from nearkin.cli.files import check_output, tell_writing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from nearkin.model.batches import Batch, Predict
+
+_log = logging.getLogger(__name__)
+
+
+def predict(
+    model: Path,
+    data: flags.Data,
+    /,
+    *,
+    output: flags.Output = None,
+    coverage: float | None = None,
+    max_error: float | None = None,
+    threads: flags.Threads = None,
+    device: flags.Device = None,
+    scheduler: flags.Scheduler = None,
+    as_json: flags.Json = False,
+    reading: flags.Reading = flags.Reading(),
+) -> None:
+    """Write every row of the data, in order, with its prediction.
+
+    Args:
+        model: A file that `train` saved.
+        data: A file, a folder of documents, or - for standard input.
+        output: A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV on standard output.
+        coverage: Add sets of classes, or intervals, that hold the truth this often, such as 0.9.
+        max_error: Abstain so that the other rows err at about this rate at most, such as 0.05.
+    """
+    check_output(output, model, data)
+    to_screen = output is None and sys.stdout.isatty()
+    with nullcontext() if output is None else terminal.progress("Predicting"):
+        from nearkin.model import load
+        from nearkin.model.batches import predict_in_batches
+        from nearkin.model.options import core_limit
+        from nearkin.model.predictions import Assurance
+        from nearkin.reading import ReadOptions, write_table
+
+        options, asked = ReadOptions(**reading.keywords()), Assurance(coverage, max_error)
+        # With a cluster, it is the workers that must have the device.
+        state = load(model, device=None if scheduler else device)._state.on(device)
+        with core_limit(threads), _predictor(scheduler) as where:
+            batches = _reporting(predict_in_batches(state, data, options, asked, where))
+            if as_json and output is None:
+                terminal.say_json({"rows": [row for batch in batches for row in batch.to_dicts()]})
+                return
+            written = write_table(map(_inert_cells, batches) if to_screen else batches, output)
+    if coverage or max_error:
+        terminal.note("These rates were measured in validation. They are not guaranteed.")
+    tell_writing(written, output)
+    if as_json:
+        terminal.say_json(asdict(written) | {"output": output})
+
+
+def _predictor(scheduler: str | None) -> AbstractContextManager[Predict]:
+    from nearkin.model.batches import predict_here
+
+    if scheduler is None:
+        return nullcontext(predict_here)
+    from nearkin.cluster.models import predicting_on
+
+    return predicting_on(scheduler)
+
+
+def _reporting(batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:
+    """Pass predictions on, saying how they were read, each doubt once, and how far the job is."""
+    from nearkin.model.cautions import NO_PREDICTION, about_unanswered
+
+    said: set[str] = set()
+    rows = all_unanswered = 0
+    for frame, unanswered, notes, doubts in batches:
+        for line in notes:
+            terminal.note(line)
+        if rows:
+            _log.info("Predicted %s rows", f"{rows:,}")
+        terminal.warn(doubt for doubt in doubts if doubt not in said)
+        said.update(doubts)
+        rows, all_unanswered = rows + len(frame), all_unanswered + unanswered
+        yield frame
+    terminal.warn(about_unanswered(all_unanswered, NO_PREDICTION))
+
+
+def _inert_cells(frame: pl.DataFrame) -> pl.DataFrame:
+    import polars as pl
+
+    texts = pl.col(pl.String).map_elements(terminal.inert, pl.String)
+    return frame.with_columns(texts).rename(terminal.inert)

@@ -1,0 +1,255 @@
+"""The sharded index: a segment on a worker for each span of the rows.
+
+A shard is the result of a task, so Dask keeps it while the index holds its future, and runs the
+task again if its worker is lost. Each shard finds its own exact nearest rows under their global
+numbers, and any order of merging those by (distance, row number) gives the same answer.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, pairwise
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from dask import delayed
+from distributed import Client, Future
+
+from nearkin.cluster.sources import source_of
+from nearkin.cluster.waiting import in_order, result_of, sending_data, threads_of
+from nearkin.errors import NearkinError
+from nearkin.search import NeighborTable, Searchable
+from nearkin.search.kernels.arrays import Doubles, Ints
+from nearkin.search.kernels.sieve import OPEN_SIEVE, Sieve, Tags
+from nearkin.search.matrices import Array, Matrix
+from nearkin.search.segment import Recipe, Segment
+from nearkin.search.table import Nearest, nearest_of
+
+# Small enough to build, move and rebuild in seconds.
+_MOST_BYTES_PER_SHARD = 2**29
+_MOST_NUMBERS_PER_BATCH = 2**20
+_MOST_QUERIES_PER_BATCH = 8192
+_BATCHES_AHEAD = 2
+_FAN_IN = 8
+
+
+class ShardedIndex(Searchable):
+    """Exact search over rows that are spread among the workers of a Dask cluster.
+
+    The answers are those of `nearkin.Index` on the same rows, bit for bit.
+
+    Parameters
+    ----------
+    client : distributed.Client
+    X_or_paths : paths, Dask array, array-like or SciPy sparse matrix
+        `.npy` or Parquet files, folders of them or patterns, which the workers read. Rows are
+        numbered on through the files.
+    metric, p, metric_params, engine, device
+        As in `nearkin.Index`.
+    shards : int, optional
+        How many even parts to cut the rows into. By default, as many for each worker's thread as
+        keep a part under 512 MiB.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        X_or_paths: Any,
+        metric: str | Callable[..., float] = "euclidean",
+        shards: int | None = None,
+        *,
+        p: float | None = 2,
+        metric_params: Mapping[str, Any] | None = None,
+        engine: str = "auto",
+        device: str | None = None,
+    ) -> None:
+        if not isinstance(client, Client):
+            raise NearkinError("The first argument must be a distributed.Client.")
+        if shards is not None and (not isinstance(shards, Integral) or shards < 1):
+            raise NearkinError(f"shards is {shards!r}. Give a whole number, 1 or more.")
+        # A task has one of its worker's threads.
+        recipe = Recipe(metric, p, metric_params, engine, device, n_jobs=1)
+        if recipe.metric.is_precomputed:
+            raise NearkinError("Precomputed distances cannot be sharded. Use nearkin.Index.")
+        self._corpus = _build(client, X_or_paths, recipe, shards)
+
+    def __repr__(self) -> str:
+        corpus = self._corpus
+        return f"<ShardedIndex of {len(self):,} x {corpus.width:,} by {corpus.recipe.metric.name}>"
+
+    def __deepcopy__(self, memo: Any) -> "ShardedIndex":
+        return self  # It never changes.
+
+
+class _Shard(NamedTuple):
+    rows: slice
+    segment: Future
+
+
+class _Batch(NamedTuple):
+    span: slice
+    queries: Future
+
+
+@dataclass(frozen=True)
+class _Shards:
+    client: Client
+    recipe: Recipe
+    width: int
+    n_numbers: int
+    shards: Sequence[_Shard]
+
+    def __len__(self) -> int:
+        return self.n_numbers
+
+    def numbers(self) -> Ints:
+        return np.arange(self.n_numbers, dtype=np.int64)
+
+    def rows(self) -> Array:
+        raise NearkinError("The rows of a sharded index stay on the workers. Pass queries as X.")
+
+    def shortcut(self, Q: Any, k: Any) -> None:
+        return None
+
+    def nearest(self, queries: Matrix | None, sieve: Sieve, k: int) -> Nearest:
+        count = self.n_numbers if queries is None else len(queries)
+        distances, rows, start = np.empty((count, k)), np.empty((count, k), np.int64), 0
+        merge = partial(nearest_of, k=k)
+        for found in self._answers(Segment.nearest, lambda _: k, merge, queries, sieve, k):
+            span = slice(start, start := start + len(found[0]))
+            distances[span], rows[span] = found
+        return distances, rows
+
+    def within(self, queries: Matrix | None, sieve: Sieve, radii: Doubles) -> NeighborTable:
+        union = NeighborTable.union
+        tables = self._answers(Segment.within, radii.__getitem__, union, queries, sieve, 1)
+        return NeighborTable.joined(list(tables))
+
+    def _answers(
+        self,
+        question: Callable[..., Any],
+        reach: Callable[[slice], Any],
+        merge: Callable[[list[Any]], Any],
+        queries: Matrix | None,
+        sieve: Sieve,
+        k: int,
+    ) -> Iterator[Any]:
+        """Put a question to every shard for a batch at a time, and merge what they say."""
+        homes = self.client.who_has([shard.segment for shard in self.shards])
+
+        def near(shard: _Shard, *task: Any) -> Future:
+            # Left to itself, the scheduler would carry a shard to whichever worker is idle.
+            workers = homes.get(shard.segment.key) or None
+            with sending_data():
+                return self.client.submit(
+                    *task, workers=workers, allow_other_workers=bool(workers), pure=False
+                )
+
+        def answer(batch: _Batch) -> Future:
+            asked = _Asked(
+                sieve.for_rows(_NONE).for_queries(batch.span), queries is None, batch.span
+            )
+            task = partial(_ask, question, asked, reach(batch.span))
+            found = [
+                near(shard, task, shard.segment, batch.queries, stored)
+                for shard, stored in zip(self.shards, stored_sides, strict=True)
+            ]
+            while len(found) > 1:
+                groups = (found[at : at + _FAN_IN] for at in range(0, len(found), _FAN_IN))
+                found = [self.client.submit(merge, group, pure=False) for group in groups]
+            return found[0]
+
+        # The stored rows' side of the filters goes out once, and not with every batch.
+        stored_sides = [
+            None if sieve.is_open else near(s, _holding(sieve.for_queries(_NONE).for_rows(s.rows)))
+            for s in self.shards
+        ]
+        size = max(1, min(_MOST_QUERIES_PER_BATCH, _MOST_NUMBERS_PER_BATCH // (self.width + k)))
+        return in_order(map(answer, self._batches(queries, size, near)), _BATCHES_AHEAD)
+
+    def _batches(
+        self, queries: Matrix | None, size: int, near: Callable[..., Future]
+    ) -> Iterator[_Batch]:
+        if queries is None:
+            for shard in self.shards:
+                for span in _spans(shard.rows, size):
+                    yield _Batch(span, near(shard, partial(_own_rows, span), shard.segment))
+            return
+        for span in _spans(slice(0, len(queries)), size):
+            batch = _holding(Matrix(queries.array[span], queries.magnitude))
+            with sending_data():
+                future = self.client.submit(batch, pure=False)
+            yield _Batch(span, future)
+
+
+_NONE = slice(0, 0)
+
+
+class _Asked(NamedTuple):
+    """The queries' side of the filters, and whether the queries are these stored rows."""
+
+    sieve: Sieve
+    are_stored: bool
+    span: slice
+
+
+def _build(client: Client, given: Any, recipe: Recipe, n_shards: int | None) -> _Shards:
+    threads = threads_of(client)
+    (n_rows, width), n_bytes, span = source_of(client, given, allow_nan=recipe.metric.takes_nan)
+    if not (n_rows and width):
+        raise NearkinError("X has no rows or no columns, so there is nothing to search.")
+    n_shards = n_shards or len(threads) * -(-n_bytes // (len(threads) * _MOST_BYTES_PER_SHARD))
+    # With more shards than rows, the empty ones need no task.
+    n_shards = min(max(1, n_shards), n_rows)
+    edges = [n_rows * number // n_shards for number in range(n_shards + 1)]
+    shards = []
+    for (start, stop), worker in zip(pairwise(edges), cycle(threads), strict=False):
+        task = delayed(partial(_index, recipe, start, stop))(span(start, stop))
+        with sending_data():
+            future = client.compute(task, workers=[worker], allow_other_workers=True)
+        shards.append(_Shard(slice(start, stop), future))
+    for ready in [client.submit(len, shard.segment, pure=False) for shard in shards]:
+        result_of(ready)
+    return _Shards(client, recipe, width, n_rows, shards)
+
+
+def _spans(rows: slice, size: int) -> Iterator[slice]:
+    return (slice(at, min(at + size, rows.stop)) for at in range(rows.start, rows.stop, size))
+
+
+def _holding(value: Any) -> Callable[[], Any]:
+    """A task that gives back the value, which Dask would otherwise search for futures."""
+    return lambda: value
+
+
+def _index(recipe: Recipe, start: int, stop: int, rows: Array) -> Segment:
+    try:
+        return Segment.of(rows, recipe, start)
+    except NearkinError as error:
+        raise NearkinError(f"In the shard of rows {start:,} to {stop - 1:,}: {error}") from None
+
+
+def _own_rows(span: slice, segment: Segment) -> Matrix:
+    assert isinstance(segment.numbers, slice)
+    first, stored = segment.numbers.start, segment.stored
+    return Matrix(stored.array[span.start - first : span.stop - first].copy(), stored.magnitude)
+
+
+def _ask(
+    question: Callable[..., Any],
+    asked: _Asked,
+    reach: Any,
+    segment: Segment,
+    queries: Matrix,
+    stored: Sieve | None,
+) -> Any:
+    stored = stored or OPEN_SIEVE
+    # Copies, since an array that came over the network may be read-only.
+    pairs = zip(stored[1:], asked.sieve[1:], strict=True)
+    rules = (Tags(ours.stored.copy(), theirs.queries.copy()) for ours, theirs in pairs)
+    sieve = Sieve(stored.allowed.copy(), *rules)
+    if asked.are_stored and not len(sieve.groups.stored):
+        numbers = np.arange(asked.span.start, asked.span.stop, dtype=np.int64)
+        sieve = sieve._replace(groups=Tags(segment.all_numbers(), numbers))
+    return question(segment, queries, sieve, np.array(reach) if np.ndim(reach) else reach)

@@ -1,0 +1,45 @@
+"""Predicting for data of any length, a batch at a time, here or on other machines."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import polars as pl
+
+from nearkin.model.predictions import Assurance, beside
+from nearkin.model.state import State
+from nearkin.reading import ReadOptions, Table, read_batches
+
+Predict: TypeAlias = Callable[[State, Iterable[pl.DataFrame], Assurance], Iterator[pl.DataFrame]]
+"""Gives the prediction columns for each frame of features, in order."""
+
+
+class Batch(NamedTuple):
+    rows: pl.DataFrame
+    unanswered: int
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def predict_here(
+    state: State, frames: Iterable[pl.DataFrame], asked: Assurance
+) -> Iterator[pl.DataFrame]:
+    return (state.predictions(features, asked) for features in frames)
+
+
+def predict_in_batches(
+    state: State, data: Any, options: ReadOptions, asked: Assurance, predict: Predict = predict_here
+) -> Iterator[Batch]:
+    known, caveats = state.knowledge, list(state.caveats(asked))
+    waiting: deque[Table] = deque()
+
+    def frames() -> Iterator[pl.DataFrame]:
+        required = known.predictor.inputs
+        for table in read_batches(data, options, layout=known.layout, required=required):
+            waiting.append(table)
+            yield known.features_of(table)
+
+    for ours in predict(state, frames(), asked):
+        table = waiting.popleft()
+        doubts = (*caveats, *(doubt.message for doubt in table.doubts))
+        yield Batch(beside(table.cells, ours), ours["prediction"].null_count(), table.notes, doubts)

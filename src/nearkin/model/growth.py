@@ -1,0 +1,72 @@
+"""Making room in a fitted predictor for new levels, terms and classes, without moving old rows.
+
+The one exception is a new text class. The old class scores would scatter its rows, so it gets a
+score of its own, and every row is placed again.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array, issparse
+
+from nearkin.learn.arrays import Ints, spread_columns
+from nearkin.learn.distances.pieces import Projection
+from nearkin.learn.distances.term_map import TermMap
+from nearkin.model.predictor import Predictor, View
+
+
+def with_vocabulary(predictor: Predictor, new: pl.DataFrame, stored: pl.DataFrame) -> Predictor:
+    return replace(predictor, views=tuple(_grown(view, new, stored) for view in predictor.views))
+
+
+def with_classes(predictor: Predictor, n_classes: int, features: pl.DataFrame) -> Predictor:
+    """Bring a predictor up to date with the classes of its stored rows, which are `features`."""
+    if not n_classes:
+        return predictor
+    new = range(predictor.electorate.n_classes, n_classes)
+    electorate = replace(predictor.electorate, n_classes=n_classes)
+    views = (
+        _scored(_weighted(view, len(new)), features, electorate.targets, new)
+        for view in predictor.views
+    )
+    return replace(predictor, views=tuple(views), electorate=electorate)
+
+
+def _grown(view: View, new: pl.DataFrame, stored: pl.DataFrame) -> View:
+    space = view.space
+    encoder = space.encoder.grown(new, stored)
+    if (width := len(encoder.owners)) == len(space.encoder.owners):
+        return view
+    places, projection = space.encoder.places_in(encoder), space.projection
+    if isinstance(projection, Projection):
+        projection = projection.widened(places, encoder.owners, 1 + (space.metric != "manhattan"))
+        places = np.arange(view.stored.shape[1])
+    elif isinstance(projection, TermMap):
+        projection = projection.widened(places, width)
+        places = np.concatenate([places, width + np.arange(view.stored.shape[1] - len(places))])
+    space = replace(space, encoder=encoder, projection=projection)
+    sample = space.points(new[:1])
+    # With no level or term at all, the rows were stored as one column of zeros.
+    points = view.stored if len(places) else view.stored[:, :0]
+    points = csr_array(points) if issparse(sample) else points
+    return replace(view, space=space, stored=spread_columns(points, places, sample.shape[1]))
+
+
+def _weighted(view: View, n_new: int) -> View:
+    """Class weights favour the rare, and a new class is as rare as any."""
+    if not (n_new and (weights := view.rule.class_weights)):
+        return view
+    return view.ruled_by(replace(view.rule, class_weights=weights + (max(weights),) * n_new))
+
+
+def _scored(view: View, features: pl.DataFrame, targets: Ints, new: range) -> View:
+    term_map = view.space.projection
+    if not isinstance(term_map, TermMap) or term_map.scorer is None:
+        return view
+    if not (due := term_map.scorer.classes_due(np.bincount(targets, minlength=new.stop), new)):
+        return view
+    encoded = view.space.encoder.transform(features)
+    term_map = replace(term_map, scorer=term_map.scorer.with_classes(encoded, targets, due))
+    space = replace(view.space, projection=term_map)
+    return replace(view, space=space, stored=space.project(encoded))

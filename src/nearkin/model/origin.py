@@ -1,0 +1,63 @@
+"""Saving edits to a file that another writer may have edited in the meantime."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from nearkin.errors import NearkinError, listing
+from nearkin.model import storage
+from nearkin.model.edits import Add, Edit
+from nearkin.model.state import State, read_state
+from nearkin.model.summary import Edits, Summary
+
+
+@dataclass
+class Origin:
+    """The file that a model was last read from or written to, and the edits that it lacks."""
+
+    path: Path
+    checksum: str
+    unsaved: list[tuple[Edit, list[Any]]] = field(default_factory=list)
+    """Each edit, with the ids of its rows."""
+
+    @property
+    def is_outdated(self) -> bool:
+        return storage.checksum_of(self.path) not in (self.checksum, None)
+
+    def merged(self, ours: State) -> tuple[State, dict[str, Any]]:
+        """What the file holds now, with our edits made again; and the ids that had to change."""
+        state, _ = read_state(self.path, ours.device)
+        if _training(state.summary) != _training(ours.summary):
+            raise self._conflict("It now holds another model.")
+        moved: dict[str, Any] = {}
+        for edit, ids in self.unsaved:
+            if not isinstance(edit, Add):
+                edit = replace(edit, ids=[moved.get(str(each).strip(), each) for each in edit.ids])
+            try:
+                state, new_ids, _ = edit.apply(state)
+            except NearkinError as error:
+                raise self._conflict(str(error)) from error
+            if isinstance(edit, Add):
+                moved |= {
+                    str(old): new for old, new in zip(ids, new_ids, strict=True) if old != new
+                }
+        return state, moved
+
+    def _conflict(self, cause: str) -> NearkinError:
+        return NearkinError(
+            f"Another program has changed {self.path}, and these edits no longer apply to it. "
+            f"{cause} Nothing was saved: load it again, or save under another name."
+        )
+
+
+def about_moved_ids(moved: dict[str, Any]) -> str:
+    return (
+        "Another program added rows to the file first, and took the same positions. "
+        f"The ids {listing(moved)} are now {listing(moved.values())}."
+    )
+
+
+def _training(summary: Summary) -> str:
+    """What training found, which no edit changes. As text, since NaN does not equal itself."""
+    return json.dumps(asdict(replace(summary, edits=Edits(), warnings=())), default=float)

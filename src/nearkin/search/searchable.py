@@ -1,0 +1,164 @@
+"""The questions that any index answers, checked here and handed to wherever its rows are."""
+
+from numbers import Integral
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nearkin.errors import NearkinError
+from nearkin.search.filters import NO_FILTERS, Filters, sieve_for
+from nearkin.search.kernels.arrays import Doubles, Ints
+from nearkin.search.kernels.sieve import Sieve
+from nearkin.search.matrices import Array, Matrix, query_matrix
+from nearkin.search.segment import Recipe
+from nearkin.search.table import ABSENT, Nearest, NeighborTable
+from nearkin.search.tensor import device_of, on_device
+
+
+class Corpus(Protocol):
+    """Rows that do not change. Queries of None are the rows themselves, each without itself."""
+
+    @property
+    def recipe(self) -> Recipe: ...
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def n_numbers(self) -> int: ...
+
+    def __len__(self) -> int: ...
+
+    def numbers(self) -> Ints: ...
+
+    def rows(self) -> Array: ...
+
+    def shortcut(self, Q: Any, k: Any) -> Nearest | None:
+        """The answer to an unchecked request, if it is of a kind that needs no checks."""
+
+    def nearest(self, queries: Matrix | None, sieve: Sieve, k: int) -> Nearest: ...
+
+    def within(self, queries: Matrix | None, sieve: Sieve, radii: Doubles) -> NeighborTable: ...
+
+
+class Searchable:
+    """What `Index` and `ShardedIndex` share. Each call reads `_corpus` once, so sees one state."""
+
+    _corpus: Corpus
+    _home: Any = None
+    """The device of the tensor that the rows came as, if they did."""
+
+    def __len__(self) -> int:
+        return len(self._corpus)
+
+    def search(
+        self,
+        Q: Any,
+        k: int,
+        groups: Any = None,
+        *,
+        allowed: Any = None,
+        same: Any = None,
+        before: Any = None,
+    ) -> tuple[Any, Any]:
+        """Find each query's k nearest stored rows.
+
+        Parameters
+        ----------
+        Q : array-like, SciPy sparse matrix or tensor of shape (n_queries, n_columns), or None
+            The queries. With None, each stored row is a query and is not its own neighbour.
+        k : int
+            How many rows to find. Fewer eligible rows than that is an error.
+        groups : (stored rows' labels, queries' labels), optional
+            Keep each query from the rows of its own group.
+        allowed : array of bool, optional
+            Search only the stored rows that are marked.
+        same : (stored rows' keys, queries' keys), optional
+            Search only the rows with the query's key.
+        before : (stored rows' times, queries' times), optional
+            Search only the rows with a smaller time than the query's.
+
+        Values for stored rows go by row number. With `Q=None`, give them alone, not in a pair.
+
+        Returns
+        -------
+        distances, rows : float64 and int64, of shape (n_queries, k)
+            Tensors on the queries' device if those are a tensor, and otherwise arrays.
+        """
+        corpus = self._corpus
+        if groups is allowed is same is before is None and (found := corpus.shortcut(Q, k)):
+            return found
+        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+            raise NearkinError(f"k is {k!r}. Give a whole number, 1 or more.")
+        if k > (eligible := max(0, len(corpus) - (Q is None))):
+            raise NearkinError(
+                f"k is {k:,}, but there are only {eligible:,} {'other ' * (Q is None)}rows to "
+                "search. Lower k, or store more rows."
+            )
+        filters = Filters(groups, allowed, same, before)
+        distances, rows = corpus.nearest(*_checked(corpus, Q, filters), int(k))
+        if len(short := np.flatnonzero(rows[:, -1] == ABSENT)):
+            raise NearkinError(
+                f"k is {k:,}, but query {short[0]} has only {(rows[short[0]] != ABSENT).sum():,} "
+                "eligible rows. Lower k, or leave fewer rows out."
+            )
+        device = self._home if Q is None else device_of(Q)
+        return on_device(distances, device), on_device(rows, device)
+
+
+def up_to(index: Searchable, Q: Any, k: int, filters: Filters = NO_FILTERS) -> Nearest:
+    """The k nearest rows as arrays, or as many as are eligible and then `ABSENT` ones."""
+    corpus = index._corpus
+    if filters.are_absent and (found := corpus.shortcut(Q, k)):
+        return found
+    return corpus.nearest(*_checked(corpus, Q, filters), k)
+
+
+def within(
+    index: Searchable, Q: Any, radius: ArrayLike, filters: Filters = NO_FILTERS
+) -> NeighborTable:
+    """Every eligible row at a distance of at most `radius`: one number, or one for each query."""
+    corpus = index._corpus
+    queries, sieve = _checked(corpus, Q, filters)
+    radii, count = np.asarray(radius, np.float64), len(corpus if queries is None else queries)
+    if radii.shape not in ((), (count,)) or not np.all(radii >= 0):
+        raise NearkinError("The radius must be 0 or more: one number, or one for each query.")
+    return corpus.within(queries, sieve, np.full(count, radii))
+
+
+def stored_rows(index: Searchable) -> Array:
+    """The index's rows, for use as queries. They must not be changed."""
+    return index._corpus.rows()
+
+
+class Traits(NamedTuple):
+    width: int
+    metric: Any
+
+
+def traits_of(index: Searchable) -> Traits:
+    corpus = index._corpus
+    recipe = corpus.recipe
+    return Traits(
+        corpus.width, recipe.metric_name if recipe.metric.calls_python else recipe.metric.name
+    )
+
+
+def fitting_matrix(corpus: Corpus, given: Any, name: str) -> Matrix:
+    """Checked rows, which have the stored rows' columns."""
+    matrix = query_matrix(given, allow_nan=corpus.recipe.metric.takes_nan, name=name)
+    if matrix.width != corpus.width:
+        raise NearkinError(
+            f"{name} has {matrix.width:,} columns, but the stored rows have {corpus.width:,}. "
+            "Give the same columns, in the same order."
+        )
+    return matrix
+
+
+def _checked(corpus: Corpus, Q: Any, filters: Filters) -> tuple[Matrix | None, Sieve]:
+    if Q is None:
+        asking = 0 if filters.are_absent else corpus.numbers()
+        return None, sieve_for(filters, corpus.n_numbers, asking)
+    queries = fitting_matrix(corpus, Q, "Q")
+    return queries, sieve_for(filters, corpus.n_numbers, len(queries))

@@ -1,0 +1,150 @@
+"""A segment: some of an index's rows, the engine built on them, and the numbers that they go by."""
+
+import logging
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from nearkin.search.engines import Choice, choose_engine
+from nearkin.search.engines.protocol import Engine
+from nearkin.search.gather import Search
+from nearkin.search.kernels.arrays import Doubles, Flags, Ints
+from nearkin.search.kernels.sieve import Sieve
+from nearkin.search.matrices import Array, Matrix, stored_matrix
+from nearkin.search.metrics import Metric, check_values, fit_rows, resolve_metric
+from nearkin.search.table import ABSENT, Nearest, NeighborTable
+from nearkin.search.threads import check_n_jobs
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to index rows: the arguments of `Index`, but for the rows."""
+
+    metric_name: str | Callable[..., float]
+    p: float | None
+    metric_params: Mapping[str, Any] | None
+    engine: str
+    device: Any
+    n_jobs: int | None
+
+    def __post_init__(self) -> None:
+        check_n_jobs(self.n_jobs)
+        private = {
+            name: deepcopy(value) if isinstance(value, np.ndarray | list) else value
+            for name, value in (self.metric_params or {}).items()
+        }
+        object.__setattr__(self, "metric_params", private)
+
+    @cached_property
+    def metric(self) -> Metric:
+        return resolve_metric(self.metric_name, self.p, self.metric_params)
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """It never changes. A removed row stays in the engine, and `alive` keeps it from queries."""
+
+    recipe: Recipe
+    stored: Matrix
+    choice: Choice
+    engine: Engine
+    numbers: slice | Ints
+    """Each row's number, ascending. A dead row's may repeat the one before it."""
+    alive: Flags | None = None
+
+    @classmethod
+    def of(cls, X: Any, recipe: Recipe, numbers: int | Ints = 0) -> Self:
+        """Index a copy of `X`. `numbers` has one for each row, or is the first of a run."""
+        metric = recipe.metric
+        stored = fit_rows(metric, stored_matrix(X, recipe.n_jobs, allow_nan=metric.takes_nan))
+        choice = choose_engine(recipe.engine, stored, metric, recipe.device)
+        logger.debug("Using the %s engine: %s", choice.engine, choice.reason)
+        engine = choice.build(stored, metric, recipe.n_jobs)
+        if isinstance(numbers, np.ndarray) and numbers[-1] - numbers[0] >= len(numbers):
+            return cls(recipe, stored, choice, engine, numbers)
+        first = int(np.min(numbers))
+        return cls(recipe, stored, choice, engine, slice(first, first + len(stored)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An engine's layout suits one processor, and is quick to build again.
+        return _rebuilt, (self.stored.array, self.recipe, self.numbers, self.alive)
+
+    def __sizeof__(self) -> int:
+        """Roughly. Dask goes by this in deciding what to move."""
+        return self.stored.values.nbytes + 4 * self.stored.values.size
+
+    def __len__(self) -> int:
+        return self._n_alive
+
+    @cached_property
+    def _n_alive(self) -> int:
+        return len(self.stored) if self.alive is None else int(np.count_nonzero(self.alive))
+
+    def all_numbers(self) -> Ints:
+        if isinstance(self.numbers, slice):
+            return np.arange(self.numbers.start, self.numbers.stop, dtype=np.int64)
+        return self.numbers
+
+    def living_numbers(self) -> Ints:
+        return self.all_numbers() if self.alive is None else self.all_numbers()[self.alive]
+
+    def living_rows(self) -> Array:
+        return self.stored.array if self.alive is None else self.stored.array[self.alive]
+
+    def without(self, numbers: Ints) -> Self:
+        """The segment less those of these rows that it has."""
+        places = self.places_of(numbers)
+        if not len(places := places[places >= 0]):
+            return self
+        alive = np.ones(len(self.stored), np.bool_) if self.alive is None else self.alive.copy()
+        alive[places] = False
+        return replace(self, alive=alive)
+
+    def places_of(self, numbers: Ints) -> Ints:
+        """Where each of these rows is stored, or -1 if it is not alive here."""
+        last = len(self.stored) - 1
+        if isinstance(self.numbers, slice):
+            places = np.clip(numbers - self.numbers.start, 0, last)
+            here = places + self.numbers.start == numbers
+        else:
+            places = np.minimum(np.searchsorted(self.numbers, numbers), last)
+            here = self.numbers[places] == numbers
+        return np.where(here if self.alive is None else here & self.alive[places], places, -1)
+
+    def renumbered(self, first: int) -> Self:
+        """The living rows, numbered on from `first` with no gaps."""
+        if self.alive is None:
+            return replace(self, numbers=slice(first, first + len(self)))
+        return replace(self, numbers=first - 1 + np.cumsum(self.alive, dtype=np.int64))
+
+    def prepare(self, queries: Matrix, sieve: Sieve) -> Search:
+        """`sieve` is for this segment's rows alone."""
+        check_values(self.recipe.metric, self.stored, queries)
+        sieve = sieve if self.alive is None else sieve.among(self.alive)
+        return Search(self.engine, len(self.stored), queries.array, sieve, self.recipe.n_jobs)
+
+    def nearest(self, queries: Matrix, sieve: Sieve, k: int) -> Nearest:
+        distances, rows = self.prepare(queries, sieve).nearest(min(k, len(self.stored)))
+        return distances, self._numbered(rows)
+
+    def within(self, queries: Matrix, sieve: Sieve, radii: Doubles) -> NeighborTable:
+        table = self.prepare(queries, sieve).within(radii)
+        return replace(table, rows=self._numbered(table.rows))
+
+    def _numbered(self, rows: Ints) -> Ints:
+        """Turn places into row numbers, in place."""
+        if not isinstance(self.numbers, slice):
+            np.copyto(rows, self.numbers.take(rows, mode="clip"), where=rows != ABSENT)
+        elif self.numbers.start:
+            np.add(rows, self.numbers.start, out=rows, where=rows != ABSENT)
+        return rows
+
+
+def _rebuilt(rows: Array, recipe: Recipe, numbers: slice | Ints, alive: Flags | None) -> Segment:
+    return replace(Segment.of(rows, recipe), numbers=numbers, alive=alive)

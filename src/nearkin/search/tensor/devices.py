@@ -1,0 +1,44 @@
+"""Finding a device, and what its arithmetic can be trusted with."""
+
+from typing import Any
+
+import torch
+
+from nearkin.errors import NearkinError
+
+
+def find_device(asked: Any) -> torch.device:
+    """The device with its number filled in, since each thread has a default of its own."""
+    try:
+        device = torch.device("cpu" if asked is None else asked)
+    except (RuntimeError, TypeError) as error:
+        raise NearkinError(
+            f"There is no device called {asked!r}. Give one such as cpu, cuda, cuda:1 or mps."
+        ) from error
+    if device.type == "cpu":
+        return device
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    count = torch.accelerator.device_count() if accelerator else 0
+    if accelerator is None or device.type != accelerator.type or (device.index or 0) >= count:
+        present = [f"{accelerator.type}:{n}" for n in range(count)] if accelerator else []
+        raise NearkinError(
+            f"The device {str(asked)!r} is not available: PyTorch {torch.__version__} finds only "
+            f"{', '.join(['cpu', *present])} here. Choose one of those, or leave the device out."
+        )
+    return torch.empty(0, device=device).device
+
+
+def product_dtype(device: torch.device) -> torch.dtype:
+    """float32, unless the caller has let its matrix products round to TF32 or bfloat16.
+
+    That setting belongs to the whole process, so it is not ours to change. It leaves float64 alone.
+    """
+    backend: Any = torch.backends.cuda if device.type == "cuda" else torch.backends.mkldnn
+    is_exact = device.type == "mps" or backend.matmul.fp32_precision in ("none", "ieee")
+    return torch.float32 if is_exact else torch.float64
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Only CUDA's allocator has an error class of its own."""
+    signs = ("out of memory", "can't allocate memory")
+    return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)

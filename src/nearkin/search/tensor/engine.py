@@ -1,0 +1,168 @@
+"""Dense rows, screened by PyTorch a block at a time.
+
+The device scores a block, and takes the least score of each *run* of rows. The k least of those
+so far belong to k different rows, so they set each query's limit. Only the runs with a score inside
+it come back to the CPU, which shortlists and measures them as it does for any engine.
+
+The scores are those of `kernels.margins`, whose bound holds for sums in any order.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from nearkin.errors import NearkinError
+from nearkin.search.engines.frames import frame_for
+from nearkin.search.engines.protocol import Cost, Engine, Screen
+from nearkin.search.kernels.arrays import Ints, Singles
+from nearkin.search.kernels.collect import Batch, Shortlists
+from nearkin.search.kernels.dense import pack_lines, pack_probes
+from nearkin.search.kernels.exact import DensePairs
+from nearkin.search.kernels.margins import Margins, lower_limits
+from nearkin.search.kernels.plain import scan_runs
+from nearkin.search.kernels.sieve import Sieve
+from nearkin.search.kernels.tile import ADD_GAP, ADD_PRODUCT
+from nearkin.search.matrices import Array, Matrix, dense_rows
+from nearkin.search.metrics import Metric
+from nearkin.search.tensor.devices import find_device, is_out_of_memory, product_dtype
+from nearkin.search.threads import Workload, run_batches
+
+_RUN = 32
+# The CPU's were set with benchmarks/tensors.py. An accelerator's are a guess, and not measured.
+_SCORES_AT_ONCE = {"cpu": 2**21, "accelerator": 2**27}
+_QUERIES_AT_ONCE = {"cpu": 512, "accelerator": 4096}
+
+
+class TensorEngine(Engine):
+    def __init__(self, stored: Matrix, metric: Metric, n_jobs: int | None, device: Any) -> None:
+        assert metric.formula is not None
+        assert metric.step is not None
+        self._formula, self._step = metric.formula, metric.step
+        self._as_units = metric.on_unit_vectors
+        self._rows = dense_rows(stored.array, as_units=self._as_units)
+        self._frame = frame_for(self._rows, stored.magnitude)
+        self._device = find_device(device)
+        kind = "cpu" if self._device.type == "cpu" else "accelerator"
+        self._scores_at_once = _SCORES_AT_ONCE[kind]
+        self._lines = torch.from_numpy(self._packed(n_jobs))
+        try:
+            self._lines = self._lines.to(self._device)
+        except RuntimeError as error:
+            # Rows that do not fit stay here, and each block crosses over when its turn comes.
+            if not is_out_of_memory(error):
+                raise
+        most = _QUERIES_AT_ONCE[kind]
+        self.cost = Cost(stored.values.size, stored.width, threads_help=False, most_queries=most)
+
+    def screen(self, queries: Array) -> Screen:
+        asked = dense_rows(queries, as_units=self._as_units, dtype=np.float64)
+        n_queries, width = asked.values.shape
+        # Where the lines end in a squared length, the probes end in a 1 that adds it.
+        probes = np.ones((n_queries, self._lines.shape[1]), np.float32)
+        margins = Margins.blank(self._formula.kind, self._frame.scale, n_queries, width)
+        pack_probes(self._frame, asked, self._step, probes, margins)
+        pairs = DensePairs(self._formula, asked, self._rows)
+        return Screen(pairs, margins, partial(self._run, probes))
+
+    def _packed(self, n_jobs: int | None) -> Singles:
+        """Whole runs of rows. The rows that pad the last one score infinity."""
+        n_rows, width = self._rows.values.shape
+        lines = np.zeros((n_rows + -n_rows % _RUN, width + (self._step == ADD_PRODUCT)), np.float32)
+        lines[n_rows:, -1] = np.inf
+
+        def pack(span: slice) -> None:
+            pack_lines(self._frame, self._rows, lines, (span.start, span.stop))
+
+        run_batches(pack, Workload.over_values(n_rows, width, granule=1), n_jobs)
+        return lines
+
+    def _run(self, probes: Singles, batch: Batch, lists: Shortlists) -> None:
+        # A new thread has none of the caller's autocast, default device or gradient mode. It also
+        # gets new OpenMP workers, where a forked child would wait for ever on its parent's.
+        alone = Workload(1, largest_batch=1, granule=1, nanoseconds=math.inf)
+        batch = batch._replace(cancelled=alone.cancelled)
+        run_batches(lambda _: self._sweep(probes, batch, lists), alone, n_jobs=1)
+
+    def _sweep(self, probes: Singles, batch: Batch, lists: Shortlists) -> None:
+        sweep, start = _Sweep(self._step, self._device, probes, batch, lists), 0
+        while start < len(self._lines) and not batch.cancelled[0]:
+            size = _RUN * max(1, self._scores_at_once // max(len(probes), probes.shape[1]) // _RUN)
+            try:
+                runs = sweep.runs_in(self._lines[start : start + size], start)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                self._give_way(size, error)
+                continue
+            start += size
+            scan_runs(*runs, start >= len(self._lines), batch, lists)
+
+    def _give_way(self, size: int, error: RuntimeError) -> None:
+        """Take smaller blocks from now on, and in the end take the rows off the device."""
+        if size > _RUN:
+            self._scores_at_once //= 2
+        elif self._lines.device.type != "cpu":
+            self._lines, self._scores_at_once = self._lines.cpu(), _SCORES_AT_ONCE["accelerator"]
+        else:
+            raise NearkinError(
+                f"The device {self._device} has no memory left for even {_RUN} rows. "
+                "Free some, or search on the CPU."
+            ) from error
+
+
+class _Sweep:
+    """One batch's way through the blocks. A block that fails leaves it as it was."""
+
+    def __init__(
+        self, step: int, device: torch.device, probes: Singles, batch: Batch, lists: Shortlists
+    ) -> None:
+        self._step, self._device, self._batch, self._limits = step, device, batch, lists.limits
+        self._probes = torch.from_numpy(probes)
+        self._least = torch.full((len(probes), lists.rows.shape[1]), math.inf, dtype=torch.float32)
+
+    def runs_in(self, lines: torch.Tensor, first: int) -> tuple[Ints, Ints, Singles]:
+        """The runs with a row that may matter: each one's query, first row and scores."""
+        scores = self._scores(lines.to(self._device))
+        if not self._batch.sieve.is_open:
+            self._strike_out(scores, self._batch.sieve.for_rows(slice(first, first + len(lines))))
+        by_run = scores.view(-1, _RUN, scores.shape[1])
+        lowest, least = by_run.amin(dim=1), self._least.to(self._device)
+        if k := least.shape[1]:
+            least = torch.cat([least, lowest.T], dim=1).topk(k, largest=False, sorted=False).values
+            lower_limits(self._batch.margins, least.amax(dim=1).cpu().numpy(), self._limits)
+        runs, queries = (lowest <= self._sent(self._limits)).nonzero().T
+        found = queries.contiguous(), first + runs * _RUN, by_run[runs, :, queries].contiguous()
+        asking, first_rows, run_scores = (each.cpu().numpy() for each in found)
+        self._least = least
+        return asking, first_rows, run_scores
+
+    def _scores(self, lines: torch.Tensor) -> torch.Tensor:
+        """Rows by queries."""
+        self._probes = probes = self._probes.to(self._device)
+        if self._step != ADD_PRODUCT:
+            return torch.cdist(lines, probes, p=1 if self._step == ADD_GAP else math.inf)
+        dtype = product_dtype(self._device)
+        return (lines.to(dtype) @ probes.to(dtype).T).float()
+
+    def _strike_out(self, scores: torch.Tensor, sieve: Sieve) -> None:
+        def strike(barred: torch.Tensor) -> None:
+            scores[: len(barred)].masked_fill_(barred, math.inf)
+
+        if len(sieve.allowed):
+            strike(~self._sent(sieve.allowed)[:, None])
+        if len(sieve.groups.stored):
+            strike(self._sent(sieve.groups.stored)[:, None] == self._sent(sieve.groups.queries))
+        if len(sieve.keys.stored):
+            strike(self._sent(sieve.keys.stored)[:, None] != self._sent(sieve.keys.queries))
+        if len(sieve.times.stored):
+            # As ranks among the queries' times, since not every device has float64.
+            stored, asked = sieve.times
+            passed = np.sort(asked).searchsorted(stored, side="right")
+            ranks = np.where(np.isnan(asked), -1, np.sort(asked).searchsorted(asked))
+            strike(self._sent(passed)[:, None] > self._sent(ranks))
+
+    def _sent(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)

@@ -1,0 +1,186 @@
+"""The routes of one model's columns."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from fastapi import Body, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic_core import to_json
+from starlette.exceptions import HTTPException
+
+from nearkin.errors import NearkinError
+from nearkin.model.edits import Add, Edit, Edited, Relabel, Remove
+from nearkin.model.explanations import explain_rows
+from nearkin.model.predictions import Assurance
+from nearkin.model.state import State
+from nearkin.server import schemas
+from nearkin.server.access import Access
+from nearkin.server.keeper import Keeper, UnsavedError
+from nearkin.server.queueing import Queue
+from nearkin.server.rows import Question, predict_together, read_rows
+
+_MOST_CHOICES = 50
+_EDITS = ("/add", "/remove", "/relabel")
+_PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+def routes_for(keeper: Keeper, access: Access) -> FastAPI:
+    known = keeper.state.knowledge
+    shapes = schemas.Schemas(known)
+    # FastAPI's own pages for the OpenAPI text load their scripts from the internet.
+    app = FastAPI(
+        title=f"nearkin model of {known.target.column}",
+        version=version("nearkin"),
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": schemas.Fault}},
+        exception_handlers=dict.fromkeys(_REFUSALS, _refuse),
+    )
+    predicting = Queue(predict_together, schemas.MOST_ROWS)
+
+    @app.post("/predict", response_model=schemas.Predictions)
+    async def predict(body: shapes.predict = Body()) -> Response:
+        """Predict for each row. `coverage` and `max_error` are as on the command line."""
+        asked = Assurance(body.get("coverage"), body.get("max_error"))
+        question = Question(keeper.state, body["rows"], asked)
+        return _json(await predicting.submit(question, len(question.rows)))
+
+    @app.post("/explain", response_model=schemas.Explanations)
+    def explain(body: shapes.explain = Body()) -> Response:
+        """For each row, the stored rows that voted."""
+        known = keeper.state.knowledge
+        features = known.features_of(read_rows(known, body["rows"], known.predictor.inputs))
+        return _json({"rows": list(explain_rows(known, features, None))})
+
+    @app.get("/health")
+    async def health() -> Response:
+        """Answers once the model is loaded and its kernels are compiled."""
+        return _json({"status": "ok"})
+
+    @app.get("/model")
+    def model() -> Response:
+        """What the model predicts and from what, how well it scored, and the edits since."""
+        return _json(_description(keeper.state))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        text, policy = _page()
+        return Response(text, 200, _PRIVATE | {"Content-Security-Policy": policy}, "text/html")
+
+    if access.allow_edits:
+        _add_edits(app, keeper, shapes)
+    else:
+        for path in _EDITS:
+            app.post(path, include_in_schema=False)(_read_only)
+    if access.token:
+        text = app.openapi()
+        text["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        text["security"], text["paths"]["/health"]["get"]["security"] = [{"token": []}], []
+    return app
+
+
+def _add_edits(app: FastAPI, keeper: Keeper, shapes: schemas.Schemas) -> None:
+    saving: Queue[Callable[[State], Edit], Edited] = Queue(keeper.apply, schemas.MOST_ROWS)
+
+    async def change(make: Callable[[State], Edit], size: int) -> Response:
+        edited = await saving.submit(make, size)
+        return _json({"ids": edited.ids, **edited.state.tally(), "warnings": edited.warnings})
+
+    @app.post("/add", response_model=schemas.Change)
+    async def add(body: shapes.add = Body()) -> Response:
+        """Store labelled rows. They are on disk before the answer is sent."""
+
+        def read(state: State) -> Edit:
+            return Add(read_rows(state.knowledge, body["rows"], state.knowledge.columns_to_add))
+
+        return await change(read, len(body["rows"]))
+
+    @app.post("/remove", response_model=schemas.Change)
+    async def remove(body: shapes.remove = Body()) -> Response:
+        """Forget the rows with these ids."""
+        return await change(lambda _: Remove(body["ids"]), len(body["ids"]))
+
+    @app.post("/relabel", response_model=schemas.Change)
+    async def relabel(body: shapes.relabel = Body()) -> Response:
+        """Give the rows with these ids new labels: one for each, or one for all."""
+        return await change(lambda _: Relabel(body["ids"], body["labels"]), len(body["ids"]))
+
+
+async def _read_only() -> Response:
+    raise HTTPException(403, "This server is read-only. Start it with --allow-edits.")
+
+
+_REFUSALS = (HTTPException, RequestValidationError, NearkinError, UnsavedError)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    return refusal(error)
+
+
+def refusal(error: Exception) -> Response:
+    """One sentence that names the field. It never repeats the input, which may be anything."""
+    status, detail, headers = 503 if isinstance(error, UnsavedError) else 422, str(error), None
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+        if isinstance(error.__cause__, RecursionError):
+            detail = "The body is nested too deeply. A row's cells are strings, numbers or null."
+    elif isinstance(error, RequestValidationError):
+        detail = "; ".join(map(_fault, error.errors()[:5])) + "."
+    body = json.dumps({"detail": detail})
+    return Response(body, status, {**_PRIVATE, **(headers or {})}, "application/json")
+
+
+def _fault(error: dict[str, Any]) -> str:
+    if error["type"] == "json_invalid" or len(error["loc"]) == 1:
+        return "body: send a JSON object, with Content-Type: application/json"
+    place = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in error["loc"][1:])
+    return f"{place[1:]}: {error['msg'].removeprefix('Value error, ')}"
+
+
+def _json(value: Any) -> Response:
+    return Response(to_json(value, inf_nan_mode="null"), 200, _PRIVATE, "application/json")
+
+
+def _description(state: State) -> dict[str, Any]:
+    known, summary = state.knowledge, state.summary
+    kinds = {column.name: column.kind for column in known.layout.columns}
+    stored = known.predictor.scope.beside(known.features)
+
+    def column(name: str) -> dict[str, Any]:
+        if kinds[name] != "category":
+            return {"name": name, "kind": kinds[name]}
+        counts = stored[name].drop_nulls().alias("level").value_counts(sort=True)
+        return {"name": name, "kind": "category", "commonest": sorted(counts[:_MOST_CHOICES, 0])}
+
+    return {
+        "target": summary.target,
+        "task": summary.task,
+        "classes": known.target.labels.to_list(),
+        "columns": list(map(column, known.predictor.inputs)),
+        "settings": asdict(summary.settings),
+        "objective": summary.objective,
+        "scores": summary.scores,
+        "baseline": summary.baseline,
+        **state.tally(),
+        "warnings": summary.warnings,
+    }
+
+
+@cache
+def _page() -> tuple[str, str]:
+    """The page, and a policy that lets only its own script run, and reach only this server."""
+    text = (files(__package__) / "page.html").read_text(encoding="utf-8")
+    (script,) = re.findall("<script>(.*)</script>", text, re.DOTALL)
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return text, (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
+        "connect-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'"
+    )

@@ -1,0 +1,99 @@
+"""The server: its socket, its start and its end."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
+
+from nearkin.errors import NearkinError
+from nearkin.files import check_writable
+from nearkin.server.access import Access, limited
+from nearkin.server.keeper import Keeper
+from nearkin.server.routes import refusal, routes_for
+
+_SECONDS_TO_FINISH = 30
+
+
+class App:
+    """The ASGI application. It admits a request, and hands it to the current model's routes."""
+
+    def __init__(self, path: Path, access: Access, device: str | None = None) -> None:
+        self._access, self._keeper = access, Keeper(path, device)
+        if access.allow_edits:
+            check_writable(path)
+        self._columns, self._routes = self._columns_now(), routes_for(self._keeper, access)
+        self._state = self._keeper.state
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            try:
+                self._access.check(scope)
+            except HTTPException as error:
+                await refusal(error)(scope, receive, send)
+                return
+            await self._keep_up()
+        await self._routes(scope, limited(receive), send)
+
+    async def _keep_up(self) -> None:
+        if self._keeper.is_behind:
+            await asyncio.to_thread(self._keeper.catch_up)
+        if self._state is not self._keeper.state:
+            self._state = self._keeper.state
+            if (columns := self._columns_now()) != self._columns:
+                self._columns, self._routes = columns, routes_for(self._keeper, self._access)
+
+    def _columns_now(self) -> Any:
+        """All that the routes depend on. Only a model trained anew differs in it."""
+        known = self._keeper.state.knowledge
+        return known.layout, known.columns_to_add, known.predictor.inputs, known.features.columns
+
+
+class Server:
+    """Takes its port first, so that a busy one is refused before the wait for the model."""
+
+    def __init__(self, path: Path, access: Access, port: int, device: str | None) -> None:
+        self._socket = _bound(access.host, port)
+        try:
+            self._app = App(path, access, device)
+        except BaseException:
+            self._socket.close()
+            raise
+
+    def run(self, on_ready: Callable[[str], None]) -> None:
+        """Serve until SIGINT or SIGTERM, then finish the requests that have begun."""
+        config = uvicorn.Config(
+            self._app,
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+        )
+        server = uvicorn.Server(config)
+        # uvicorn raises the signal again once it has stopped, but that is no failure.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+        with self._socket:
+            self._socket.listen()
+            host, port = self._socket.getsockname()[:2]
+            on_ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+            server.run([self._socket])
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError, TypeError) as error:
+        raise NearkinError(
+            f"Cannot listen on {host}, port {port}: {error}. Choose another --port or --host."
+        ) from error
+    # Connections inherit this. asyncio sets it only where it made the socket itself.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener

@@ -1,0 +1,136 @@
+"""The shapes of requests and answers. They check each request, and they are the OpenAPI text."""
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NotRequired
+
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+    with_config,
+)
+from typing_extensions import TypedDict
+
+from nearkin.model.explanations import Explanation
+from nearkin.model.knowledge import Knowledge
+from nearkin.model.summary import Edits
+
+MOST_ROWS = 10_000
+MOST_ROWS_TO_EXPLAIN = 100
+
+
+def _words(value: Any) -> str | None:
+    if value is None:
+        return None
+    if not isinstance(value, str | int | float):
+        raise ValueError("give a string, a number or null")
+    text = value if isinstance(value, str) else json.dumps(value)
+    text.encode()  # Half of a surrogate pair is a `ValueError`.
+    return text
+
+
+def _number(value: Any) -> str | float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return _words(value)
+    if not abs(value) <= sys.float_info.max:
+        raise ValueError("give a finite number, or null")
+    return float(value)
+
+
+def _given(value: Any) -> str:
+    if (text := _words(value)) is None:
+        raise ValueError("give a string or a number")
+    return text
+
+
+def _flat(row: Any) -> Any:
+    for name, value in row.items() if isinstance(row, dict) else ():
+        if isinstance(value, list | dict):
+            raise ValueError(f"{name!r} is nested, and a cell is a string, a number or null")
+    return row
+
+
+def _cell(check: Callable[[Any], Any], types: list[str], about: str) -> Any:
+    return Annotated[
+        Any, PlainValidator(check), WithJsonSchema({"type": types, "description": about})
+    ]
+
+
+_ANY = ["string", "number", "boolean", "null"]
+_CELLS = {
+    "number": _cell(_number, ["number", "string", "null"], "A number."),
+    "date": _cell(_words, ["string", "null"], "A date or time, best as 2025-04-03T14:30:00."),
+    "text": _cell(_words, _ANY, "A text."),
+    "category": _cell(_words, _ANY, "A category."),
+}
+_KEY = _cell(_words, _ANY, "A key.")
+_Id = _cell(_given, ["string", "integer"], "A stored row's id.")
+_Label = _cell(_given, ["string", "number", "boolean"], "A class or a number.")
+_Rate = Annotated[float, Field(gt=0, lt=1, strict=True)] | None
+
+
+def _record(name: str, fields: dict[str, Any], extra: Any = "forbid") -> Any:
+    return with_config(ConfigDict(extra=extra))(TypedDict(name, fields))  # type: ignore[operator]
+
+
+def _several(item: Any, most: int = MOST_ROWS) -> Any:
+    return Annotated[list[item], Field(min_length=1, max_length=most, fail_fast=True)]
+
+
+def _row(name: str, known: Knowledge, required: Sequence[str], optional: Sequence[str] = ()) -> Any:
+    cells = {column.name: _CELLS.get(column.kind, _KEY) for column in known.layout.columns}
+    if known.register.id_column:
+        cells[known.register.id_column] = _KEY
+    fields = {each: NotRequired[cells[each]] for each in optional if each in cells}
+    fields |= {each: cells[each] for each in required}
+    return Annotated[_record(name, fields, extra="ignore"), BeforeValidator(_flat)]
+
+
+class Schemas:
+    def __init__(self, known: Knowledge) -> None:
+        row = _row("Row", known, known.predictor.inputs)
+        example = _row("Example", known, known.columns_to_add, [*known.features.columns, "path"])
+        rates = {"coverage": NotRequired[_Rate], "max_error": NotRequired[_Rate]}
+        self.predict = _record("Predict", {"rows": _several(row), **rates})
+        self.explain = _record("Explain", {"rows": _several(row, MOST_ROWS_TO_EXPLAIN)})
+        self.add = _record("Add", {"rows": _several(example)})
+        self.remove = _record("Remove", {"ids": _several(_Id)})
+        self.relabel = _record("Relabel", {"ids": _several(_Id), "labels": _several(_Label)})
+
+
+Label = str | bool | int | float
+
+
+class Prediction(TypedDict):
+    prediction: Label | None
+    unfamiliar: bool
+    confidence: NotRequired[float | None]
+    prediction_set: NotRequired[list[Label] | None]
+    lower: NotRequired[float | None]
+    upper: NotRequired[float | None]
+    abstain: NotRequired[bool]
+
+
+class Predictions(TypedDict):
+    rows: list[Prediction]
+    warnings: list[str]
+
+
+class Explanations(TypedDict):
+    rows: list[Explanation]
+
+
+class Change(TypedDict):
+    ids: list[str | int]
+    rows: int
+    edits: Edits
+    stale: bool
+    warnings: list[str]
+
+
+class Fault(TypedDict):
+    detail: str
