@@ -41,7 +41,7 @@ def test_a_wide_heat_map_keeps_the_target_and_what_goes_with_it():
     columns = {f"x{n}": row for n, row in enumerate(np.random.default_rng(0).random((500, 300)))}
     found = Correlations.of(columns | {"y": columns["x321"] - columns["x7"]}, last_is_target=True)
     assert {"x7", "x321", "y"} <= set(found.names)
-    assert (len(found.names), found.candidates) == (16, 501)
+    assert (len(found.names), found.candidates) == (16, 500)
 
 
 def test_means_are_by_class_and_led_by_the_feature_that_differs_most():

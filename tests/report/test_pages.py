@@ -73,8 +73,9 @@ def test_long_and_wide_data_say_what_is_left_out(page_of, monkeypatch):
     monkeypatch.setattr(columns, "_MOST_ROWS", 50)
     monkeypatch.setattr(columns, "_MOST_DISTRIBUTIONS", 2)
     page = page_of(noise(80, 40), "y", **FIXED)
-    for admission in ("38 columns not drawn", "16 most correlated of 40", "random 50 of the 80"):
+    for admission in ("38 columns not drawn", "random 50 of the 80"):
         assert admission in page
+    assert "Of 40 columns, the 15 most correlated with the target." in page
     assert 'class="warnings"' in page.partition("</header>")[0], "noise does not beat the baseline"
 
 

@@ -43,11 +43,15 @@ class ColumnFacts:
 
 @dataclass(frozen=True)
 class Correlations:
-    """Pearson's r among the `names` picked from `candidates` columns; NaN where it has no value."""
+    """Pearson's r among the `names`, and NaN where it has no value.
+
+    They are picked from `candidates` columns, and the target, if it is last, is not one of those.
+    """
 
     names: list[str]
     matrix: Floats
     candidates: int
+    last_is_target: bool
 
     @classmethod
     def of(cls, columns: Mapping[str, Floats], *, last_is_target: bool) -> Self:
@@ -57,7 +61,8 @@ class Correlations:
         strengths = np.append(sizes[-1, :-1], 2) if last_is_target else sizes.max(axis=0)
         kept = np.sort(np.argsort(-strengths, kind="stable")[:_MOST_CORRELATED])
         names = list(columns)
-        return cls([names[place] for place in kept], matrix[np.ix_(kept, kept)], len(names))
+        picked = [names[place] for place in kept]
+        return cls(picked, matrix[np.ix_(kept, kept)], len(names) - last_is_target, last_is_target)
 
 
 @dataclass(frozen=True)
