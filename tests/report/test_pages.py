@@ -13,6 +13,7 @@ import pytest
 import nearkin
 from nearkin.reading import ReadOptions, read_table
 from nearkin.report import columns, model_figures, write_data_report, write_model_report
+from nearkin.report.drawing import bars, inline_svg
 from tests.tables import FIXED, messages, noise, orchard
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -113,3 +114,11 @@ def test_figures_draw_any_label_and_leave_the_callers_settings_alone():
 def test_a_path_that_cannot_be_written_is_refused(tmp_path):
     with pytest.raises(nearkin.NearkinError, match="no folder"):
         write_data_report(read_table(orchard(), ReadOptions()), tmp_path / "absent" / "data.html")
+
+
+def test_a_figure_is_laid_out_and_drawn_in_one_pass():
+    figure, passes = bars([1, 2], ["a name that needs a margin", "b"], ["1", "2"], 4.3), []
+    figure.canvas.mpl_connect("draw_event", passes.append)
+    inline_svg(figure, "bars")
+    assert len(passes) == 1
+    assert figure.axes[0].get_position().x0 > 0.3

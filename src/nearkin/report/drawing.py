@@ -11,6 +11,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib import colormaps, style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
 
@@ -119,10 +120,13 @@ def class_colours(n_classes: int) -> list[str]:
 
 def inline_svg(figure: Figure, name: str) -> Markup:
     """The figure as an element, which tells the page's style sheet its natural width."""
+    for backdrop in (figure.patch, *(axes.patch for axes in figure.axes)):
+        backdrop.set_visible(False)
     drawn = io.StringIO()
     # The salt keeps one figure's ids from another's, and the same from run to run.
     with house_style(**{"svg.hashsalt": name}):
-        figure.savefig(drawn, format="svg", transparent=True)
+        # `savefig` would draw everything twice, the first time only for the layout.
+        FigureCanvasSVG(figure).print_svg(drawn)
     source = drawn.getvalue()
     box = re.findall(r'viewBox="([^"]+)"', source)[0]
     body = re.sub(r'<g id="[^"]+"', "<g", source.partition("</metadata>")[2])
