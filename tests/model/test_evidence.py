@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import nearkin
+from nearkin.cli.evidence import show_audit, show_explanation
 from nearkin.model import contest
 from nearkin.model.auditing import audit_model, audit_table
 from nearkin.model.options import Choices, Goal, Roles
@@ -169,3 +170,39 @@ def test_a_model_can_be_audited_from_what_it_keeps(test):
     audit = audit_model(nearkin.train(table, "y", test=test, **FIXED))
     assert audit.copies["duplicate_of"].to_list() == [0, 1, 2, 3]
     assert audit.rows["label_doubt"].null_count() == (0 if test is None else 84)
+
+
+def test_the_terminal_keeps_differences_apart_from_parts_of_the_distance(capsys):
+    table = orchard().select("weight", "shelf", y=(pl.col("price") * 1e5).round())
+    model = nearkin.train(table, "y", **FIXED)
+    (explanation,) = model.explain(orchard(1, seed=5))
+    show_explanation(explanation, for_classes=False)
+    shown, first = capsys.readouterr().out, explanation.neighbors[0]
+    assert f"id {first.id}: {first.label:.0f}, distance" in shown
+    differs, parts = shown.splitlines()[4:6]
+    assert "differs: " in differs
+    assert "(" not in differs
+    assert "parts of the distance: " in parts
+    assert f"weight {first.adds['weight'] / first.distance:.0%}" in parts
+
+
+def test_the_terminal_quotes_short_texts_as_it_does_long_ones(capsys):
+    texts = ["my card", "my card has still not come in the post", "rates", "what are the rates"]
+    table = pl.DataFrame({"text": texts, "y": list("aabb")})
+    model = nearkin.train(table, "y", kind={"text": "text"}, **FIXED | {"k": 2})
+    show_explanation(model.explain(pl.DataFrame({"text": ["card"]}))[0], for_classes=True)
+    shown = capsys.readouterr().out
+    assert '"my card"' in shown
+    assert "against" not in shown
+
+
+def test_the_terminal_shows_a_doubted_amount_in_full(capsys):
+    amounts = np.arange(200.0) * 100 + 100_000
+    table = pl.DataFrame({"x": amounts / 7, "y": amounts}).with_columns(
+        pl.col("y").replace(105_000, 987_654)
+    )
+    choices = Choices(distance="plain")
+    show_audit(audit_table(read_table(table), Goal("y"), Roles(), choices))
+    shown = capsys.readouterr().out
+    assert "987654" in shown
+    assert "e+" not in shown

@@ -19,6 +19,7 @@ _MOST_NEIGHBORS = 5
 _MOST_DIFFERENCES = 4
 _MOST_VALUES = 12
 _SHORT_TEXT = 30
+_WORKED_OUT = ("suggested", "label_doubt", "isolation")
 
 
 def show_explanation(explanation: Explanation, for_classes: bool) -> None:
@@ -27,7 +28,7 @@ def show_explanation(explanation: Explanation, for_classes: bool) -> None:
     say(f"Row {explanation.row}: {prediction}{unfamiliar}", "bold")
     values = [f"{name} = {_cell(value)}" for name, value in explanation.values.items()]
     say("  " + _first(values, _MOST_VALUES))
-    neighbors = explanation.neighbors
+    neighbors, prose = explanation.neighbors, _prose_columns(explanation)
     if for_classes:
         totals: dict[Any, float] = defaultdict(float)
         for each in neighbors:
@@ -37,36 +38,46 @@ def show_explanation(explanation: Explanation, for_classes: bool) -> None:
         say(f"  Vote of {counted(len(neighbors), 'row')}: {shares}")
     say()
     for neighbor in neighbors[:_MOST_NEIGHBORS]:
-        _show_neighbor(neighbor, explanation.values)
+        _show_neighbor(neighbor, explanation.values, prose)
     if rest := neighbors[_MOST_NEIGHBORS:]:
         share = sum(each.share for each in rest)
         say(f"  and {len(rest):,} more, with {share:.1%} of the vote (--json lists them)", "dim")
     if explanation.runner_up:
         say("  The nearest example of the runner-up class:")
-        _show_neighbor(explanation.runner_up, explanation.values)
+        _show_neighbor(explanation.runner_up, explanation.values, prose)
     say()
 
 
-def _show_neighbor(neighbor: Neighbor, asked: dict[str, Any]) -> None:
+def _prose_columns(explanation: Explanation) -> list[str]:
+    """The columns to quote on a line of their own, for every neighbour alike."""
+    rows = [explanation.values, *(each.values for each in explanation.neighbors)]
+    return [
+        name
+        for name in explanation.values
+        if any(isinstance(row[name], str) and len(row[name]) > _SHORT_TEXT for row in rows)
+    ]
+
+
+def _show_neighbor(neighbor: Neighbor, asked: dict[str, Any], prose: list[str]) -> None:
     facts = f"distance {figure(neighbor.distance)}, {neighbor.share:.1%} of the vote"
-    say(f"  id {neighbor.id}: {neighbor.label}, {facts}", "cyan")
-    texts = {
-        n: v for n, v in neighbor.values.items() if isinstance(v, str) and len(v) > _SHORT_TEXT
-    }
-    for text in texts.values():
-        say(f'      "{_cell(text)}"')
+    say(f"  id {neighbor.id}: {_cell(neighbor.label)}, {facts}", "cyan")
+    for name in prose:
+        if neighbor.values[name] is not None:
+            say(f'      "{_cell(neighbor.values[name])}"')
     if neighbor.shared_terms:
         say(f"      shared terms: {', '.join(neighbor.shared_terms)}")
     agrees, adds = neighbor.agrees or [], neighbor.adds or {}
-    differing = [
-        name for name in sorted(adds, key=lambda n: -adds[n]) if name not in {*agrees, *texts}
-    ]
+    ranked = sorted(adds, key=lambda name: -adds[name])
     differences = [
-        f"{name} {_cell(neighbor.values[name])} against {_cell(asked[name])} (+{adds[name]:.2g})"
-        for name in differing
+        f"{name} {_cell(neighbor.values[name])} against {_cell(asked[name])}"
+        for name in ranked
+        if name not in agrees and name not in prose
     ]
     if differences:
         say(f"      differs: {_first(differences, _MOST_DIFFERENCES)}")
+    if len(adds) > 1 and (whole := sum(adds.values())):
+        parts = [f"{name} {adds[name] / whole:.0%}" for name in ranked if adds[name]]
+        say(f"      parts of the distance: {_first(parts, _MOST_DIFFERENCES)}")
     if agrees:
         say(f"      agrees: {_first(agrees, _MOST_VALUES)}")
 
@@ -87,11 +98,15 @@ def _show_findings(title: str, rows: pl.DataFrame, *columns: str) -> None:
     say(f"{title}: {len(rows):,}", "bold")
     if len(rows):
         first = rows.select("id", *columns)[:MOST_FINDINGS]
-        cells = [
-            ["" if v is None else f"{v:.4g}" if isinstance(v, float) else v for v in row]
-            for row in first.rows()
-        ]
+        cells = [[_finding(name, value) for name, value in row.items()] for row in first.to_dicts()]
         say_table([name.replace("_", " ") for name in first.columns], cells, align="llll")
+
+
+def _finding(column: str, value: Any) -> str:
+    """What nearkin worked out is rounded, and what the user gave is not."""
+    if value is None:
+        return ""
+    return figure(value) if isinstance(value, float) and column in _WORKED_OUT else _cell(value)
 
 
 def _first(items: list[str], most: int) -> str:
@@ -101,4 +116,6 @@ def _first(items: list[str], most: int) -> str:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
     return "(missing)" if value is None else " ".join(str(value).split())
