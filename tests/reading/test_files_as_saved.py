@@ -221,3 +221,36 @@ def test_options_are_checked(option, value):
 def test_marks_between_tags_are_no_separator(load):
     table = load("tags,y\n" + "a;b;c;d,u\na;c;d;e,v\n" * 20)
     assert table.values.row(0) == ("a;b;c;d", "u")
+
+
+@pytest.mark.parametrize("separator", [";", "\t", "|"])
+@pytest.mark.parametrize("title", ["", "People\n", "People, by town, 2024\n"])
+@pytest.mark.parametrize(
+    ("names", "cells", "values"),
+    [
+        (["Weight, kg", "Height, cm"], ["71,5", "180,5"], (71.5, 180.5)),
+        (
+            ["Name, first", "City, state", "Age, y"],
+            ["Lee, A", "Reno, NV", "7,5"],
+            ("Lee, A", "Reno, NV", 7.5),
+        ),
+        (["Mass (kg, net)", "Cost (EUR, net)", "y"], ["6,5 kg", "7,5 €", "u"], (6.5, 7.5, "u")),
+    ],
+)
+def test_commas_in_every_name_are_no_separator(load, separator, title, names, cells, values):
+    table = load(title + separator.join(names) + "\n" + (separator.join(cells) + "\n") * 30)
+    assert table.values.columns == names
+    assert table.values.rows() == [values] * 30
+
+
+@pytest.mark.parametrize("comma", [",", ", "])
+def test_tags_between_numbers_leave_commas_the_separator(load, comma):
+    table = load(("n,tags,y\n" + "1,3;4;5,0\n" * 20).replace(",", comma))
+    assert table.values.row(0) == (1, "3;4;5", 0)
+
+
+def test_two_separators_that_fit_equally_are_refused(load):
+    text = "a;b,c;d,y\n" + "x;y,u;v,red\n" * 30
+    with pytest.raises(NearkinError, match=r"commas or semicolons.*--separator"):
+        load(text)
+    assert load(text, layout=load(text, separator=",").layout).values.width == 3

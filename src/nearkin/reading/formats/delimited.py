@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, dropwhile
 from typing import TypeVar
 
 import clevercsv
@@ -65,6 +65,8 @@ def _sample(text: str, options: ReadOptions) -> list[str]:
 def _separator(lines: list[str], name: str, layout: Layout | None) -> str | None:
     sample = "".join(f"{line}\n" for line in lines)
     candidates = [separator for separator in _SEPARATORS if separator in sample]
+    if "," in candidates and (others := [c for c in candidates if _holds_commas(lines, c)]):
+        candidates = others
     # A mark that the header lacks, such as the one between tags, yields to one on every line.
     candidates = [c for c in candidates if all(c in line for line in lines)] or candidates
     stored = layout.separator if layout else None
@@ -78,10 +80,38 @@ def _separator(lines: list[str], name: str, layout: Layout | None) -> str | None
         candidates = [" "]
     if len(candidates) > 1:
         dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-        candidates = [dialect.delimiter] if dialect and dialect.delimiter else []
+        even = [c for c in candidates if len(lines) > 2 and _splits_evenly(lines, c)]
+        candidates = [dialect.delimiter] if dialect and dialect.delimiter else even
+        if stored in candidates:
+            candidates = [stored]
+        if len(candidates) > 1:
+            either = " or ".join(_SEPARATORS[c] for c in candidates)
+            raise NearkinError(f"{name} could be separated by {either}. Give --separator.")
     if not candidates or _is_one_column(sample, Splitter(name, candidates[0]), layout):
         return None
     return candidates[0]
+
+
+def _splits_evenly(lines: list[str], separator: str) -> bool:
+    counts = {re.sub('"[^"]*"', "", line).count(separator) for line in lines}
+    return len(counts) == 1 and 0 not in counts
+
+
+def _holds_commas(lines: list[str], separator: str) -> bool:
+    """Whether `separator` makes a table whose commas all belong to its words and numbers.
+
+    A program that parts cells with commas quotes those inside them. Any other has no need to, so
+    with `Weight, kg;Height, cm` above `71,5;180,5` the commas too fall evenly on every line.
+    """
+    table = list(dropwhile(lambda line: separator not in line, lines))
+    if separator == "," or len(table) < 2 or not _splits_evenly(table, separator):
+        return False
+    text = "\n".join(table)
+    if re.search(r"(?<!\d),(?! )|,(?![ \d])", text):
+        return False
+    # A line above may be a title, or the header of `tags, y` over `a;b, yes`.
+    headed = len(table) < len(lines) and _splits_evenly(lines[-len(table) - 1 :], ",")
+    return not headed or (", " in table[0] and ", " not in table[-1])
 
 
 def _is_one_column(sample: str, splitter: Splitter, layout: Layout | None) -> bool:
