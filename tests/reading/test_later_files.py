@@ -122,3 +122,24 @@ def test_batches_are_refused_when_a_late_line_undoes_their_reading(save, small_c
     path = save("day,x\n31/01/2024,1\n" + "03/04/2024,1\n" * 20 + "01/31/2024,1\n" * 20)
     with pytest.raises(NearkinError, match=r"line 3.*both forms"):
         list(read_batches(path, layout=layout, required=["day"]))
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "doubted"),
+    [
+        ("12%", "0.12", True),
+        ("0.12", "12%", True),
+        ("12%", "12", False),
+        ("12%", "0.5%", False),
+        ("12%", "0", False),
+    ],
+)
+def test_fractions_that_meet_percentages_are_doubted(load, first, later, doubted):
+    layout = load(f"rate,y\n{first},a\n{first},b\n").layout
+    doubts = load(f"rate,y\n{later},a\n", layout=layout).doubts
+    assert any("12% is read as 12" in doubt.message for doubt in doubts) == doubted
+
+
+def test_fractions_among_percentages_are_doubted(load):
+    (doubt,) = load("rate,y\n12%,a\n0.15,b\n7%,a\n").doubts
+    assert "'rate' is in percent" in doubt.message

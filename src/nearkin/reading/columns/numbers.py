@@ -49,6 +49,8 @@ class Numbers:
         self._digits = cells if exact else as_text(cells)
         self._plain = _cast(self._digits)
         self.filled = (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_not_null()
+        self.bare = self.filled
+        """The cells that have no unit."""
         self._typed = cells.dtype.is_numeric() or cells.dtype == pl.Duration
         if not self._typed and self._plain.null_count() > self._digits.null_count():
             self._undecorate()
@@ -59,6 +61,7 @@ class Numbers:
         text = quantities(self._digits.gather(rows), self._markers)
         self.filled = self.filled.scatter(rows, text.is_not_null())
         digits, units = _digits_and_units(text)
+        self.bare = self.filled.clone().scatter(rows, text.is_not_null() & units.is_null())
         if self.unit is None and units.count():
             self.unit = units.drop_nulls().mode().sort()[0]
         if self.unit not in (None, self.ANY_UNIT):

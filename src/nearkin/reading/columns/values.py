@@ -124,6 +124,9 @@ class ColumnReader:
                 mixed = f"Column {column.name!r} is in {' and '.join(units)} in different files."
                 doubts += (Doubt(column.name, mixed),)
             values = narrowed(without_markers(values, self._markers(column)))
+            if "%" in units:
+                bare = pl.concat(cast(Numbers, each).bare for each in studied)
+                doubts += self._percent_doubts(column, values.filter(bare))
             found = replace(column, decimal=cast(Decimal, convention), unit=next(iter(units), None))
         else:
             moment = column.moment or moment_of(values)
@@ -131,6 +134,17 @@ class ColumnReader:
             order = None if moment == "time" else cast(DateOrder, convention)
             found = replace(column, date_order=order, moment=moment)
         return Column(column if self._trained else found, values, doubts)
+
+    def _percent_doubts(self, column: ColumnFormat, bare: pl.Series) -> tuple[Doubt, ...]:
+        """A spreadsheet shows 0.12 as 12%, and which of the two is saved depends on the format."""
+        if self._trained and column.unit is None:
+            cause = "has percent signs, and had none in training"
+        elif (bare != 0).any() and (bare.abs() <= 1).all():
+            cause = "is in percent, but has numbers of at most 1 without the sign"
+        else:
+            return ()
+        remedy = "12% is read as 12, and 0.12 as 0.12. If those mean the same, spell them one way."
+        return (Doubt(column.name, f"Column {column.name!r} {cause}. {remedy}"),)
 
     def _settle(self, column: ColumnFormat, block: Block, readings: Readings) -> Settled:
         try:
