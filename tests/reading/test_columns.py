@@ -7,6 +7,7 @@ import pytest
 import nearkin
 from nearkin import NearkinError
 from nearkin.reading import ReadOptions, read_table
+from nearkin.reading.profile import profile
 
 
 def column(cells, name="x", *, kind=None, **options):
@@ -205,3 +206,13 @@ def test_phone_numbers_are_ids_and_phone_bills_are_not():
         for form in ("+49301{:05}", "+1 555 {:04}", "{}")
     ]
     assert kinds == ["id", "id", "number"]
+
+
+@pytest.mark.parametrize(
+    ("code", "times", "doubted"),
+    [(-200, 3, True), (9999, 3, True), (-200, 1, False), (0, 3, False), (5000, 3, False)],
+)
+def test_a_number_that_may_stand_for_a_gap_is_pointed_out(load, code, times, doubted):
+    text = "level\n" + "".join(f"{50 + n / 4}\n" for n in range(20)) + f"{code}\n" * times
+    assert any(f"--missing {code}" in doubt for doubt in profile(load(text)).doubts) == doubted
+    assert not profile(load(text, missing=(str(code),))).doubts

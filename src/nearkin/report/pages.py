@@ -18,6 +18,7 @@ from nearkin.files import check_writable, replacing
 from nearkin.model import Model
 from nearkin.model.auditing import audit_model
 from nearkin.reading import Table
+from nearkin.reading.profile import profile
 from nearkin.report.atlas import Atlas
 from nearkin.report.columns import DataFacts
 from nearkin.report.data_plots import data_figures
@@ -57,7 +58,7 @@ def write_data_report(table: Table, path: Path) -> None:
     data = DataFacts.of_table(table.values, table.layout)
     with house_style():
         figures = dict(data_figures(data))
-    doubts = [doubt.message for doubt in table.doubts]
+    doubts = profile(table).doubts
     _write(path, "table.html", figures, data=data, notes=table.notes, doubts=doubts)
 
 
