@@ -122,3 +122,9 @@ def test_a_figure_is_laid_out_and_drawn_in_one_pass():
     inline_svg(figure, "bars")
     assert len(passes) == 1
     assert figure.axes[0].get_position().x0 > 0.3
+
+
+def test_an_outlier_shows_the_cell_that_makes_it_one(page_of):
+    table = noise(80, 8)
+    table[5, "x6"] = 4321.0
+    assert '<td class="glimpse">x6: 4321 ·' in page_of(table, "y", **FIXED).partition("Outliers")[2]

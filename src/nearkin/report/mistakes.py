@@ -14,6 +14,7 @@ from nearkin.model.examples import copy_codes
 from nearkin.model.explanations import Explanation, explain_row
 from nearkin.model.summary import ClassScore
 from nearkin.report.columns import MOST_CLASSES_DRAWN
+from nearkin.report.distributions import numbers
 from nearkin.report.phrases import cell
 
 _MOST_MISTAKES = 8
@@ -53,13 +54,29 @@ def worst_mistakes(model: Model) -> Iterator[Mistake]:
         )
 
 
-def glimpse(model: Model, row_id: Any) -> str:
-    """The start of a stored row, so that a reader can tell which one an id stands for."""
+def glimpse(model: Model, row_id: Any, *, oddest: bool = False) -> str:
+    """A few cells of a stored row: the weightiest, or the `oddest`, which make it an outlier."""
     known = model._knowledge
     (row,) = known.features.filter(known.ids == row_id).iter_rows(named=True)
-    if len(names := list(model.summary.importance)[:_COLUMNS_IN_GLIMPSE]) == 1:
+    names = list(model.summary.importance)
+    if len(names) == 1:
         return cell(row[names[0]], 100)
-    return " · ".join(f"{cell(name, 30)}: {cell(row[name], 40)}" for name in names)
+    if oddest:
+        names = sorted(row, key=lambda name: -_oddness(known.features[name], row[name]))
+    shown = names[:_COLUMNS_IN_GLIMPSE]
+    return " · ".join(f"{cell(name, 30)}: {cell(row[name], 40)}" for name in shown)
+
+
+def _oddness(column: pl.Series, value: Any) -> float:
+    """Standard deviations from the mean: of the number, or else of having this value or gap."""
+    if column.dtype.is_numeric() and value is not None:
+        values = numbers(column.drop_nulls())
+        return float(abs(value - values.mean()) / (values.std() or 1.0))
+    # Where most cells differ, as texts and dates do, it is not odd to be the only one.
+    if value is not None and 2 * column.n_unique() > len(column):
+        return 0.0
+    alike = column.null_count() if value is None else (column == value).sum()
+    return float(np.sqrt(len(column) / alike - 1))
 
 
 class MixUp(NamedTuple):
