@@ -128,3 +128,8 @@ def test_an_outlier_shows_the_cell_that_makes_it_one(page_of):
     table = noise(80, 8)
     table[5, "x6"] = 4321.0
     assert '<td class="glimpse">x6: 4321 ·' in page_of(table, "y", **FIXED).partition("Outliers")[2]
+
+
+def test_labels_wrap_at_underscores(page_of):
+    page = page_of(orchard().with_columns(fruit="<b>_" + pl.col("fruit")), "fruit", **FIXED)
+    assert '<td class="label">&lt;b&gt;_<wbr>plum</td>' in page

@@ -26,7 +26,7 @@ from nearkin.report.dots import Dots
 from nearkin.report.drawing import house_style, inline_svg
 from nearkin.report.mistakes import Confusion, glimpse, worst_mistakes
 from nearkin.report.model_plots import MOST_IMPORTANT, MOST_SCATTERED, map_plot, model_plots
-from nearkin.report.phrases import cell, printable
+from nearkin.report.phrases import breakable, cell, printable
 
 logger = logging.getLogger(__name__)
 
@@ -95,6 +95,7 @@ def _templates() -> Environment:
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     templates.filters |= {
+        "breakable": breakable,
         "cell": cell,
         "counted": wording.counted,
         "describe_view": wording.describe_view,

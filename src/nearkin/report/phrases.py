@@ -6,6 +6,8 @@ from datetime import datetime, time
 from itertools import accumulate
 from typing import Any
 
+from markupsafe import Markup
+
 # Control characters and non-characters are not legal in SVG, and the marks that override the
 # direction of writing would reach past the end of a label.
 _UNPRINTABLE = re.compile(
@@ -38,6 +40,11 @@ def cell(value: Any, most: int = 240) -> str:
             return str(value.date())
     text = str(value)
     return printable(text if len(text) <= most else text[: most - 1] + "…")
+
+
+def breakable(value: Any) -> Markup:
+    """A label as HTML that may wrap after an underscore, where a browser would cut a word."""
+    return Markup("_<wbr>").join(cell(value).split("_"))
 
 
 def _width(letter: str) -> int:
