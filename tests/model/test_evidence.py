@@ -206,3 +206,10 @@ def test_the_terminal_shows_a_doubted_amount_in_full(capsys):
     shown = capsys.readouterr().out
     assert "987654" in shown
     assert "e+" not in shown
+
+
+def test_the_terminal_does_not_count_unlabelled_rows_as_audited(capsys):
+    table = orchard(60)
+    table[3, "fruit"] = None
+    show_audit(audit_table(read_table(table), Goal("fruit"), Roles(), Choices(distance="plain")))
+    assert "Audited 59 rows; left out 1 without a label" in capsys.readouterr().out

@@ -83,7 +83,9 @@ def _show_neighbor(neighbor: Neighbor, asked: dict[str, Any], prose: list[str]) 
 
 
 def show_audit(audit: Audit) -> None:
-    say(f"Audited {counted(len(audit.rows), 'row')}.")
+    skipped = audit.rows["label"].null_count()
+    left_out = f"; left out {skipped:,} without a label or of weight 0" if skipped else ""
+    say(f"Audited {counted(len(audit.rows) - skipped, 'row')}{left_out}.")
     for column in audit.leaks:
         say(f"The column {column!r} alone nearly gives the target away.", "yellow")
     _show_findings("Likely wrong labels", audit.wrong_labels, "label", "suggested", "label_doubt")
