@@ -213,3 +213,21 @@ def test_the_terminal_does_not_count_unlabelled_rows_as_audited(capsys):
     table[3, "fruit"] = None
     show_audit(audit_table(read_table(table), Goal("fruit"), Roles(), Choices(distance="plain")))
     assert "Audited 59 rows; left out 1 without a label" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("task", ["regress", "classify"])
+def test_rates_hold_for_new_rows_that_repeat_stored_features(task):
+    def rolls(n_rows, seed):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(12, size=(n_rows, 3))
+        y = X.sum(axis=1) + rng.normal(0, 3, n_rows)
+        return pl.DataFrame(X, list("abc")).with_columns(y=y if task == "regress" else y // 8)
+
+    model = nearkin.train(rolls(1500, 0), "y", task=task, distance="plain", vote="distance")
+    found = model.predict(rolls(3000, 1), coverage=0.9)
+    if task == "regress":
+        assert found["y"].is_between(found["lower"], found["upper"]).mean() > 0.87
+    else:
+        assert np.mean([y in json.loads(s) for y, s in found["y", "prediction_set"].rows()]) > 0.87
+        right = (found["y"] == found["prediction"]).mean()
+        assert found["confidence"].mean() == pytest.approx(right, abs=0.04)

@@ -23,6 +23,10 @@ _WORKED_OUT = ("suggested", "label_doubt", "isolation")
 
 
 def show_explanation(explanation: Explanation, for_classes: bool) -> None:
+    if explanation.prediction is None:
+        say(f"Row {explanation.row}: no eligible neighbour under --same or --before", "bold")
+        say()
+        return
     prediction = explanation.prediction if for_classes else figure(explanation.prediction)
     unfamiliar = " (unfamiliar: far from every stored row)" if explanation.unfamiliar else ""
     say(f"Row {explanation.row}: {prediction}{unfamiliar}", "bold")

@@ -83,6 +83,12 @@ def about_classes(examples: Examples, validation: Validation, labels: list[str])
             f"about {_RARE_CLASS} different rows, half of them among those scored. Add rows, or "
             "merge such classes."
         )
+    predicted = np.bincount(validation.outcomes.predicted, minlength=len(labels))[: len(labels)]
+    if len(missed := np.flatnonzero((predicted == 0) & (scored >= _RARE_CLASS))):
+        yield (
+            f"In validation the model never predicted {listing(labels[code] for code in missed)}. "
+            "If rare classes matter, tune for them with --objective balanced_accuracy."
+        )
 
 
 def about_new_labels(labels: list[str], target: Target) -> Iterator[str]:

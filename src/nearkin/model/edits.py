@@ -102,7 +102,7 @@ class Remove:
         )
         record = _forgetting(state, rows)
         if state.summary.split.kind != "test":
-            record = replace(record, rows=record.rows - np.searchsorted(rows, record.rows))
+            record = record.closed_up(rows)
         if record.amounts is not None:
             record = replace(record, amounts=record.amounts[kept])
         removed = known.ids.gather(rows).to_list()

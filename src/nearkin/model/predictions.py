@@ -1,16 +1,19 @@
 """The columns that `predict` adds to the user's rows."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError
+from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.uncertainty import Calibration
 from nearkin.model.predictor import Answers
+from nearkin.model.record import Record
 from nearkin.model.target import Target
 
 
@@ -51,20 +54,26 @@ class Assurance:
 
 
 def prediction_columns(
-    answers: Answers, target: Target, calibration: Calibration, asked: Assurance
+    answers: Answers, target: Target, record: Record, asked: Assurance
 ) -> pl.DataFrame:
-    values = answers.values
+    values, is_copy = answers.values, answers.remoteness == 0
+
+    def calibrated(measure: Callable[[Calibration], Any]) -> Any:
+        usual = measure(record.calibration)
+        return np.where(is_copy, measure(record.for_copies), usual) if is_copy.any() else usual
+
     columns: dict[str, object] = {"prediction": target.decode(values)}
     if target.task == "classify":
-        columns["confidence"] = calibration.confidence(values.max(axis=1))
+        columns["confidence"] = calibrated(lambda each: each.confidence(values.max(axis=1)))
     columns["unfamiliar"] = answers.unfamiliar
-    if asked.coverage and target.task == "classify":
-        columns["prediction_set"] = _sets(answers, target, calibration, asked.coverage)
-    elif asked.coverage:
-        half = calibration.half_widths(answers.spreads, asked.coverage)
+    if (coverage := asked.coverage) and target.task == "classify":
+        sizes = calibrated(lambda each: each.class_sets(values, coverage).sum(axis=1))
+        columns["prediction_set"] = _sets(values, target, sizes)
+    elif coverage:
+        half = calibrated(lambda each: each.half_widths(answers.spreads, coverage))
         columns |= {"lower": values - half, "upper": values + half}
-    if asked.max_error:
-        columns["abstain"] = values.max(axis=1) < calibration.least_share(asked.max_error)
+    if rate := asked.max_error:
+        columns["abstain"] = values.max(axis=1) < calibrated(lambda each: each.least_share(rate))
     frame = pl.DataFrame(columns)
     return frame if answers.answered.all() else _blanked(frame, pl.Series(answers.answered))
 
@@ -86,11 +95,10 @@ def beside(cells: pl.DataFrame, ours: pl.DataFrame) -> pl.DataFrame:
     return cells.hstack(ours.rename(free))
 
 
-def _sets(answers: Answers, target: Target, calibration: Calibration, coverage: float) -> pl.Series:
+def _sets(shares: Floats, target: Target, sizes: Ints) -> pl.Series:
     """Each row's set as a JSON list, the likeliest label first."""
     labels = target.labels.to_list()
-    sizes = calibration.class_sets(answers.values, coverage).sum(axis=1)
-    rankings = np.argsort(-answers.values, axis=1, kind="stable")
+    rankings = np.argsort(-shares, axis=1, kind="stable")
     sets = (
         [labels[code] for code in codes[:size]] for codes, size in zip(rankings, sizes, strict=True)
     )

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import issparse
 
-from nearkin.learn.arrays import are_classes
+from nearkin.learn.arrays import Ints, are_classes
+from nearkin.learn.scores import Outcomes
 from nearkin.model.predictor import Predictor, View
 from nearkin.model.record import Record
 from nearkin.model.target import Target
@@ -30,12 +31,16 @@ def check_sound(
 
 
 def check_record(record: Record, inputs: pl.DataFrame, target: Target) -> None:
-    outcomes = record.calibration.outcomes
+    _check_outcomes(record.calibration.outcomes, record.rows, target)
+    _check_outcomes(record.among_copies.outcomes, record.copied_rows, target)
+    _require(record.worst.schema == inputs.schema, "the worst rows have other columns")
+
+
+def _check_outcomes(outcomes: Outcomes, rows: Ints, target: Target) -> None:
     arrays = [array for array in vars(outcomes).values() if isinstance(array, np.ndarray)]
-    _require({array.shape for array in arrays} == {record.rows.shape}, "scored row counts differ")
+    _require({array.shape for array in arrays} == {rows.shape}, "scored row counts differ")
     _require(all(np.isfinite(array).all() for array in arrays), "scores are wrong")
     _require(are_classes(outcomes.truth) == (target.task == "classify"), "scores suit no task")
-    _require(record.worst.schema == inputs.schema, "the worst rows have other columns")
 
 
 def _check_view(view: View, features: pl.DataFrame, n_classes: int) -> None:

@@ -30,9 +30,8 @@ class State:
 
     def predictions(self, features: pl.DataFrame, asked: Assurance) -> pl.DataFrame:
         """The columns that `predict` adds."""
-        target, calibration = self.knowledge.target, self.record.calibration
-        batches = self.knowledge.predictor.answers(features)
-        return pl.concat(prediction_columns(each, target, calibration, asked) for each in batches)
+        target, batches = self.knowledge.target, self.knowledge.predictor.answers(features)
+        return pl.concat(prediction_columns(each, target, self.record, asked) for each in batches)
 
     def tally(self) -> dict[str, Any]:
         """For JSON: the rows stored, the edits since validation, and whether those are too many."""

@@ -91,6 +91,7 @@ class Validation:
     """Outcomes on rows that fitting never saw, with the baseline's, and each row's group.
 
     `rows` are their places among the examples, or among the test rows if that is what they are.
+    `with_copies` has the same rows' outcomes when their copies are there to vote.
     """
 
     split: Split

@@ -36,8 +36,9 @@ class Mistake:
 def worst_mistakes(model: Model) -> Iterator[Mistake]:
     known, record = model._knowledge, model._record
     outcomes, labels = record.calibration.outcomes, [each.label for each in model.summary.classes]
-    worst, tested = record.worst[known.predictor.columns], model.summary.split.kind == "test"
-    codes = copy_codes(pl.concat([worst, known.features[worst.columns]]))
+    worst, tested = record.worst[known.predictor.inputs], model.summary.split.kind == "test"
+    columns = known.predictor.columns
+    codes = copy_codes(pl.concat([worst[columns], known.features[columns]]))
     own_codes, stored_codes = np.split(codes, [len(worst)])
     firsts = np.sort(np.unique(own_codes, return_index=True)[1])
     for place in firsts[:_MOST_MISTAKES].tolist():
