@@ -54,6 +54,16 @@ class TestWineRecipe:
         assert ((predictions == truth).sum(), len(truth)) == (1073, 1300)
         assert f1_score(truth, predictions, average=None).round(2).tolist() == [0.24, 0.66, 0.89]
 
+    @pytest.mark.parametrize("engine", ["auto", "torch"])
+    def test_one_neighbour_from_tensors(self, wine, torch, engine):
+        X, Q, y, truth = wine.fifth
+        scaler, classes = StandardScaler().fit(X), np.unique(y)
+        rows, queries = (torch.tensor(np.asarray(scaler.transform(each))) for each in (X, Q))
+        model = KNeighborsClassifier(1, engine=engine).fit(
+            rows, torch.tensor(classes.searchsorted(y))
+        )
+        assert (model.predict(queries) == torch.tensor(classes.searchsorted(truth))).sum() == 1073
+
     def test_one_to_ten_neighbours(self, wine):
         split = ShuffleSplit(1, test_size=0.2, random_state=0)
         search = NeighborsSearchCV(scaled(1), {"knn__n_neighbors": range(1, 11)}, cv=split)

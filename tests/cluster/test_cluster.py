@@ -151,3 +151,11 @@ def test_a_shard_that_cannot_be_had_again_is_an_error(client, tmp_path):
     kill_a_holder(client, index)
     with pytest.raises(NearkinError, match="changed since"):
         index.search(Q, 3)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_the_index_outlasts_a_moment_with_no_workers(client):
+    index = ShardedIndex(client, X, shards=2)
+    for process in client.run(os.getpid).values():
+        os.kill(process, signal.SIGKILL)
+    assert_same(index.search(Q, 3), Index(X).search(Q, 3))

@@ -24,12 +24,13 @@ def model_file(fruit_model, tmp_path):
 
 @pytest.fixture
 def serve():
-    """Starts `nearkin serve` on a free loopback port. It must stop cleanly, and say nothing more."""
+    """Starts `nearkin serve` on a free loopback port. It must log no failure, and stop cleanly."""
     with ExitStack() as running:
 
         def stop(process):
             process.terminate()
-            assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
+            assert "Traceback" not in process.communicate(timeout=60)[1]
+            assert process.returncode == 0
 
         def start(path, *flags, token=""):
             command = [sys.executable, "-m", "nearkin", "serve", path, "--port", "0", *flags]

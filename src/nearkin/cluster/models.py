@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import cycle
 
 import polars as pl
 from distributed import Client, Future
 from joblib import parallel_config
 
-from nearkin.cluster.waiting import connect, in_order, sending_data, threads_of
+from nearkin.cluster.waiting import connect, count_threads, in_order, send, sending_data, submit
 from nearkin.model.batches import Predict
 from nearkin.model.predictions import Assurance
 from nearkin.model.state import State
@@ -21,7 +20,7 @@ _ROWS_PER_TASK = 10_000
 def fitting_on(address: str) -> Iterator[None]:
     """While in force, training's independent fits run on the cluster."""
     with connect(address, as_default=True) as client:
-        threads_of(client)
+        count_threads(client)
         with parallel_config(backend="dask", client=client), sending_data():
             yield
 
@@ -35,24 +34,19 @@ def predicting_on(address: str) -> Iterator[Predict]:
 def _predict(
     client: Client, state: State, frames: Iterable[pl.DataFrame], asked: Assurance
 ) -> Iterator[pl.DataFrame]:
-    threads = threads_of(client)
-    with sending_data():
-        resident = client.submit(lambda: state, pure=False)
-    turns = cycle(threads)
+    n_threads, model = count_threads(client), send(client, state)
 
-    def submit(features: pl.DataFrame) -> Future:
-        # A task goes to the worker that has the model unless it is told otherwise.
-        parts = [
-            client.submit(
-                partial(State.predictions, features=part, asked=asked),
-                resident,
-                workers=[next(turns)],
-                allow_other_workers=True,
-                pure=False,
-            )
-            for part in features.iter_slices(_ROWS_PER_TASK)
-        ]
-        return client.submit(pl.concat, parts, pure=False)
+    def spread(features: pl.DataFrame) -> Future:
+        # Under one name, so that Dask deals these out and takes the model to them.
+        with sending_data():
+            parts = [
+                client.submit(partial(_predict_part, part, asked), model, pure=False)
+                for part in features.iter_slices(_ROWS_PER_TASK)
+            ]
+        return submit(client, pl.concat, parts)
 
-    with sending_data():
-        yield from in_order(map(submit, frames), ahead=len(threads))
+    return in_order(map(spread, frames), ahead=2 * n_threads)
+
+
+def _predict_part(features: pl.DataFrame, asked: Assurance, state: State) -> pl.DataFrame:
+    return state.predictions(features, asked)

@@ -6,18 +6,18 @@ numbers, and any order of merging those by (distance, row number) gives the same
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle, pairwise
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from dask import delayed
 from distributed import Client, Future
 
 from nearkin.cluster.sources import source_of
-from nearkin.cluster.waiting import in_order, result_of, sending_data, threads_of
+from nearkin.cluster.waiting import count_threads, in_order, result_of, send, submit
 from nearkin.errors import NearkinError
 from nearkin.search import NeighborTable, Searchable
 from nearkin.search.kernels.arrays import Doubles, Ints
@@ -32,6 +32,7 @@ _MOST_NUMBERS_PER_BATCH = 2**20
 _MOST_QUERIES_PER_BATCH = 8192
 _BATCHES_AHEAD = 2
 _FAN_IN = 8
+_NONE = slice(0, 0)
 
 
 class ShardedIndex(Searchable):
@@ -136,80 +137,75 @@ class _Shards:
         k: int,
     ) -> Iterator[Any]:
         """Put a question to every shard for a batch at a time, and merge what they say."""
-        homes = self.client.who_has([shard.segment for shard in self.shards])
-
-        def near(shard: _Shard, *task: Any) -> Future:
-            # Left to itself, the scheduler would carry a shard to whichever worker is idle.
-            workers = homes.get(shard.segment.key) or None
-            with sending_data():
-                return self.client.submit(
-                    *task, workers=workers, allow_other_workers=bool(workers), pure=False
-                )
+        client, is_self_search = self.client, queries is None
 
         def answer(batch: _Batch) -> Future:
+            side = sieve.for_rows(_NONE).for_queries(batch.span)
             asked = _Asked(
-                sieve.for_rows(_NONE).for_queries(batch.span), queries is None, batch.span
+                question, reach(batch.span), side, batch.span if is_self_search else None
             )
-            task = partial(_ask, question, asked, reach(batch.span))
             found = [
-                near(shard, task, shard.segment, batch.queries, stored)
-                for shard, stored in zip(self.shards, stored_sides, strict=True)
+                submit(client, asked.of, shard.segment, batch.queries, stored_side)
+                for shard, stored_side in zip(self.shards, stored_sides, strict=True)
             ]
             while len(found) > 1:
                 groups = (found[at : at + _FAN_IN] for at in range(0, len(found), _FAN_IN))
-                found = [self.client.submit(merge, group, pure=False) for group in groups]
+                found = [submit(client, merge, group) for group in groups]
             return found[0]
 
         # The stored rows' side of the filters goes out once, and not with every batch.
         stored_sides = [
-            None if sieve.is_open else near(s, _holding(sieve.for_queries(_NONE).for_rows(s.rows)))
-            for s in self.shards
+            None if sieve.is_open else send(client, sieve.for_queries(_NONE).for_rows(shard.rows))
+            for shard in self.shards
         ]
         size = max(1, min(_MOST_QUERIES_PER_BATCH, _MOST_NUMBERS_PER_BATCH // (self.width + k)))
-        return in_order(map(answer, self._batches(queries, size, near)), _BATCHES_AHEAD)
+        return in_order(map(answer, self._batches(queries, size)), _BATCHES_AHEAD)
 
-    def _batches(
-        self, queries: Matrix | None, size: int, near: Callable[..., Future]
-    ) -> Iterator[_Batch]:
+    def _batches(self, queries: Matrix | None, size: int) -> Iterator[_Batch]:
         if queries is None:
-            for shard in self.shards:
-                for span in _spans(shard.rows, size):
-                    yield _Batch(span, near(shard, partial(_own_rows, span), shard.segment))
+            for rows, segment in self.shards:
+                for span in _spans(rows, size):
+                    yield _Batch(span, submit(self.client, partial(_own_rows, span), segment))
             return
         for span in _spans(slice(0, len(queries)), size):
-            batch = _holding(Matrix(queries.array[span], queries.magnitude))
-            with sending_data():
-                future = self.client.submit(batch, pure=False)
-            yield _Batch(span, future)
+            yield _Batch(span, send(self.client, Matrix(queries.array[span], queries.magnitude)))
 
 
-_NONE = slice(0, 0)
+@dataclass(frozen=True)
+class _Asked:
+    """A question with its k or radii, and the queries' side of the filters."""
 
+    question: Callable[..., Any]
+    reach: int | Doubles
+    side: Sieve
+    own_rows: slice | None
+    """In a self-search, the numbers of the rows that ask."""
 
-class _Asked(NamedTuple):
-    """The queries' side of the filters, and whether the queries are these stored rows."""
-
-    sieve: Sieve
-    are_stored: bool
-    span: slice
+    def of(self, segment: Segment, queries: Matrix, stored_side: Sieve | None) -> Any:
+        # Copies, since an array that came over the network may be read-only.
+        stored, asked, reach = deepcopy((stored_side or OPEN_SIEVE, self.side, self.reach))
+        pairs = zip(stored[1:], asked[1:], strict=True)
+        sieve = Sieve(stored.allowed, *(Tags(rows.stored, ask.queries) for rows, ask in pairs))
+        if self.own_rows and not len(sieve.groups.stored):
+            numbers = np.arange(self.own_rows.start, self.own_rows.stop, dtype=np.int64)
+            sieve = sieve._replace(groups=Tags(segment.all_numbers(), numbers))
+        return self.question(segment, queries, sieve, reach)
 
 
 def _build(client: Client, given: Any, recipe: Recipe, n_shards: int | None) -> _Shards:
-    threads = threads_of(client)
+    n_threads = count_threads(client)
     (n_rows, width), n_bytes, span = source_of(client, given, allow_nan=recipe.metric.takes_nan)
     if not (n_rows and width):
         raise NearkinError("X has no rows or no columns, so there is nothing to search.")
-    n_shards = n_shards or len(threads) * -(-n_bytes // (len(threads) * _MOST_BYTES_PER_SHARD))
+    n_shards = n_shards or n_threads * -(-n_bytes // (n_threads * _MOST_BYTES_PER_SHARD))
     # With more shards than rows, the empty ones need no task.
     n_shards = min(max(1, n_shards), n_rows)
     edges = [n_rows * number // n_shards for number in range(n_shards + 1)]
-    shards = []
-    for (start, stop), worker in zip(pairwise(edges), cycle(threads), strict=False):
-        task = delayed(partial(_index, recipe, start, stop))(span(start, stop))
-        with sending_data():
-            future = client.compute(task, workers=[worker], allow_other_workers=True)
-        shards.append(_Shard(slice(start, stop), future))
-    for ready in [client.submit(len, shard.segment, pure=False) for shard in shards]:
+    shards = [
+        _Shard(slice(*ends), submit(client, partial(_index, recipe, *ends), span(*ends)))
+        for ends in pairwise(edges)
+    ]
+    for ready in [submit(client, len, shard.segment) for shard in shards]:
         result_of(ready)
     return _Shards(client, recipe, width, n_rows, shards)
 
@@ -218,12 +214,8 @@ def _spans(rows: slice, size: int) -> Iterator[slice]:
     return (slice(at, min(at + size, rows.stop)) for at in range(rows.start, rows.stop, size))
 
 
-def _holding(value: Any) -> Callable[[], Any]:
-    """A task that gives back the value, which Dask would otherwise search for futures."""
-    return lambda: value
-
-
-def _index(recipe: Recipe, start: int, stop: int, rows: Array) -> Segment:
+def _index(recipe: Recipe, start: int, stop: int, rows: Any) -> Segment:
+    rows = rows() if callable(rows) else rows
     try:
         return Segment.of(rows, recipe, start)
     except NearkinError as error:
@@ -234,22 +226,3 @@ def _own_rows(span: slice, segment: Segment) -> Matrix:
     assert isinstance(segment.numbers, slice)
     first, stored = segment.numbers.start, segment.stored
     return Matrix(stored.array[span.start - first : span.stop - first].copy(), stored.magnitude)
-
-
-def _ask(
-    question: Callable[..., Any],
-    asked: _Asked,
-    reach: Any,
-    segment: Segment,
-    queries: Matrix,
-    stored: Sieve | None,
-) -> Any:
-    stored = stored or OPEN_SIEVE
-    # Copies, since an array that came over the network may be read-only.
-    pairs = zip(stored[1:], asked.sieve[1:], strict=True)
-    rules = (Tags(ours.stored.copy(), theirs.queries.copy()) for ours, theirs in pairs)
-    sieve = Sieve(stored.allowed.copy(), *rules)
-    if asked.are_stored and not len(sieve.groups.stored):
-        numbers = np.arange(asked.span.start, asked.span.stop, dtype=np.int64)
-        sieve = sieve._replace(groups=Tags(segment.all_numbers(), numbers))
-    return question(segment, queries, sieve, np.array(reach) if np.ndim(reach) else reach)

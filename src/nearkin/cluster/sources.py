@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from dask import delayed, is_dask_collection
+from dask import is_dask_collection
 from distributed import Client
 
 from nearkin.cluster.waiting import result_of
@@ -26,7 +26,7 @@ class Source(NamedTuple):
     shape: tuple[int, int]
     n_bytes: int
     span: Callable[[int, int], Any]
-    """The rows from a start to a stop, as an array or as something that Dask makes one from."""
+    """The rows from a start to a stop, as an array, its future, or a function that reads it."""
 
 
 def source_of(client: Client, given: Any, *, allow_nan: bool) -> Source:
@@ -34,19 +34,19 @@ def source_of(client: Client, given: Any, *, allow_nan: bool) -> Source:
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         return _files(client, [os.fspath(path) for path in paths])
     if is_dask_collection(given):
-        return _dask_array(given)
+        return _dask_array(client, given)
     array = query_matrix(given, allow_nan=allow_nan, name="X").array
     n_bytes = array.nbytes if isinstance(array, np.ndarray) else 2 * array.data.nbytes
     return Source(array.shape, n_bytes, lambda start, stop: array[start:stop].copy())
 
 
-def _dask_array(given: Any) -> Source:
+def _dask_array(client: Client, given: Any) -> Source:
     array = given.to_dask_array() if hasattr(given, "to_dask_array") else given
     if getattr(array, "ndim", None) != 2:
         raise NearkinError("X must be a Dask array of two dimensions, rows by columns.")
     if np.isnan(array.shape).any():
         array = array.copy().compute_chunk_sizes()
-    return Source(array.shape, array.nbytes, lambda start, stop: array[start:stop])
+    return Source(array.shape, array.nbytes, lambda start, stop: client.compute(array[start:stop]))
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _span_of(files: Sequence[_File], start: int, stop: int) -> Any:
         for file, first in zip(files, firsts, strict=False)
         if max(start, first) < min(stop, first + file.n_rows)
     ]
-    return delayed(_joined)(parts)
+    return partial(_joined, parts)
 
 
 def _joined(parts: list[Callable[[], Array]]) -> Array:

@@ -1,9 +1,10 @@
 """Reaching a cluster and waiting on it. A failure is a message, and never a partial answer."""
 
 import time
+import uuid
 import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
@@ -28,15 +29,29 @@ def connect(address: str, *, as_default: bool = False) -> Client:
         ) from error
 
 
-def threads_of(client: Client) -> list[str]:
-    """A worker's address for each thread in the cluster, taking the workers in turn."""
+def submit(client: Client, task: Callable[..., Any], *arguments: Any) -> Future:
+    """Run a task where its largest argument is.
+
+    Dask sends a crowd of tasks of one name to any idle worker, with their arguments after them, so
+    each gets a name of its own. Naming a worker instead would leave the task waiting for ever, if
+    the cluster were once to have no workers.
+    """
+    with sending_data():
+        return client.submit(task, *arguments, key=(f"nearkin-{uuid.uuid4().hex}", 0))
+
+
+def send(client: Client, value: Any) -> Future:
+    return submit(client, lambda: value)
+
+
+def count_threads(client: Client) -> int:
+    """The cluster's threads, once it has any."""
     deadline = time.monotonic() + _SECONDS_WITHOUT_WORKERS
     while not (counts := client.nthreads()):
         if time.monotonic() > deadline:
             raise NearkinError("The cluster has no workers. Start some with `dask worker ADDRESS`.")
         time.sleep(_SECONDS_BETWEEN_LOOKS / 10)
-    turns = range(max(counts.values()))
-    return [address for turn in turns for address in sorted(counts) if turn < counts[address]]
+    return sum(counts.values())
 
 
 def result_of(future: Future) -> Any:
@@ -46,7 +61,7 @@ def result_of(future: Future) -> Any:
         except TimeoutError:
             if future.status == "error":  # It was the task's own.
                 raise
-            threads_of(future.client)
+            count_threads(future.client)
         except KilledWorker as error:
             raise NearkinError(
                 "Workers died again and again on one task, most likely for want of memory. "
