@@ -8,13 +8,15 @@ from scipy.sparse import issparse
 
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, are_classes
 from nearkin.learn.scores import Outcomes
-from nearkin.search import Index
+from nearkin.search import Filters, Index, up_to
 
 LIKELY_WRONG = 0.85
 """The doubt at which another class leads by 70% of the vote, or an error is 5 times the usual."""
 
 # The third neighbour, so that two odd rows cannot vouch for each other.
 _NEIGHBORS = 3
+# Enough that a few rows with the same wrong label cannot vouch for each other.
+_CLASSMATES = 5
 _NEAR_COPY = 0.1
 _NEAR_COPIES_BY_CHANCE = 0.0003
 
@@ -28,6 +30,20 @@ def label_doubts(outcomes: Outcomes) -> Floats:
     usual = (outcomes.spread + errors.mean()) / 2
     pivot = 5 * usual * (1 - LIKELY_WRONG) / LIKELY_WRONG
     return np.divide(errors, errors + pivot, out=np.zeros_like(errors), where=errors > 0)
+
+
+def estrangement(index: Index, classes: Ints, queries: Matrix, labels: Ints) -> Floats:
+    """From 0 to 1: the distance to a row's own class, over that plus the distance to the others.
+
+    Most wrong labels get no vote at all, and so do many hard rows. This tells the two apart, as a
+    hard row's own class is only a little farther off.
+    """
+    pair, k = (classes, labels), min(_CLASSMATES, len(index))
+    own, others = (up_to(index, queries, k, f)[0] for f in (Filters(same=pair), Filters(pair)))
+    compared = np.isfinite(own) & np.isfinite(others)
+    near, far = (np.sum(each, axis=1, where=compared) for each in (own, others))
+    undecided = np.where(compared[:, 0], 0.5, np.isinf(own[:, 0]))
+    return np.divide(near, near + far, out=undecided, where=near + far > 0)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from nearkin.encode.frame import FrameEncoder
-from nearkin.learn.arrays import Ints
-from nearkin.learn.audit import LIKELY_WRONG, Surroundings, label_doubts
+from nearkin.learn.arrays import Floats, Ints
+from nearkin.learn.audit import LIKELY_WRONG, Surroundings, estrangement, label_doubts
 from nearkin.learn.scores import Outcomes
 from nearkin.learn.splits import Fold, grouped_folds
 from nearkin.model.cautions import leaking_columns
@@ -18,6 +18,7 @@ from nearkin.model.exams import run_fits
 from nearkin.model.fitting import fit
 from nearkin.model.model import Model
 from nearkin.model.options import Choices, Goal, Roles
+from nearkin.model.predictor import Predictor
 from nearkin.model.target import Target
 from nearkin.model.training import check_learnable
 from nearkin.model.validation import splittable_groups
@@ -31,9 +32,9 @@ _MOST_ROWS_IN_REPORT = 50_000
 class Audit:
     """`rows` has a line for each row that was looked at, and the properties rank the findings.
 
-    Its columns are `id`, `label`, `label_doubt`, `suggested`, `duplicate_of` (an earlier row),
-    `exact_copy`, `clashes` (a copy has another label), `outlier` and `isolation`. A row that no
-    vote judged has no doubt.
+    Its columns are `id`, `label`, `label_doubt`, `likely_wrong`, `suggested`, `duplicate_of` (an
+    earlier row), `exact_copy`, `clashes` (a copy has another label), `outlier` and `isolation`. A
+    row that no vote judged has no doubt.
     """
 
     rows: pl.DataFrame
@@ -41,7 +42,7 @@ class Audit:
 
     @property
     def wrong_labels(self) -> pl.DataFrame:
-        likely = self.rows.filter(pl.col("label_doubt") >= LIKELY_WRONG)
+        likely = self.rows.filter("likely_wrong")
         return likely.sort("label_doubt", descending=True, maintain_order=True)
 
     @property
@@ -80,13 +81,18 @@ def audit_table(table: Table, goal: Goal, roles: Roles, choices: Choices) -> Aud
         splittable_groups(examples, choices), examples.targets, _FOLDS, choices.seed
     )
 
-    def judge(fold: Fold) -> Outcomes:
-        predictor = fit(examples.take(fold.train), choices).predictor
-        return predictor.outcomes(examples.features[fold.test], examples.targets[fold.test])
+    def judge(fold: Fold) -> tuple[Outcomes, Floats]:
+        predictor, unseen = (
+            fit(examples.take(fold.train), choices).predictor,
+            examples.take(fold.test),
+        )
+        return predictor.outcomes(unseen.features, unseen.targets), _estrangement(predictor, unseen)
 
-    outcomes = Outcomes.joined(run_fits([partial(judge, fold) for fold in folds]))
-    judged = np.concatenate([fold.test for fold in folds])
-    audit = _audit(examples, intake.ids, target, intake.ids.gather(judged), outcomes)
+    parts, apart = zip(*run_fits([partial(judge, fold) for fold in folds]), strict=True)
+    outcomes = Outcomes.joined(parts)
+    doubts = np.concatenate(apart) if examples.n_classes else label_doubts(outcomes)
+    judged = intake.ids.gather(np.concatenate([fold.test for fold in folds]))
+    audit = _audit(examples, intake.ids, target, judged, outcomes, doubts)
     everyone = row_ids(table, roles.id_column, np.arange(len(table.values))).to_frame("id")
     return Audit(everyone.join(audit.rows, on="id", how="left", maintain_order="left"), audit.leaks)
 
@@ -105,12 +111,31 @@ def audit_model(model: Model) -> Audit:
     return _audit(examples, known.ids.gather(rows), known.target, judged, outcomes)
 
 
+def _estrangement(predictor: Predictor, unseen: Examples) -> Floats:
+    total, classes = np.zeros(len(unseen)), predictor.electorate.targets
+    for view in predictor.views if unseen.n_classes else ():
+        points = view.space.points(unseen.features)
+        total += view.part * estrangement(view.index, classes, points, unseen.targets)
+    return total
+
+
 def _audit(
-    examples: Examples, ids: pl.Series, target: Target, judged: pl.Series, outcomes: Outcomes
+    examples: Examples,
+    ids: pl.Series,
+    target: Target,
+    judged: pl.Series,
+    outcomes: Outcomes,
+    doubts: Floats | None = None,
 ) -> Audit:
-    doubts = label_doubts(outcomes) if len(judged) else np.zeros(0)
+    """The vote says which labels are likely wrong, and ranks them too unless given `doubts`."""
+    by_vote = label_doubts(outcomes) if len(judged) else np.zeros(0)
     verdicts = pl.DataFrame(
-        {"id": judged, "label_doubt": doubts, "suggested": target.named(outcomes.predicted)}
+        {
+            "id": judged,
+            "label_doubt": by_vote if doubts is None else doubts,
+            "likely_wrong": by_vote >= LIKELY_WRONG,
+            "suggested": target.named(outcomes.predicted),
+        }
     )
     rows = pl.DataFrame({"id": ids, "label": target.named(examples.targets)})
     rows = rows.join(verdicts, on="id", how="left", maintain_order="left")
