@@ -1,11 +1,17 @@
 """Categories: one column for each level."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
+
+from nearkin.learn.arrays import Ints
+
+# A call into polars takes as long for one value as for hundreds, so a few are recalled instead.
+_FEW_VALUES, _MOST_SPELLINGS = 32, 10_000
 
 
 @dataclass(frozen=True)
@@ -34,10 +40,29 @@ class CategoryEncoder:
         return replace(self, levels=pl.concat([self.levels, new])) if len(new) else self
 
     def transform(self, values: pl.Series) -> csr_array:
-        codes = level_names(values).cast(pl.Enum(self.levels), strict=False).to_physical()
-        offsets = np.concatenate([[0], np.cumsum(codes.is_not_null().to_numpy())])
-        known = codes.drop_nulls().cast(pl.Int64).to_numpy()
+        codes = self.codes(values)
+        is_known = codes < self.width
+        offsets, known = np.concatenate([[0], np.cumsum(is_known)]), codes[is_known]
         return csr_array((np.ones(len(known)), known, offsets), shape=(len(values), self.width))
+
+    def codes(self, values: pl.Series) -> Ints:
+        """Each value's column, or the width for a level that has none."""
+        few = values.to_list() if len(values) <= _FEW_VALUES else []
+        if few and all(value in self._spellings for value in few):
+            return np.array([self._spellings[value] for value in few], np.int64)
+        found = level_names(values).cast(self._enum, strict=False).to_physical()
+        codes = found.cast(pl.Int64).fill_null(self.width).to_numpy()
+        if len(self._spellings) < _MOST_SPELLINGS:
+            self._spellings.update(zip(few, codes.tolist(), strict=False))
+        return codes
+
+    @cached_property
+    def _enum(self) -> pl.Enum:
+        return pl.Enum(self.levels)
+
+    @cached_property
+    def _spellings(self) -> dict[object, int]:
+        return {}
 
 
 def level_names(values: pl.Series) -> pl.Series:

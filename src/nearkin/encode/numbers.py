@@ -49,18 +49,21 @@ class NumberEncoder:
         return 1 + self.marks_gaps
 
     def transform(self, values: pl.Series) -> Floats:
-        gaps = [values.is_null().to_numpy()] if self.marks_gaps else []
-        return np.column_stack([np.clip(self._standard(values), self.lowest, self.highest), *gaps])
+        drawn_in = np.minimum(np.maximum(self._standard(values), self.lowest), self.highest)
+        if not self.marks_gaps:
+            return drawn_in[:, None]
+        return np.column_stack([drawn_in, values.is_null().to_numpy()])
 
     def are_extreme(self, values: pl.Series) -> Bools:
         standard = self._standard(values)
         return ((standard < self.lowest) | (standard > self.highest)) & (self.lowest < self.highest)
 
     def _standard(self, values: pl.Series) -> Floats:
+        numbers = values.to_numpy().astype(np.float64, copy=False)
+        if values.has_nulls():
+            numbers = np.where(np.isnan(numbers), self.mean, numbers)
         with np.errstate(over="ignore"):
-            return (
-                values.cast(pl.Float64).fill_null(self.mean).to_numpy() - self.mean
-            ) / self.scale
+            return (numbers - self.mean) / self.scale
 
 
 def _without_extremes(ordered: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.encode.categories import level_names
+from nearkin.encode.categories import CategoryEncoder
 from nearkin.encode.dates import to_seconds
 from nearkin.learn.arrays import Bools, Floats, Ints
 from nearkin.learn.neighbors import have_neighbors
@@ -46,7 +46,7 @@ class Scope:
     def filters(self, queries: pl.DataFrame, others: Filters = NO_FILTERS) -> Filters:
         """The filters for these queries, added to any others."""
         if self.same is not None:
-            others = others._replace(same=(self._keys, self._coded(queries[self.same.name])))
+            others = others._replace(same=(self._keys, self._coder.codes(queries[self.same.name])))
         if self.before is not None:
             asked = as_times(queries[self.before.name]).to_numpy()
             others = others._replace(before=(self._times, asked))
@@ -57,18 +57,13 @@ class Scope:
             return np.ones(len(queries), np.bool_)
         return have_neighbors(self.filters(queries), len(self.series[0]), len(queries))
 
-    def _coded(self, values: pl.Series) -> Ints:
-        """A code for each stored key, and one more for all others."""
-        codes = level_names(values).cast(self._levels, strict=False).to_physical()
-        return codes.cast(pl.Int64).fill_null(len(self._levels.categories)).to_numpy()
-
     @cached_property
-    def _levels(self) -> pl.Enum:
-        return pl.Enum(level_names(self.series[0]).unique())
+    def _coder(self) -> CategoryEncoder:
+        return CategoryEncoder.fit(self.series[0])
 
     @cached_property
     def _keys(self) -> Ints:
-        return self._coded(self.series[0])
+        return self._coder.codes(self.series[0])
 
     @cached_property
     def _times(self) -> Floats:

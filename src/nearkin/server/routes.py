@@ -25,7 +25,7 @@ from nearkin.server import schemas
 from nearkin.server.access import Access
 from nearkin.server.keeper import Keeper, UnsavedError
 from nearkin.server.queueing import Queue
-from nearkin.server.rows import Question, predict_together, read_rows
+from nearkin.server.rows import Question, predict_together, read_features, read_rows
 
 _MOST_CHOICES = 50
 _EDITS = ("/add", "/remove", "/relabel")
@@ -57,7 +57,7 @@ def routes_for(keeper: Keeper, access: Access) -> FastAPI:
     def explain(body: shapes.explain = Body()) -> Response:
         """For each row, the stored rows that voted."""
         known = keeper.state.knowledge
-        features = known.features_of(read_rows(known, body["rows"], known.predictor.inputs))
+        features = read_features(known, body["rows"])
         return _json({"rows": list(explain_rows(known, features, None))})
 
     @app.get("/health")

@@ -3,19 +3,23 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.model.cautions import NO_PREDICTION, about_unanswered
+from nearkin.model.examples import feature_frame
 from nearkin.model.knowledge import Knowledge
 from nearkin.model.predictions import Assurance
 from nearkin.model.state import State
-from nearkin.reading import Table, read_table
+from nearkin.reading import ColumnFormat, Table, read_table
+from nearkin.reading.columns.categories import read_levels
 
 Row: TypeAlias = dict[str, str | float | None]
 
+_MOST_LEVELS_TO_RECALL, _LONGEST_LEVEL = 1000, 100
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d\d:\d\d:\d\d")
 
 
@@ -36,6 +40,42 @@ def read_rows(known: Knowledge, rows: Sequence[Row], required: Sequence[str]) ->
     return table
 
 
+def read_features(known: Knowledge, rows: Sequence[Row]) -> pl.DataFrame:
+    """The values that `read_rows` gives, for a prediction.
+
+    Reading takes longer than searching, so two kinds of cell skip it: a number that is one already,
+    and a category that has been read before.
+    """
+    inputs, columns, unread = set(known.predictor.inputs), {}, []
+    for column in (each for each in known.layout.columns if each.name in inputs):
+        cells = [row[column.name] for row in rows]
+        if column.kind == "number" and not (column.missing or str in map(type, cells)):
+            columns[column.name] = pl.Series(cells, dtype=pl.Float64)
+        elif column.kind == "category":
+            columns[column.name] = pl.Series(_levels(column, cells), dtype=pl.String)
+        else:
+            unread.append(column.name)
+    if unread:
+        table = read_rows(known, [{name: row[name] for name in unread} for row in rows], unread)
+        columns |= feature_frame(table, unread).to_dict()
+    return pl.DataFrame(columns)
+
+
+def _levels(column: ColumnFormat, cells: list[Any]) -> list[str | None]:
+    seen = _levels_seen(column)
+    if new := list(set(cells) - seen.keys()):
+        fresh = dict(zip(new, read_levels(pl.Series(new, dtype=pl.String), column), strict=True))
+        if len(seen) < _MOST_LEVELS_TO_RECALL:
+            seen.update(each for each in fresh.items() if len(each[0] or "") <= _LONGEST_LEVEL)
+        return [fresh[cell] if cell in fresh else seen[cell] for cell in cells]
+    return [seen[cell] for cell in cells]
+
+
+@lru_cache(maxsize=1024)
+def _levels_seen(column: ColumnFormat) -> dict[str | None, str | None]:
+    return {}
+
+
 def predict_together(questions: list[Question]) -> list[dict[str, Any] | Exception]:
     """Each question's answer, the same as if it had come alone."""
     crowds: dict[object, list[int]] = {}
@@ -53,7 +93,7 @@ def _answers(crowd: list[Question]) -> list[dict[str, Any] | Exception]:
     known, rows = state.knowledge, [row for question in crowd for row in question.rows]
     try:
         caveats = list(state.caveats(asked))
-        features = known.features_of(read_rows(known, rows, known.predictor.inputs))
+        features = read_features(known, rows)
         found = iter(state.predictions(features, asked).to_dicts())
     except NearkinError as error:
         return [error] if len(crowd) == 1 else [_answers([each])[0] for each in crowd]

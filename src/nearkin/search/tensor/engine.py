@@ -32,8 +32,8 @@ from nearkin.search.threads import Workload, run_batches
 
 _RUN = 32
 # The CPU's were set with benchmarks/tensors.py. An accelerator's are a guess, and not measured.
-_SCORES_AT_ONCE = {"cpu": 2**21, "accelerator": 2**27}
-_QUERIES_AT_ONCE = {"cpu": 512, "accelerator": 4096}
+_SCORES_AT_ONCE = {"cpu": 2**20, "accelerator": 2**27}
+_QUERIES_AT_ONCE = {"cpu": 2048, "accelerator": 4096}
 
 
 class TensorEngine(Engine):
@@ -121,6 +121,7 @@ class _Sweep:
     ) -> None:
         self._step, self._device, self._batch, self._limits = step, device, batch, lists.limits
         self._probes = torch.from_numpy(probes)
+        self._room: torch.Tensor | None = None
         self._least = torch.full((len(probes), lists.rows.shape[1]), math.inf, dtype=torch.float32)
 
     def runs_in(self, lines: torch.Tensor, first: int) -> tuple[Ints, Ints, Singles]:
@@ -130,10 +131,13 @@ class _Sweep:
             self._strike_out(scores, self._batch.sieve.for_rows(slice(first, first + len(lines))))
         by_run = scores.view(-1, _RUN, scores.shape[1])
         lowest, least = by_run.amin(dim=1), self._least.to(self._device)
-        if k := least.shape[1]:
+        near = lowest <= self._sent(self._limits)
+        # The shortlists tighten the limits too, which is enough once few runs get through.
+        if (k := least.shape[1]) and near.count_nonzero() > 2 * len(self._limits):
             least = torch.cat([least, lowest.T], dim=1).topk(k, largest=False, sorted=False).values
             lower_limits(self._batch.margins, least.amax(dim=1).cpu().numpy(), self._limits)
-        runs, queries = (lowest <= self._sent(self._limits)).nonzero().T
+            near = lowest <= self._sent(self._limits)
+        runs, queries = near.nonzero().T
         found = queries.contiguous(), first + runs * _RUN, by_run[runs, :, queries].contiguous()
         asking, first_rows, run_scores = (each.cpu().numpy() for each in found)
         self._least = least
@@ -144,8 +148,13 @@ class _Sweep:
         self._probes = probes = self._probes.to(self._device)
         if self._step != ADD_PRODUCT:
             return torch.cdist(lines, probes, p=1 if self._step == ADD_GAP else math.inf)
-        dtype = product_dtype(self._device)
-        return (lines.to(dtype) @ probes.to(dtype).T).float()
+        if (dtype := product_dtype(self._device)) != torch.float32:
+            return (lines.to(dtype) @ probes.to(dtype).T).float()
+        # Fresh memory for each block would cost the CPU as much as a narrow product does.
+        if self._room is None or len(self._room) != len(lines):
+            self._room = None
+            self._room = probes.new_empty(len(lines), len(probes))
+        return torch.mm(lines, probes.T, out=self._room)
 
     def _strike_out(self, scores: torch.Tensor, sieve: Sieve) -> None:
         def strike(barred: torch.Tensor) -> None:
