@@ -159,12 +159,15 @@ def test_a_removed_rows_values_leave_the_file(tmp_path):
 
 
 @pytest.mark.parametrize("target", ["fruit", "price"])
-def test_a_model_outlives_all_the_rows_that_it_was_scored_on(target, tmp_path):
+@pytest.mark.parametrize("n_new", [1, 30])
+def test_a_model_outlives_all_the_rows_that_it_was_scored_on(target, n_new, tmp_path):
     model = nearkin.train(FRUIT[:60], target, **FIXED)
-    model.add(FRUIT[60:90])
+    model.add(FRUIT[60 : 60 + n_new])
     model.remove(range(60))
     with pytest.warns(UserWarning, match="Only 0 rows were there to calibrate on"):
         assert len(reloaded(model, tmp_path).predict(FRUIT, coverage=0.9)) == 200
+    model.report(tmp_path / "report.html")
+    assert "made no mistake" not in (tmp_path / "report.html").read_text()
 
 
 def test_retraining_is_advised_after_a_tenth(model, tmp_path):

@@ -74,7 +74,8 @@ def lay_out(points: Matrix, metric: str) -> Floats:
     from openTSNE import TSNE
     from openTSNE.affinity import PrecomputedAffinities
 
-    n_rows = points.shape[0]
+    if (n_rows := points.shape[0]) == 1:
+        return np.full((1, 2), 0.5)
     _, neighbors = Index(points, metric).search(None, int(np.clip(n_rows // 4, 1, _NEIGHBORS)))
     # One thread: with a second, a busy machine takes twice as long over the same map.
     tsne = TSNE(

@@ -40,9 +40,12 @@ def model_plots(model: Model) -> Iterator[tuple[str, Figure]]:
         yield "score against k", _score_against_k(summary)
     if summary.classes:
         yield "confusion", _confusion(Confusion.of(summary.classes))
-        yield "calibration", _calibration(calibration)
-    else:
-        yield "predicted against actual", _predicted(calibration.outcomes, summary.target)
+    # An edit drops the outcomes of the rows that it touches, and may leave none.
+    if len(calibration.outcomes.truth):
+        if summary.classes:
+            yield "calibration", _calibration(calibration)
+        else:
+            yield "predicted against actual", _predicted(calibration.outcomes, summary.target)
     if len(summary.importance) > 1:
         names = list(summary.importance)[:MOST_IMPORTANT]
         parts = [summary.importance[name] for name in names]
