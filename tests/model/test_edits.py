@@ -7,6 +7,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -119,11 +120,29 @@ def test_documents_go_by_their_paths(tmp_path):
     assert model.predict(tmp_path / "new")["prediction"].to_list() == ["other"]
 
 
+@pytest.mark.parametrize(
+    ("classes", "given", "expected"),
+    [
+        ([0, 1], 7.0, [0, 1, 7]),
+        ([0, 1], "7.0", [0, 1, 7]),
+        ([0, 1], "07", ["0", "1", "07"]),
+        ([False, True], 1, [False, True]),
+        ([0.5, 1.5], "nan", ["0.5", "1.5", "nan"]),
+    ],
+)
+def test_classes_keep_their_type_while_they_can(classes, given, expected):
+    model = nearkin.train(FRUIT[["weight"]].with_columns(y=pl.Series(classes * 100)), "y", **FIXED)
+    model.relabel(np.array([3.0]), given)
+    assert repr(model._knowledge.target.labels.to_list()) == repr(expected)
+
+
 def test_bins_take_a_name_or_a_number():
     model = nearkin.train(FRUIT, "price", bins=[1.2, 9], labels="low,high,silly", **FIXED)
     for label, expected in (("Silly", "silly"), (0.3, "low")):
         model.relabel([0, 1], label)
         assert model.predict(FRUIT[:2])["prediction"].to_list() == [expected] * 2
+    with pytest.raises(NearkinError, match="'low' in column 'price' is not a number"):
+        model.add([KIWI | {"price": "low", "fruit": "plum"}])
 
 
 @pytest.mark.parametrize(
@@ -136,6 +155,11 @@ def test_bins_take_a_name_or_a_number():
         ("relabel", [[1, 2, 3], ["a", "b"]], "2 labels for 3 ids"),
         ("relabel", [[1, 1], ["a", "b"]], "two labels"),
         ("relabel", [1, None], "label is empty"),
+        ("relabel", [1, pd.NA], "label is empty"),
+        ("relabel", [[1], [["a", "b"]]], "not a list"),
+        ("relabel", [{1: "pear"}, "plum"], "not a dict"),
+        ("relabel", [1, "\udc80"], "not valid Unicode"),
+        ("remove", [b"12"], "not a bytes"),
     ],
 )
 def test_a_refused_edit_changes_nothing(model, edit, arguments, message):

@@ -1,6 +1,7 @@
 """The three edits. Each makes a new state from an old one, or raises and changes nothing."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -49,8 +50,10 @@ class Add:
         labels = table.values[known.target.column]
         weights = row_weights(table, register.weight_column, labels.is_not_null().to_numpy())
         if not len(rows := np.flatnonzero(weights)):
+            weighty = " and a weight above 0" * (register.weight_column is not None)
+            strays = "".join(f" {d.message}" for d in table.doubts if d.column == labels.name)
             raise NearkinError(
-                f"No row has a value in {labels.name!r} and a weight above 0, so none was added."
+                f"No row has a value in {labels.name!r}{weighty}, so none was added.{strays}"
             )
         ids, labels = _new_ids(known, table, rows), labels.gather(rows)
         targets, names = known.target.encode(labels)
@@ -153,9 +156,23 @@ Edit: TypeAlias = Add | Remove | Relabel
 
 def one_or_many(given: Any) -> list[Any]:
     values = given.tolist() if isinstance(given, np.ndarray) else given
-    return (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
+    is_many = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
+    return list(values) if is_many else [values]
+
+
+def spelled(value: Any) -> str:
+    """An id or a label as a cell would hold it: 7, 7.0 and "7" are one, and a gap is empty."""
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        raise NearkinError(
+            f"An id or a label is a string or a number, not a {type(value).__name__}. "
+            "Give one, or a flat list of them."
+        )
+    if value is None or not isinstance(is_itself := value == value, bool | np.bool_):
+        return ""  # pandas' NA is neither equal nor unequal to itself.
+    text = str(value).strip() if is_itself else ""
+    if re.search("[\ud800-\udfff]", text):
+        raise NearkinError(f"{text!r} is not valid Unicode. Check how it was encoded.")
+    return text.removesuffix(".0") if isinstance(value, float | np.floating) else text
 
 
 def _counted(old: State, known: Knowledge, record: Record, **rows: int) -> State:
@@ -173,8 +190,8 @@ def _forgetting(state: State, rows: Ints) -> Record:
 
 
 def _rows_of(known: Knowledge, ids: Sequence[Any]) -> Ints:
-    """Where each id is stored. 7 and "7" are one id."""
-    wanted = pl.Series([str(each).strip() for each in ids], dtype=pl.String)
+    """Where each id is stored."""
+    wanted = pl.Series(list(map(spelled, ids)), dtype=pl.String)
     wanted = wanted.cast(known.ids.dtype, strict=False)
     found = known.ids.is_in(wanted.implode()).arg_true()
     places = dict(zip(known.ids.gather(found), found, strict=True))
@@ -228,9 +245,7 @@ def _amounts(labels: pl.Series) -> Floats:
 
 def _typed(labels: Sequence[Any], target: Target) -> pl.Series:
     """Labels as the target encodes them. Bins take their names, or numbers to be binned."""
-    texts = pl.Series(
-        ["" if each is None or each != each else str(each).strip() for each in labels]
-    )
+    texts = pl.Series(list(map(spelled, labels)))
     if (texts == "").any():
         raise NearkinError("A label is empty. To take a row out of the vote, remove it.")
     if target.task == "classify" and not target.bins:

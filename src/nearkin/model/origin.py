@@ -7,7 +7,7 @@ from typing import Any
 
 from nearkin.errors import NearkinError, listing
 from nearkin.model import storage
-from nearkin.model.edits import Add, Edit
+from nearkin.model.edits import Add, Edit, spelled
 from nearkin.model.state import State, read_state
 from nearkin.model.summary import Edits, Summary
 
@@ -33,7 +33,7 @@ class Origin:
         moved: dict[str, Any] = {}
         for edit, ids in self.unsaved:
             if not isinstance(edit, Add):
-                edit = replace(edit, ids=[moved.get(str(each).strip(), each) for each in edit.ids])
+                edit = replace(edit, ids=[moved.get(spelled(each), each) for each in edit.ids])
             try:
                 state, new_ids, _ = edit.apply(state)
             except NearkinError as error:

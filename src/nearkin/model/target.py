@@ -67,6 +67,8 @@ class Target:
         known = self.names
         exact = {name: code for code, name in enumerate(known)}
         loose = {_loosely(name): code for code, name in reversed(list(enumerate(known)))}
+        if self.labels.dtype == pl.Boolean:
+            loose |= {float(label): code for code, label in enumerate(self.labels)}
         for text in texts.unique().sort():
             if exact.setdefault(text, loose.get(_loosely(text), len(known))) == len(known):
                 loose[_loosely(text)] = len(known)
@@ -81,9 +83,11 @@ class Target:
             return self
         texts = pl.Series(self.labels.name, names)
         if self.labels.dtype.is_numeric():
-            numbers = texts.cast(self.labels.dtype, strict=False)
-            as_typed = numbers.dtype.is_float() or numbers.cast(pl.String).equals(texts)
-            if as_typed and not numbers.has_nulls():
+            # A program that holds whole numbers as floats writes 7.0 for 7.
+            trimmed = texts.str.replace(r"\.0+$", "")
+            numbers = trimmed.cast(self.labels.dtype, strict=False)
+            as_typed = numbers.dtype.is_float() or numbers.cast(pl.String).equals(trimmed)
+            if as_typed and not numbers.has_nulls() and numbers.is_finite().all():
                 return replace(self, labels=numbers)
         return replace(self, labels=texts)
 
