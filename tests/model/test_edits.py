@@ -227,6 +227,16 @@ def test_two_writers_keep_each_others_edits(model, tmp_path):
     assert known.target.named(known.predictor.electorate.targets[200:]).to_list() == ["kiwi", "fig"]
 
 
+def test_a_writer_that_trained_and_made_a_backup_keeps_the_others_edits(tmp_path):
+    ours = nearkin.train(FRUIT, "fruit", **FIXED | {"k": np.int64(3)})
+    theirs = reloaded(ours, tmp_path)
+    theirs.remove(0)
+    theirs.save(tmp_path / "model")
+    ours.remove(1)
+    ours.save(tmp_path / "backup")
+    assert reloaded(ours, tmp_path)._knowledge.ids[0] == 2
+
+
 def test_edits_that_no_longer_apply_are_not_saved(model, tmp_path):
     first, second = reloaded(model, tmp_path), nearkin.load(tmp_path / "model")
     first.remove(0)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from threading import Lock
@@ -44,7 +45,8 @@ class Model:
     """
 
     def __init__(self, state: State, origin: Origin | None = None) -> None:
-        self._state, self._origin, self._editing = state, origin, Lock()
+        self._state, self._editing = state, Lock()
+        self._origins = {origin.path: origin} if origin else {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._state,)
@@ -165,19 +167,21 @@ class Model:
         with self._editing:
             edited = edit.apply(self._state)
             self._state = edited.state
-            if self._origin:
-                self._origin.unsaved.append((edit, edited.ids))
+            for origin in self._origins.values():
+                origin.unsaved.append((edit, edited.ids))
         return edited
 
     def _write(self, path: Path) -> list[str]:
         """Save to a file whose lock is held. Returns any warning."""
         with self._editing:
-            state, origin = self._state, self._origin
+            state, origins, place = self._state, self._origins, path.resolve()
             moved: dict[str, Any] = {}
-            if origin and origin.unsaved and origin.path == path.resolve() and origin.is_outdated:
-                state, moved = origin.merged(state)
-            self._origin = Origin(path.resolve(), storage.write(path, state))
-            self._state = state
+            if (origin := origins.get(place)) and origin.unsaved and origin.is_outdated:
+                # The edits that any other file lacks no longer lead to this state.
+                (state, moved), origins = origin.merged(state), {}
+            written = Origin(place, storage.write(path, state))
+            # The first file is remembered too, so that saving a backup does not lose track of it.
+            self._state, self._origins = state, dict(islice(origins.items(), 1)) | {place: written}
         return [about_moved_ids(moved)] if moved else []
 
 

@@ -14,7 +14,7 @@ from nearkin.model.summary import Edits, Summary
 
 @dataclass
 class Origin:
-    """The file that a model was last read from or written to, and the edits that it lacks."""
+    """A file that a model was read from or written to, and the edits that it lacks."""
 
     path: Path
     checksum: str
@@ -60,4 +60,6 @@ def about_moved_ids(moved: dict[str, Any]) -> str:
 
 def _training(summary: Summary) -> str:
     """What training found, which no edit changes. As text, since NaN does not equal itself."""
-    return json.dumps(asdict(replace(summary, edits=Edits(), warnings=())), default=float)
+    text = json.dumps(asdict(replace(summary, edits=Edits(), warnings=())), default=float)
+    # A number need not come back from the file with the type that it had.
+    return json.dumps(json.loads(text, parse_int=float))
