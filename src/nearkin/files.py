@@ -56,6 +56,10 @@ def replacing(path: Path, *, is_locked: bool = False) -> Iterator[Path]:
     # Under a lock one name will do, and then the draft of a killed writer does not linger.
     draft = _companion(path, "part" if is_locked else f"{uuid.uuid4().hex}.part")
     try:
+        draft.unlink(missing_ok=True)
+        if destination.exists():
+            # The file may be private, and then its draft must be so from the first byte.
+            draft.touch(0o600)
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())

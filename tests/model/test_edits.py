@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 
 import nearkin
 from nearkin import NearkinError
+from nearkin.files import replacing
 from nearkin.model.summary import Edits
 from tests.tables import FIXED, messages, orchard
 
@@ -247,6 +248,15 @@ def test_edits_that_no_longer_apply_are_not_saved(model, tmp_path):
     nearkin.train(FRUIT, "price", **FIXED).save(tmp_path / "model")
     with pytest.raises(NearkinError, match="holds another model"):
         second.save(tmp_path / "model")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+def test_the_draft_of_a_private_file_is_private(tmp_path):
+    (tmp_path / "m").touch(0o640)
+    with replacing(tmp_path / "m", is_locked=True) as draft:
+        draft.write_text("rows")
+        assert draft.stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "m").stat().st_mode & 0o777 == 0o640
 
 
 # One process pays for the imports, and forks a writer for each kill. It has started no threads yet.
