@@ -96,3 +96,10 @@ def test_classes_with_an_unknown_town_or_no_date():
 def test_a_scope_that_cannot_work_is_refused(scope, message):
     with pytest.raises(NearkinError, match=message):
         nearkin.train(sales(), "price", **scope)
+
+
+def test_minus_zero_is_the_same_key_as_zero():
+    table = pl.DataFrame({"x": np.arange(40) / 7, "floor": [0.0, 1.5] * 20, "y": ["a", "b"] * 20})
+    model = nearkin.train(table, "y", same="floor", k=3, distance="plain")
+    asked = [{"x": 1.0, "floor": floor} for floor in (-0.0, 0.0)]
+    assert model.predict(asked)["prediction"].to_list() == ["a", "a"]

@@ -1,13 +1,17 @@
 """The routes, called in this process."""
 
 import json
+import tracemalloc
 
+import polars as pl
 import pytest
 from fastapi.testclient import TestClient
 
 import nearkin
 from nearkin import NearkinError
 from nearkin.cli import main
+from nearkin.encode.categories import CategoryEncoder
+from nearkin.encode.terms import characters
 from nearkin.model.predictions import Assurance
 from nearkin.server import Access
 from nearkin.server.rows import Question, predict_together
@@ -58,6 +62,18 @@ def test_requests_that_share_a_search_do_not_affect_each_other(fruit_model):
     alone = [predict_together([each])[0] for each in asked]
     assert [isinstance(each, NearkinError) for each in alone] == [0, 1, 0, 0, 1, 0]
     assert repr(predict_together(asked)) == repr(alone)
+
+
+def test_long_cells_are_not_kept_after_the_answer():
+    levels = CategoryEncoder.fit(pl.Series(["red"]))
+    levels.codes(pl.Series(["blue"]))
+    tracemalloc.start()
+    for letter in "abc":
+        levels.codes(pl.Series([letter * 10**6]))
+        characters(letter * 10**4)
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 10**6
 
 
 def test_the_description_and_openapi_name_the_models_columns(reader):

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from nearkin.learn.arrays import Ints
 
 # A call into polars takes as long for one value as for hundreds, so a few are recalled instead.
-_FEW_VALUES, _MOST_SPELLINGS = 32, 10_000
+_FEW_VALUES, _MOST_SPELLINGS, _LONGEST_SPELLING = 32, 10_000, 200
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ class CategoryEncoder:
         found = level_names(values).cast(self._enum, strict=False).to_physical()
         codes = found.cast(pl.Int64).fill_null(self.width).to_numpy()
         if len(self._spellings) < _MOST_SPELLINGS:
-            self._spellings.update(zip(few, codes.tolist(), strict=False))
+            pairs = zip(few, codes.tolist(), strict=False)
+            self._spellings.update(e for e in pairs if len(str(e[0])) <= _LONGEST_SPELLING)
         return codes
 
     @cached_property
@@ -66,4 +67,6 @@ class CategoryEncoder:
 
 
 def level_names(values: pl.Series) -> pl.Series:
+    if values.dtype.is_float():
+        values = values.set(values == 0, 0.0)  # -0.0 is 0, but is spelled otherwise.
     return values.cast(pl.String).str.to_lowercase().str.normalize("NFC").fill_null("")

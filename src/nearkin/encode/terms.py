@@ -21,6 +21,8 @@ _UNSPACED = (
 )
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _ASCII_WORD = re.compile(r"\w\w+", re.ASCII)
+# Longer "words" are links and pasted data. They seldom recur, and would fill a server's memory.
+_LONGEST_RECALLED = 30
 
 
 def words(text: str) -> list[str]:
@@ -47,7 +49,9 @@ def words_and_pairs(text: str) -> list[str]:
 def characters(text: str) -> list[str]:
     """Runs of two to five characters within each word, which survive typing slips and endings."""
     return [
-        run for word in unicodedata.normalize("NFC", text.lower()).split() for run in _runs(word)
+        run
+        for word in unicodedata.normalize("NFC", text.lower()).split()
+        for run in (_recalled_runs if len(word) <= _LONGEST_RECALLED else _runs)(word)
     ]
 
 
@@ -58,10 +62,12 @@ SPLITTERS: dict[Terms, Callable[[str], list[str]]] = {
 }
 
 
-@lru_cache(maxsize=20_000)
 def _runs(word: str) -> list[str]:
     padded = f" {word} "
     return [padded[at : at + n] for n in range(2, 6) for at in range(len(padded) - n + 1)]
+
+
+_recalled_runs = lru_cache(maxsize=20_000)(_runs)
 
 
 @cache
