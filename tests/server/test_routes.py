@@ -89,7 +89,11 @@ def test_the_description_and_openapi_name_the_models_columns(reader):
     ("body", "status", "words"),
     [
         ({"rows": [{"weight": 1}]}, 422, "rows[0].colour: Field required"),
-        ({"rows": [ROW | {"weight": "heavy"}]}, 422, "'weight'"),
+        (
+            {"rows": [ROW | {"weight": "x"}]},
+            422,
+            "rows[0]: 'x' in column 'weight' is not a number.",
+        ),
         ({"rows": [ROW | {"weight": 10**400}]}, 422, "rows[0].weight"),
         ({"rows": [ROW | {"weight": float("nan")}]}, 422, "rows[0].weight"),
         ({"rows": [ROW | {"colour": "\ud800"}]}, 422, "rows[0].colour"),
@@ -165,6 +169,17 @@ def test_a_change_to_the_file_is_picked_up_and_kept(editor, model_file):
     assert main(["remove", str(model_file), "--id", "2"]) == 0
     assert editor.post("/add", json={"rows": [KIWI]}).json()["rows"] == 198
     nearkin.train(messages(), "topic", **FIXED).save(model_file)
+    assert predicted(editor, {"message": "refund my invoice"}) == "billing"
+
+
+@pytest.mark.parametrize("path", ["/predict", "/explain", "/add"])
+def test_a_model_may_be_replaced_while_a_request_is_arriving(editor, model_file, path):
+    def body():
+        nearkin.train(messages(), "topic", **FIXED).save(model_file)
+        editor.app._keeper.catch_up()  # As any other request would have it do.
+        yield json.dumps({"rows": [KIWI]}).encode()
+
+    assert editor.post(path, content=body(), headers=JSON).status_code == 409
     assert predicted(editor, {"message": "refund my invoice"}) == "billing"
 
 

@@ -83,7 +83,7 @@ def _in_turn(
     for make in makers:
         try:
             edited = make(state).apply(state)
-        except NearkinError as error:
+        except Exception as error:  # It goes to its own sender, and the other edits go ahead.
             outcomes.append(error)
         else:
             state = edited.state

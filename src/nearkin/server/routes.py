@@ -32,12 +32,10 @@ _EDITS = ("/add", "/remove", "/relabel")
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-def routes_for(keeper: Keeper, access: Access) -> FastAPI:
-    known = keeper.state.knowledge
-    shapes = schemas.Schemas(known)
+def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastAPI:
     # FastAPI's own pages for the OpenAPI text load their scripts from the internet.
     app = FastAPI(
-        title=f"nearkin model of {known.target.column}",
+        title=f"nearkin model of {keeper.state.summary.target}",
         version=version("nearkin"),
         docs_url=None,
         redoc_url=None,
@@ -50,13 +48,13 @@ def routes_for(keeper: Keeper, access: Access) -> FastAPI:
     async def predict(body: shapes.predict = Body()) -> Response:
         """Predict for each row. `coverage` and `max_error` are as on the command line."""
         asked = Assurance(body.get("coverage"), body.get("max_error"))
-        question = Question(keeper.state, body["rows"], asked)
+        question = Question(_suited(keeper.state, shapes), body["rows"], asked)
         return _json(await predicting.submit(question, len(question.rows)))
 
     @app.post("/explain", response_model=schemas.Explanations)
     def explain(body: shapes.explain = Body()) -> Response:
         """For each row, the stored rows that voted."""
-        known = keeper.state.knowledge
+        known = _suited(keeper.state, shapes).knowledge
         features = read_features(known, body["rows"])
         return _json({"rows": list(explain_rows(known, features, None))})
 
@@ -99,7 +97,8 @@ def _add_edits(app: FastAPI, keeper: Keeper, shapes: schemas.Schemas) -> None:
         """Store labelled rows. They are on disk before the answer is sent."""
 
         def read(state: State) -> Edit:
-            return Add(read_rows(state.knowledge, body["rows"], state.knowledge.columns_to_add))
+            known = _suited(state, shapes).knowledge
+            return Add(read_rows(known, body["rows"], known.columns_to_add))
 
         return await change(read, len(body["rows"]))
 
@@ -112,6 +111,13 @@ def _add_edits(app: FastAPI, keeper: Keeper, shapes: schemas.Schemas) -> None:
     async def relabel(body: shapes.relabel = Body()) -> Response:
         """Give the rows with these ids new labels: one for each, or one for all."""
         return await change(lambda _: Relabel(body["ids"], body["labels"]), len(body["ids"]))
+
+
+def _suited(state: State, shapes: schemas.Schemas) -> State:
+    """The file can be replaced between the checking of a request and its turn."""
+    if not shapes.suit(state.knowledge):
+        raise HTTPException(409, "rows: the model has just been given other columns. See /model.")
+    return state
 
 
 async def _read_only() -> Response:

@@ -20,6 +20,8 @@ from nearkin.reading.columns.categories import read_levels
 Row: TypeAlias = dict[str, str | float | None]
 
 _MOST_LEVELS_TO_RECALL, _LONGEST_LEVEL = 1000, 100
+# The reader goes on to say that it carried on, and to offer flags, which a request cannot give.
+_STRAY = re.compile(r"^the table, row (\d+): (.*), so it counts as missing.*")
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d\d:\d\d:\d\d")
 
 
@@ -36,7 +38,7 @@ def read_rows(known: Knowledge, rows: Sequence[Row], required: Sequence[str]) ->
     cells = pl.DataFrame({name: _column([row.get(name) for row in rows]) for name in names})
     table = read_table(cells, layout=known.layout, required=required)
     if doubts := [doubt.message for doubt in table.doubts if doubt.column in required]:
-        raise NearkinError(doubts[0])
+        raise NearkinError(_STRAY.sub(r"rows[\1]: \2.", doubts[0]))
     return table
 
 

@@ -5,7 +5,6 @@ import signal
 import socket
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 from starlette.exceptions import HTTPException
@@ -16,6 +15,7 @@ from nearkin.files import check_writable
 from nearkin.server.access import Access, limited
 from nearkin.server.keeper import Keeper
 from nearkin.server.routes import refusal, routes_for
+from nearkin.server.schemas import Schemas
 
 _SECONDS_TO_FINISH = 30
 
@@ -27,8 +27,7 @@ class App:
         self._access, self._keeper = access, Keeper(path, device)
         if access.allow_edits:
             check_writable(path)
-        self._columns, self._routes = self._columns_now(), routes_for(self._keeper, access)
-        self._state = self._keeper.state
+        self._make_routes()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -43,15 +42,12 @@ class App:
     async def _keep_up(self) -> None:
         if self._keeper.is_behind:
             await asyncio.to_thread(self._keeper.catch_up)
-        if self._state is not self._keeper.state:
-            self._state = self._keeper.state
-            if (columns := self._columns_now()) != self._columns:
-                self._columns, self._routes = columns, routes_for(self._keeper, self._access)
+        if not self._shapes.suit(self._keeper.state.knowledge):
+            self._make_routes()
 
-    def _columns_now(self) -> Any:
-        """All that the routes depend on. Only a model trained anew differs in it."""
-        known = self._keeper.state.knowledge
-        return known.layout, known.columns_to_add, known.predictor.inputs, known.features.columns
+    def _make_routes(self) -> None:
+        self._shapes = Schemas(self._keeper.state.knowledge)
+        self._routes = routes_for(self._keeper, self._access, self._shapes)
 
 
 class Server:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NotRequired
 
@@ -92,6 +93,7 @@ def _row(name: str, known: Knowledge, required: Sequence[str], optional: Sequenc
 
 class Schemas:
     def __init__(self, known: Knowledge) -> None:
+        self._columns, self._last_suited = _columns(known), weakref.ref(known)
         row = _row("Row", known, known.predictor.inputs)
         example = _row("Example", known, known.columns_to_add, [*known.features.columns, "path"])
         rates = {"coverage": NotRequired[_Rate], "max_error": NotRequired[_Rate]}
@@ -100,6 +102,18 @@ class Schemas:
         self.add = _record("Add", {"rows": _several(example)})
         self.remove = _record("Remove", {"ids": _several(_Id)})
         self.relabel = _record("Relabel", {"ids": _several(_Id), "labels": _several(_Label)})
+
+    def suit(self, known: Knowledge) -> bool:
+        """Whether a model has the columns that these describe. Only one trained anew may not."""
+        if self._last_suited() is not known:
+            if _columns(known) != self._columns:
+                return False
+            self._last_suited = weakref.ref(known)
+        return True
+
+
+def _columns(known: Knowledge) -> object:
+    return known.layout, known.columns_to_add, known.predictor.inputs, known.features.columns
 
 
 Label = str | bool | int | float
