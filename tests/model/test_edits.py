@@ -18,7 +18,7 @@ from nearkin.files import replacing
 from nearkin.model.summary import Edits
 from tests.tables import FIXED, messages, orchard
 
-pytestmark = pytest.mark.filterwarnings("ignore:Since it was validated")
+pytestmark = pytest.mark.filterwarnings("ignore:Since it was validated", "ignore:The new class")
 
 FRUIT = orchard()
 KIWI = {"weight": 60.5, "colour": "brown", "shelf": 0.5, "picked": "2024-07-01", "price": 0.61}
@@ -88,6 +88,15 @@ def test_a_new_text_class_is_found_by_its_new_words(settings, n_topics, tmp_path
         model.add([{"message": text, "topic": "plants"}])
     assert model.predict(["wilting orchid"])["prediction"][0] == "plants"
     assert_consistent(model, texts, tmp_path)
+
+
+@pytest.mark.parametrize("n_rows", [1, 12])
+def test_a_new_class_that_cannot_win_yet_is_said_not_to(n_rows):
+    model = nearkin.train(FRUIT, "fruit", **FIXED | {"k": 15, "vote": "uniform"})
+    with pytest.warns(UserWarning, match="class") as caught:
+        model.add([KIWI | {"fruit": "kiwi"}] * n_rows)
+    is_told = any("'kiwi' has too few rows" in str(each.message) for each in caught)
+    assert is_told == (model.predict([KIWI])["prediction"][0] != "kiwi") == (n_rows == 1)
 
 
 def test_positions_count_unlabelled_rows_and_are_never_reused(model):

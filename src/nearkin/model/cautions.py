@@ -30,6 +30,14 @@ STALE = (
 )
 
 
+def about_outvoted(labels: list[str], k: int) -> Iterator[str]:
+    if labels:
+        yield (
+            f"The new class {listing(labels)} has too few rows to win a vote among {k:,} "
+            "neighbours, even for its own rows. Add more, or train with --vote distance."
+        )
+
+
 def about_score(validation: Validation, objective: ScoreName) -> Iterator[str]:
     score, ours = SCORES[objective], validation.outcomes
     if objective == "r2" and np.ptp(ours.truth) == 0:

@@ -10,9 +10,9 @@ import polars as pl
 
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints
-from nearkin.model.cautions import STALE
+from nearkin.model.cautions import STALE, about_outvoted
 from nearkin.model.examples import Examples, feature_frame, row_ids, row_scope, row_weights
-from nearkin.model.growth import with_classes, with_vocabulary
+from nearkin.model.growth import outvoted, with_classes, with_vocabulary
 from nearkin.model.knowledge import Knowledge
 from nearkin.model.record import Record
 from nearkin.model.state import State
@@ -83,6 +83,7 @@ class Add:
         doubts = [doubt.message for doubt in table.doubts]
         if skipped := len(weights) - len(rows):
             doubts.append(f"Rows with no label, or of weight 0, were not added: {skipped:,}.")
+        doubts += _about_new_classes(known, grown)
         return Edited(_counted(state, grown, record, added=len(rows)), ids.to_list(), tuple(doubts))
 
 
@@ -148,7 +149,8 @@ class Relabel:
             amounts[rows] = _amounts(labels)
         ids = known.ids.gather(rows).unique(maintain_order=True).to_list()
         record = replace(record, amounts=amounts)
-        return Edited(_counted(state, corrected, record, relabelled=len(ids)), ids)
+        doubts = _about_new_classes(known, corrected)
+        return Edited(_counted(state, corrected, record, relabelled=len(ids)), ids, doubts)
 
 
 Edit: TypeAlias = Add | Remove | Relabel
@@ -183,6 +185,12 @@ def _counted(old: State, known: Knowledge, record: Record, **rows: int) -> State
     if summary.is_stale and STALE not in summary.warnings:
         summary = replace(summary, warnings=(STALE, *summary.warnings))
     return State(known, record, summary)
+
+
+def _about_new_classes(old: Knowledge, new: Knowledge) -> tuple[str, ...]:
+    codes = range(len(old.target.labels), len(new.target.labels))
+    losers = [new.target.names[code] for code in outvoted(new.predictor, new.features, codes)]
+    return tuple(about_outvoted(losers, new.predictor.views[0].rule.k))
 
 
 def _forgetting(state: State, rows: Ints) -> Record:

@@ -15,6 +15,8 @@ from nearkin.learn.distances.pieces import Projection
 from nearkin.learn.distances.term_map import TermMap
 from nearkin.model.predictor import Predictor, View
 
+_ROWS_TO_TRY = 10
+
 
 def with_vocabulary(predictor: Predictor, new: pl.DataFrame, stored: pl.DataFrame) -> Predictor:
     return replace(predictor, views=tuple(_grown(view, new, stored) for view in predictor.views))
@@ -31,6 +33,17 @@ def with_classes(predictor: Predictor, n_classes: int, features: pl.DataFrame) -
         for view in predictor.views
     )
     return replace(predictor, views=tuple(views), electorate=electorate)
+
+
+def outvoted(predictor: Predictor, features: pl.DataFrame, classes: range) -> list[int]:
+    """Those of the classes that are predicted for none of their own first few rows."""
+    # Under --before a row is not its own neighbour, so it says nothing of the rows to come.
+    if not classes or predictor.scope.before is not None:
+        return []
+    targets = predictor.electorate.targets
+    rows = np.concatenate([np.flatnonzero(targets == code)[:_ROWS_TO_TRY] for code in classes])
+    winners = predictor.answer(predictor.scope.beside(features)[rows]).values.argmax(axis=1)
+    return sorted(set(classes) - set(winners[winners == targets[rows]].tolist()))
 
 
 def _grown(view: View, new: pl.DataFrame, stored: pl.DataFrame) -> View:
