@@ -199,3 +199,17 @@ def test_a_missing_time_is_neither_before_nor_after():
 def test_bad_filters_are_refused(filters, message):
     with pytest.raises(NearkinError, match=message):
         Index(np.eye(3)).search(np.eye(3)[:1], 1, **filters)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ">f8"])
+def test_sparse_rows_take_a_dtype_that_scipy_lacks(dtype):
+    index = Index(sparse.eye_array(3))
+    index.add(np.full((1, 3), 0.5, dtype))
+    assert_same(index.search([[0.5] * 3], 1), ([[0]], [[3]]))
+
+
+def test_rows_to_remove_may_be_any_set():
+    index = Index(np.eye(3))
+    index.remove(frozenset([0]))
+    index.remove({1: "stale"}.keys())
+    assert len(index) == 1

@@ -147,3 +147,61 @@ def test_estimators_take_and_return_tensors(torch, device):
         assert_array_equal(model.predict(queries).cpu(), plain.predict(Q))
         assert_same(arrays(model.kneighbors()), plain.kneighbors())
         assert model.score(rows, y) == plain.score(X, labels)
+
+
+@pytest.fixture
+def block_sizes(engine, monkeypatch):
+    """The number of rows in each block that is scored."""
+    score, sizes = engine._Sweep._scores, []
+    monkeypatch.setattr(
+        engine._Sweep, "_scores", lambda sweep, rows: sizes.append(len(rows)) or score(sweep, rows)
+    )
+    return sizes
+
+
+@pytest.mark.parametrize(
+    "message", ["Invalid buffer size: 64.00 GB", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED"]
+)
+@pytest.mark.parametrize("n_failures", [2, 4])
+def test_blocks_grow_again_after_a_shortage(engine, block_sizes, monkeypatch, message, n_failures):
+    score, failures = engine._Sweep._scores, [RuntimeError(message)] * n_failures
+
+    def cramped(sweep, lines):
+        if failures:
+            raise failures.pop()
+        return score(sweep, lines)
+
+    monkeypatch.setattr(engine._Sweep, "_scores", cramped)
+    index = Index(X, engine="torch")
+    if n_failures == 4:
+        with pytest.raises(NearkinError, match="no memory left"):
+            index.search(Q, 5)
+    for _ in range(3):
+        assert_same(index.search(Q, 5), oracle.search(X, Q, 5))
+    assert max(block_sizes) * len(Q) > 2**14
+
+
+def test_blocks_allow_for_a_cdist_that_holds_every_gap(engine, block_sizes, monkeypatch):
+    monkeypatch.setattr(engine, "cdist_holds_every_gap", lambda _: True)
+    found = Index(X, "manhattan", engine="torch").search(Q[:30], 5)
+    assert_same(found, oracle.search(X, Q[:30], 5, "manhattan"))
+    assert max(block_sizes) * Q[:30].size <= 2**15
+
+
+def test_tf32_forced_from_outside_pytorch_is_seen(torch, monkeypatch):
+    from nearkin.search.tensor.devices import product_dtype
+
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "1")
+    assert product_dtype(torch.device("cuda")) == torch.float64
+
+
+def test_tensors_that_cannot_be_read_are_refused(torch):
+    for rows in (torch.empty(2, 2, device="meta"), list(torch.ones(2, 2, requires_grad=True))):
+        with pytest.raises(NearkinError, match="not a table of numbers"):
+            Index(rows)
+
+
+@pytest.mark.parametrize("dtype", [">i4", np.ulonglong, bool])
+def test_labels_of_any_dtype_become_tensors(torch, dtype):
+    model = nearkin.KNeighborsClassifier(1).fit([[0], [1]], np.array([0, 1], dtype))
+    assert model.predict(torch.ones(1, 1)).tolist() == [1]

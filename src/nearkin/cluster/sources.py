@@ -91,7 +91,7 @@ def _span_of(files: Sequence[_File], start: int, stop: int) -> Any:
     return partial(_joined, parts)
 
 
-def _joined(parts: list[Callable[[], Array]]) -> Array:
+def _joined(parts: Sequence[Callable[[], Array]]) -> Array:
     return stacked([read() for read in parts])
 
 

@@ -4,14 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.arrays import Flags, Ints
 from nearkin.search.kernels.sieve import NO_CODES, NO_MASK, NO_TIMES, OPEN_SIEVE, Sieve, Tags
+from nearkin.search.tags import Values, codes_of, times_of, values_of
 from nearkin.search.tensor import off_device
-
-Values = NDArray[Any]
 
 
 class Filters(NamedTuple):
@@ -59,9 +57,9 @@ def sieve_for(filters: Filters, n_numbers: int, asking: int | Ints) -> Sieve:
 
     return Sieve(
         NO_MASK if filters.allowed is None else _mask(filters.allowed, n_numbers),
-        tags("groups", _codes, NO_CODES),
-        tags("same", _codes, NO_CODES),
-        tags("before", _times, NO_TIMES),
+        tags("groups", codes_of, NO_CODES),
+        tags("same", codes_of, NO_CODES),
+        tags("before", times_of, NO_TIMES),
     )
 
 
@@ -83,17 +81,23 @@ def _both_sides(name: str, given: Any, n_numbers: int, asking: int | Ints) -> tu
         stored = _values(name, given[0], n_numbers, "stored rows")
         return stored, _values(name, given[1], asking, "queries")
     # A pair of groups could put a row outside its own group, and so among its own neighbours.
-    if name != "groups" and is_pair and np.ndim(given[0]):
+    if name != "groups" and is_pair and _is_many(given[0]):
         stored, asked = (_values(name, side, n_numbers, "stored rows") for side in given)
     else:
         stored = asked = _values(name, given, n_numbers, "stored rows")
     return stored, asked[asking]
 
 
+def _is_many(given: Any) -> bool:
+    return isinstance(given, list | tuple) or np.ndim(given) > 0
+
+
 def _values(name: str, given: Any, count: int, owners: str) -> Values:
-    # NumPy would make strings of a list's numbers, and another axis of its tuples.
-    listed = isinstance(given, list | tuple)
-    values = np.fromiter(given, object, len(given)) if listed else np.asarray(off_device(given))
+    # The order of pandas' ordered categories and of polars' Enum does not reach NumPy.
+    dtype = getattr(given, "dtype", None)
+    if name == "before" and getattr(dtype, "ordered", type(dtype).__name__ == "Enum"):
+        raise NearkinError("before holds ordered categories. Give their codes, which are numbers.")
+    values = values_of(given)
     if values.shape != (count,):
         removed = ", removed ones too" * (owners == "stored rows")
         raise NearkinError(
@@ -104,58 +108,10 @@ def _values(name: str, given: Any, count: int, owners: str) -> Values:
 
 def _mask(given: Any, n_numbers: int) -> Flags:
     mask = _values("allowed", np.asarray(off_device(given)), n_numbers, "stored rows")
+    if mask.dtype == object and all(isinstance(flag, bool | np.bool_) for flag in mask):
+        return mask.astype(np.bool_)
     if mask.dtype != np.bool_:
         raise NearkinError(
             f"allowed holds {mask.dtype} values. Give True or False for each stored row."
         )
     return mask.copy()
-
-
-def _joined(stored: Values, asked: Values) -> Values:
-    # Joined as they are, 1 and "1" would become one label, and so would large integers as floats.
-    return np.concatenate([stored, asked], dtype=None if _alike(stored, asked) else object)
-
-
-def _alike(stored: Values, asked: Values) -> bool:
-    return stored.dtype.kind == asked.dtype.kind
-
-
-def _codes(stored: Values, asked: Values) -> Tags:
-    """Integers that are equal where the labels are. Missing labels equal each other."""
-    if _alike(stored, asked) and stored.dtype.kind in "biu":
-        return Tags(stored.astype(np.int64), asked.astype(np.int64))
-    labels = _joined(stored, asked)
-    if labels.dtype != object:
-        codes = np.unique(labels, return_inverse=True)[1].astype(np.int64)
-        return Tags(*np.split(codes, [len(stored)]))
-    seen: dict[Any, int] = {}
-    known = (None if _is_missing(label) else label for label in labels)
-    try:
-        codes = np.array([seen.setdefault(label, len(seen)) for label in known], np.int64)
-    except TypeError as error:
-        raise NearkinError(f"A label has an {error}. Use numbers or strings.") from error
-    return Tags(*np.split(codes, [len(stored)]))
-
-
-def _times(stored: Values, asked: Values) -> Tags:
-    """Floats in the order of the values, and NaN for a missing one."""
-    if _alike(stored, asked) and stored.dtype.kind == "f":
-        return Tags(stored.astype(np.float64), asked.astype(np.float64))
-    # By rank, since a float cannot tell neighbouring nanoseconds or large integers apart.
-    values = _joined(stored, asked)
-    gaps = np.vectorize(_is_missing, [bool])(values) if values.dtype == object else values != values
-    ranks = np.full(len(values), np.nan)
-    try:
-        ranks[~gaps] = np.unique(values[~gaps], return_inverse=True)[1]
-    except TypeError as error:
-        raise NearkinError(
-            f"The values of before cannot be put in order ({error}). "
-            "Give numbers on both sides, or dates on both sides."
-        ) from error
-    return Tags(*np.split(ranks, [len(stored)]))
-
-
-def _is_missing(value: Any) -> bool:
-    """None, or what is not plainly equal to itself: NaN, NaT and pandas' NA."""
-    equal = value == value
-    return value is None or not (equal is True or equal is np.True_ or np.ndim(equal) > 0)

@@ -1,6 +1,6 @@
 """The index: rows in this process, which can be searched and edited."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from copy import copy
 from threading import Lock
 from typing import Any
@@ -88,7 +88,7 @@ class Index(Searchable):
 
     def remove(self, rows: Any) -> None:
         """Forget the rows with these numbers. The others keep theirs."""
-        numbers = np.asarray(off_device(list(rows) if isinstance(rows, set) else rows)).ravel()
+        numbers = np.asarray(off_device(list(rows) if isinstance(rows, Set) else rows)).ravel()
         if numbers.size and numbers.dtype.kind not in "iu":
             raise NearkinError(
                 f"rows holds {numbers.dtype} values. Give row numbers; from a mask, "

@@ -83,7 +83,9 @@ def stacked(arrays: Sequence[Array]) -> Array:
     if len(arrays) == 1:
         return arrays[0]
     if sparse.issparse(arrays[0]):
-        return sparse.vstack([sparse.csr_array(each) for each in arrays], format="csr")
+        # SciPy has no float16, and no foreign byte order.
+        storable = (each.astype(_storage_dtype(each.dtype), copy=False) for each in arrays)
+        return sparse.vstack(list(map(sparse.csr_array, storable)), format="csr")
     return np.vstack([each.toarray() if sparse.issparse(each) else each for each in arrays])
 
 
@@ -119,7 +121,7 @@ def _as_array(given: Any, name: str) -> Array:
         array = given if sparse.issparse(given) else np.asarray(given)
         if array.dtype == object:
             array = array.astype(np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:  # The last is PyTorch's.
         raise NearkinError(
             f"{name} is not a table of numbers ({error}). Give rows of numbers, all of one length."
         ) from error

@@ -36,5 +36,7 @@ def on_device(array: Any, device: Any) -> Any:
         return array
     import torch
 
-    tensor = torch.from_numpy(array)
+    # Labels keep the caller's dtype, which may be one that PyTorch knows by another spelling.
+    native = f"{array.dtype.kind}{min(array.itemsize, 8)}"
+    tensor = torch.from_numpy(array.astype(native, copy=False).view(native))
     return tensor if device.type == "mps" else tensor.to(device)  # MPS has no float64.

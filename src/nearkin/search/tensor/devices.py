@@ -1,5 +1,6 @@
 """Finding a device, and what its arithmetic can be trusted with."""
 
+import os
 from typing import Any
 
 import torch
@@ -33,12 +34,20 @@ def product_dtype(device: torch.device) -> torch.dtype:
 
     That setting belongs to the whole process, so it is not ours to change. It leaves float64 alone.
     """
+    # NVIDIA's libraries read this themselves, and PyTorch's setting does not show it.
+    if device.type == "cuda" and os.environ.get("NVIDIA_TF32_OVERRIDE", "0") != "0":
+        return torch.float64
     backend: Any = torch.backends.cuda if device.type == "cuda" else torch.backends.mkldnn
     is_exact = device.type == "mps" or backend.matmul.fp32_precision in ("none", "ieee")
     return torch.float32 if is_exact else torch.float64
 
 
+def cdist_holds_every_gap(device: torch.device) -> bool:
+    """Whether `torch.cdist` subtracts by broadcasting, into rows by queries by columns."""
+    return device.type == "mps"
+
+
 def is_out_of_memory(error: RuntimeError) -> bool:
-    """Only CUDA's allocator has an error class of its own."""
-    signs = ("out of memory", "can't allocate memory")
+    """Only CUDA's allocator has an error class of its own: the CPU, MPS and cuBLAS have none."""
+    signs = ("out of memory", "can't allocate memory", "Invalid buffer size", "ALLOC_FAILED")
     return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)

@@ -27,7 +27,12 @@ from nearkin.search.kernels.sieve import Sieve
 from nearkin.search.kernels.tile import ADD_GAP, ADD_PRODUCT
 from nearkin.search.matrices import Array, Matrix, dense_rows
 from nearkin.search.metrics import Metric
-from nearkin.search.tensor.devices import find_device, is_out_of_memory, product_dtype
+from nearkin.search.tensor.devices import (
+    cdist_holds_every_gap,
+    find_device,
+    is_out_of_memory,
+    product_dtype,
+)
 from nearkin.search.threads import Workload, run_batches
 
 _RUN = 32
@@ -46,7 +51,9 @@ class TensorEngine(Engine):
         self._frame = frame_for(self._rows, stored.magnitude)
         self._device = find_device(device)
         kind = "cpu" if self._device.type == "cpu" else "accelerator"
-        self._scores_at_once = _SCORES_AT_ONCE[kind]
+        spreads = self._step != ADD_PRODUCT and cdist_holds_every_gap(self._device)
+        self._most_scores = max(1, _SCORES_AT_ONCE[kind] // (stored.width if spreads else 1))
+        self._scores_at_once = self._most_scores
         self._lines = torch.from_numpy(self._packed(n_jobs))
         try:
             self._lines = self._lines.to(self._device)
@@ -88,6 +95,8 @@ class TensorEngine(Engine):
 
     def _sweep(self, probes: Singles, batch: Batch, lists: Shortlists) -> None:
         sweep, start = _Sweep(self._step, self._device, probes, batch, lists), 0
+        # A shortage may have passed, and small blocks are slow.
+        self._scores_at_once = min(2 * self._scores_at_once, self._most_scores)
         while start < len(self._lines) and not batch.cancelled[0]:
             size = _RUN * max(1, self._scores_at_once // max(len(probes), probes.shape[1]) // _RUN)
             try:
@@ -101,16 +110,17 @@ class TensorEngine(Engine):
             scan_runs(*runs, start >= len(self._lines), batch, lists)
 
     def _give_way(self, size: int, error: RuntimeError) -> None:
-        """Take smaller blocks from now on, and in the end take the rows off the device."""
+        """Take smaller blocks, and in the end take the rows off the device."""
         if size > _RUN:
-            self._scores_at_once //= 2
-        elif self._lines.device.type != "cpu":
-            self._lines, self._scores_at_once = self._lines.cpu(), _SCORES_AT_ONCE["accelerator"]
-        else:
+            self._scores_at_once = max(1, self._scores_at_once // 2)
+            return
+        self._scores_at_once = self._most_scores
+        if self._lines.device.type == "cpu":
             raise NearkinError(
                 f"The device {self._device} has no memory left for even {_RUN} rows. "
                 "Free some, or search on the CPU."
             ) from error
+        self._lines = self._lines.cpu()
 
 
 class _Sweep:
