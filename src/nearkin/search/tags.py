@@ -25,7 +25,9 @@ def values_of(given: Any) -> Values:
         return np.fromiter(given, object, len(given))
     values = np.asarray(off_device(given))
     if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
-        return np.where(given.mask, None, np.fromiter(values.flat, object).reshape(values.shape))
+        objects = np.fromiter(values.flat, object).reshape(values.shape)
+        objects[given.mask] = None
+        return objects
     # A frame's column of integers comes as floats once one of them is missing.
     is_floats = values.dtype.kind == "f" and hasattr(given, "to_list")
     if is_floats and (abs(values) >= _EXACT_AS_FLOAT).any():
