@@ -25,7 +25,6 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
 from nearkin import (
-    Index,
     KNeighborsClassifier,
     KNeighborsRegressor,
     KNeighborsTransformer,
@@ -33,6 +32,7 @@ from nearkin import (
     NeighborsSearchCV,
     PValueSelector,
 )
+from nearkin.learn import neighbors
 
 RNG = np.random.default_rng(0)
 # Few distinct values, so that nearly every k-th distance is a tie.
@@ -80,13 +80,13 @@ def compare(estimator, grid, X=X, y=LABELS, params=None, **options):
 @pytest.fixture
 def searches(monkeypatch):
     """The k of each search that is made."""
-    made, search = [], Index.search
+    made, search = [], neighbors.up_to
 
-    def recorded(index, queries, k, **options):
+    def recorded(index, queries, k, filters):
         made.append(k)
-        return search(index, queries, k, **options)
+        return search(index, queries, k, filters)
 
-    monkeypatch.setattr(Index, "search", recorded)
+    monkeypatch.setattr(neighbors, "up_to", recorded)
     return made
 
 

@@ -69,7 +69,7 @@ def test_bad_rows_and_settings_are_refused(settings, message):
         (X, 0, None, "whole number"),
         (X, 2.5, None, "whole number"),
         (None, 41, GROUPS, "query 0 has only 40 eligible rows"),
-        (None, 1, GROUPS[1:], "one label for each"),
+        (None, 1, GROUPS[1:], "Give one for each"),
         (None, 1, [[1]] * 60, "unhashable"),
         (X, 1, GROUPS, "label both sides"),
     ],

@@ -33,6 +33,7 @@ from nearkin.search.tensor.devices import (
     is_out_of_memory,
     product_dtype,
 )
+from nearkin.search.tensor.own_thread import on_own_thread
 from nearkin.search.threads import Workload, run_batches
 
 _RUN = 32
@@ -87,11 +88,10 @@ class TensorEngine(Engine):
         return lines
 
     def _run(self, probes: Singles, batch: Batch, lists: Shortlists) -> None:
-        # A new thread has none of the caller's autocast, default device or gradient mode. It also
-        # gets new OpenMP workers, where a forked child would wait for ever on its parent's.
-        alone = Workload(1, largest_batch=1, granule=1, nanoseconds=math.inf)
-        batch = batch._replace(cancelled=alone.cancelled)
-        run_batches(lambda _: self._sweep(probes, batch, lists), alone, n_jobs=1)
+        batch = batch._replace(cancelled=np.zeros_like(batch.cancelled))
+        on_own_thread(
+            partial(self._sweep, probes, batch, lists), lambda: batch.cancelled.fill(True)
+        )
 
     def _sweep(self, probes: Singles, batch: Batch, lists: Shortlists) -> None:
         sweep, start = _Sweep(self._step, self._device, probes, batch, lists), 0
