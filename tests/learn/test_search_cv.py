@@ -32,7 +32,7 @@ from nearkin import (
     NeighborsSearchCV,
     PValueSelector,
 )
-from nearkin.learn import neighbors
+from nearkin.search import up_to
 
 RNG = np.random.default_rng(0)
 # Few distinct values, so that nearly every k-th distance is a tie.
@@ -80,13 +80,13 @@ def compare(estimator, grid, X=X, y=LABELS, params=None, **options):
 @pytest.fixture
 def searches(monkeypatch):
     """The k of each search that is made."""
-    made, search = [], neighbors.up_to
+    made = []
 
     def recorded(index, queries, k, filters):
         made.append(k)
-        return search(index, queries, k, filters)
+        return up_to(index, queries, k, filters)
 
-    monkeypatch.setattr(neighbors, "up_to", recorded)
+    monkeypatch.setattr("nearkin.learn.neighbors.up_to", recorded)
     return made
 
 
