@@ -27,7 +27,7 @@ from nearkin.server.keeper import Keeper, UnsavedError
 from nearkin.server.queueing import Queue
 from nearkin.server.rows import Question, predict_together, read_features, read_rows
 
-_MOST_CHOICES = 50
+_MOST_CHOICES, _FEW_ROWS = 50, 64
 _EDITS = ("/add", "/remove", "/relabel")
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
@@ -42,7 +42,7 @@ def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastA
         responses={"4XX": {"model": schemas.Fault}},
         exception_handlers=dict.fromkeys(_REFUSALS, _refuse),
     )
-    predicting = Queue(predict_together, schemas.MOST_ROWS)
+    predicting = Queue(predict_together, schemas.MOST_ROWS, _FEW_ROWS)
 
     @app.post("/predict", response_model=schemas.Predictions)
     async def predict(body: shapes.predict = Body()) -> Response:
