@@ -305,3 +305,18 @@ def test_two_writers_killed_at_fifty_random_moments_lose_no_acknowledged_edit(tm
     assert len(acknowledged) >= 50
     assert set(acknowledged) <= set(nearkin.load(path)._knowledge.ids)
     assert len(list(tmp_path.glob("*.part"))) <= 1
+
+
+def test_a_late_class_counts_for_more_only_while_it_is_small():
+    def weights(model):
+        return model._knowledge.predictor.views[0].rule.class_weights
+
+    model = nearkin.train(FRUIT, "fruit", **FIXED)
+    typical = FRUIT["fruit"].value_counts()["count"].median()
+    with pytest.warns(UserWarning, match="Train it again"):
+        ids = model.add([KIWI | {"fruit": "kiwi"}] * 200)
+    assert set(weights(model)) == {1}
+    model.remove(ids[20:])
+    assert weights(model)[-1] == pytest.approx(typical / 20)
+    model.remove(ids[1:20])
+    assert weights(model) == (1, 1, 1, 10)

@@ -12,7 +12,7 @@ from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.model.cautions import STALE, about_outvoted
 from nearkin.model.examples import Examples, feature_frame, row_ids, row_scope, row_weights
-from nearkin.model.growth import outvoted, with_classes, with_vocabulary
+from nearkin.model.growth import outvoted, with_classes, with_favour, with_vocabulary
 from nearkin.model.knowledge import Knowledge
 from nearkin.model.record import Record
 from nearkin.model.state import State
@@ -75,7 +75,7 @@ class Add:
             register=replace(register, positions_used=register.positions_used + len(weights)),
             ids=pl.concat([known.ids, ids], rechunk=True),
             features=everything,
-            predictor=with_classes(predictor, len(names), everything),
+            predictor=with_classes(predictor, len(names), _trained_classes(state), everything),
         )
         record = state.record
         if record.amounts is not None:
@@ -102,7 +102,7 @@ class Remove:
             known,
             ids=known.ids.filter(kept),
             features=known.features.filter(kept),
-            predictor=known.predictor.keeping(kept),
+            predictor=with_favour(known.predictor.keeping(kept), _trained_classes(state)),
         )
         record = _forgetting(state, rows)
         if state.summary.split.kind != "test":
@@ -141,7 +141,7 @@ class Relabel:
         corrected = replace(
             known,
             target=known.target.admitting(names),
-            predictor=with_classes(predictor, len(names), known.features),
+            predictor=with_classes(predictor, len(names), _trained_classes(state), known.features),
         )
         record, amounts = _forgetting(state, rows), None
         if record.amounts is not None and labels.dtype.is_numeric():
@@ -185,6 +185,10 @@ def _counted(old: State, known: Knowledge, record: Record, **rows: int) -> State
     if summary.is_stale and STALE not in summary.warnings:
         summary = replace(summary, warnings=(STALE, *summary.warnings))
     return State(known, record, summary)
+
+
+def _trained_classes(state: State) -> int:
+    return len(state.knowledge.target.labels) - state.summary.edits.new_classes
 
 
 def _about_new_classes(old: Knowledge, new: Knowledge) -> tuple[str, ...]:

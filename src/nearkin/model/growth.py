@@ -10,29 +10,47 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, issparse
 
-from nearkin.learn.arrays import Ints, spread_columns
+from nearkin.learn.arrays import Floats, Ints, spread_columns
 from nearkin.learn.distances.pieces import Projection
 from nearkin.learn.distances.term_map import TermMap
 from nearkin.model.predictor import Predictor, View
 
 _ROWS_TO_TRY = 10
+# Tried at 1, 3 and 10 on CLINC150 and Banking77, with other intents than benchmarks/editing.py has.
+_MOST_FAVOUR = 10
 
 
 def with_vocabulary(predictor: Predictor, new: pl.DataFrame, stored: pl.DataFrame) -> Predictor:
     return replace(predictor, views=tuple(_grown(view, new, stored) for view in predictor.views))
 
 
-def with_classes(predictor: Predictor, n_classes: int, features: pl.DataFrame) -> Predictor:
-    """Bring a predictor up to date with the classes of its stored rows, which are `features`."""
+def with_classes(
+    predictor: Predictor, n_classes: int, n_trained: int, features: pl.DataFrame
+) -> Predictor:
+    """Bring a predictor up to date with the classes of its stored rows, which are `features`.
+
+    Training saw the first `n_trained` classes.
+    """
     if not n_classes:
         return predictor
     new = range(predictor.electorate.n_classes, n_classes)
     electorate = replace(predictor.electorate, n_classes=n_classes)
-    views = (
-        _scored(_weighted(view, len(new)), features, electorate.targets, new)
-        for view in predictor.views
-    )
-    return replace(predictor, views=tuple(views), electorate=electorate)
+    views = tuple(_scored(view, features, electorate.targets, new) for view in predictor.views)
+    return with_favour(replace(predictor, views=views, electorate=electorate), n_trained)
+
+
+def with_favour(predictor: Predictor, n_trained: int) -> Predictor:
+    """A class added after training has few rows because it is new, not because it is rare.
+
+    So its rows count for more, until it is as large as a typical class.
+    """
+    voters = predictor.electorate
+    if voters.n_classes == n_trained:
+        return predictor
+    sizes = np.bincount(voters.targets, minlength=voters.n_classes)
+    favour = np.clip(np.median(sizes[:n_trained]) / sizes[n_trained:].clip(1), 1, _MOST_FAVOUR)
+    views = tuple(_weighted(view, n_trained, favour) for view in predictor.views)
+    return replace(predictor, views=views)
 
 
 def outvoted(predictor: Predictor, features: pl.DataFrame, classes: range) -> list[int]:
@@ -66,11 +84,11 @@ def _grown(view: View, new: pl.DataFrame, stored: pl.DataFrame) -> View:
     return replace(view, space=space, stored=spread_columns(points, places, sample.shape[1]))
 
 
-def _weighted(view: View, n_new: int) -> View:
-    """Class weights favour the rare, and a new class is as rare as any."""
-    if not (n_new and (weights := view.rule.class_weights)):
-        return view
-    return view.ruled_by(replace(view.rule, class_weights=weights + (max(weights),) * n_new))
+def _weighted(view: View, n_trained: int, favour: Floats) -> View:
+    """Where tuned class weights favour the rare already, a new class is as rare as any."""
+    trained = (view.rule.class_weights or (1.0,) * n_trained)[:n_trained]
+    late = np.maximum(favour * np.median(trained), max(trained))
+    return view.ruled_by(replace(view.rule, class_weights=(*trained, *late.tolist())))
 
 
 def _scored(view: View, features: pl.DataFrame, targets: Ints, new: range) -> View:
