@@ -33,6 +33,11 @@ def figure(value: float) -> str:
     return f"{value:,.{4 if size < 10 else 2 if size < 1000 else 0}f}"
 
 
+def score_figure(name: str, value: float) -> str:
+    """A baseline's R² or F1 is a hair from 0, which is no reason for an exponent."""
+    return figure(value) if name in ("rmse", "mae") or value <= -10 else f"{value:z.4f}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -1,14 +1,12 @@
-import json
 from datetime import time
 
 import numpy as np
 import polars as pl
 import pytest
-from safetensors import safe_open
-from safetensors.numpy import save_file
 
 import nearkin
 from nearkin.model import storage
+from tests.fuzz import rewrite
 from tests.tables import FIXED, messages, orchard
 
 
@@ -29,16 +27,6 @@ def model():
 def path(model, tmp_path):
     model.save(tmp_path / "fruit.nearkin")
     return tmp_path / "fruit.nearkin"
-
-
-def rewrite(path, change):
-    """Alter a model as someone would who knows the format, with a checksum to match."""
-    with safe_open(path, "numpy") as file:
-        header = json.loads(file.metadata()["nearkin"])
-        tensors = {name: file.get_tensor(name).copy() for name in file.keys()}  # noqa: SIM118
-    change(header, tensors)
-    header["sha256"] = storage._digest(header["state"], tensors)
-    save_file(tensors, path, metadata={"nearkin": json.dumps(header)})
 
 
 @pytest.mark.parametrize("target", ["fruit", "price", "topic"])

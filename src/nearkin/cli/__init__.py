@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` loads no numerical library.
 """
 
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from nearkin.cli.serving import serve
 from nearkin.errors import NearkinError
 
 _MENDABLE, _BROKEN, _INTERRUPTED = 2, 1, 130
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = App(
     name="nearkin",
@@ -36,6 +38,7 @@ app.command(editing.add, sort_key=7)
 app.command(editing.remove, sort_key=8)
 app.command(editing.relabel, sort_key=9)
 app.command(serve, sort_key=10)
+app.register_install_completion_command(help="Set up tab completion in your shell.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -54,8 +57,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _MENDABLE
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would fail again on flushing at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # The reader has gone, as `head` does.
+        _discard_output()
         return _BROKEN
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        _discard_output()
+        terminal.complain(f"Cannot write the output: {error.strerror}. Make room, and try again.")
+        return _MENDABLE
     return 0
+
+
+def _discard_output() -> None:
+    """Or Python would fail again on flushing it at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

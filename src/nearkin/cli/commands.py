@@ -129,6 +129,7 @@ def explain(
     /,
     *,
     row: int | None = None,
+    threads: flags.Threads = None,
     device: flags.Device = None,
     as_json: flags.Json = False,
     reading: flags.Reading = flags.Reading(),
@@ -143,17 +144,19 @@ def explain(
     with terminal.progress("Reading"):
         from nearkin.model import load
         from nearkin.model.explanations import explain_rows
+        from nearkin.model.options import core_limit
         from nearkin.reading import ReadOptions
 
         known = load(model, device=device)._knowledge
         table = known.read(data, ReadOptions(**reading.keywords()))
         explanations = explain_rows(known, known.features_of(table), row)
     tell_reading(table)
-    if as_json:
-        terminal.say_json({"rows": list(map(asdict, explanations))})
-    else:
-        for explanation in explanations:
-            evidence.show_explanation(explanation, known.target.task == "classify")
+    with core_limit(threads):
+        if as_json:
+            terminal.say_json({"rows": list(map(asdict, explanations))})
+        else:
+            for explanation in explanations:
+                evidence.show_explanation(explanation, known.target.task == "classify")
 
 
 def audit(

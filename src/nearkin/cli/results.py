@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from nearkin.cli.terminal import say, say_table
-from nearkin.wording import SCORE_NAMES, counted, describe_view, figure
+from nearkin.wording import SCORE_NAMES, counted, describe_view, figure, score_figure
 
 if TYPE_CHECKING:
     from nearkin.model.summary import ClassScore, Evaluation, Scorecard, Selection, Summary
@@ -102,8 +102,8 @@ def _show_scores(card: Scorecard, more: dict[str, dict[str, str]]) -> None:
         [
             (
                 SCORE_NAMES[name],
-                figure(score),
-                figure(card.baseline[name]),
+                score_figure(name, score),
+                score_figure(name, card.baseline[name]),
                 *(column[name] for column in more.values()),
             )
             for name, score in card.scores.items()

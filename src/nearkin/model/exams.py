@@ -19,6 +19,15 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class Paper:
+    """The rows to be scored: test rows with their `truth`, or else the training rows, in folds."""
+
+    features: pl.DataFrame
+    truth: Targets | None
+    labels: list[str]
+
+
+@dataclass(frozen=True)
 class Results:
     """The fit on all rows, its validation, and the outcomes to set beside that."""
 
@@ -29,7 +38,13 @@ class Results:
     with_copies: Outcomes | None = None
 
 
-def examine_on_folds(examples: Examples, choices: Choices) -> Results:
+def examine(examples: Examples, choices: Choices, paper: Paper) -> Results:
+    if paper.truth is None:
+        return _examine_on_folds(examples, choices)
+    return _examine_on_test(examples, choices, paper.features, paper.truth)
+
+
+def _examine_on_folds(examples: Examples, choices: Choices) -> Results:
     variants = {"main": choices}
     if choices.select != "none":
         variants["all columns"] = replace(choices, select="none")
@@ -56,7 +71,7 @@ def examine_on_folds(examples: Examples, choices: Choices) -> Results:
     )
 
 
-def examine_on_test(
+def _examine_on_test(
     examples: Examples, choices: Choices, features: pl.DataFrame, truth: Targets
 ) -> Results:
     variants = [choices] + [replace(choices, select="none")] * (choices.select != "none")

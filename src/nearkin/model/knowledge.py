@@ -1,11 +1,11 @@
 """What a model knows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
-from nearkin.model.examples import Register, feature_frame
+from nearkin.model.examples import Intake, Register, feature_frame
 from nearkin.model.predictor import Predictor
 from nearkin.model.target import Target
 from nearkin.reading import Layout, ReadOptions, Table, read_table
@@ -21,6 +21,10 @@ class Knowledge:
     ids: pl.Series
     features: pl.DataFrame
     predictor: Predictor
+
+    @classmethod
+    def of(cls, layout: Layout, target: Target, intake: Intake, predictor: Predictor) -> Self:
+        return cls(layout, target, intake.register, intake.ids, intake.examples.features, predictor)
 
     @property
     def columns_to_add(self) -> list[str]:

@@ -1,61 +1,143 @@
-"""Checking that the parts of a loaded model fit together, before any of them is used."""
+"""Checking that the parts of a loaded model fit together, before any of them is used.
+
+A checksum cannot do this, since anyone can write a new one. Each check raises `ValueError`.
+"""
+
+from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.sparse import issparse
+from numpy.typing import NDArray
 
+from nearkin.encode.categories import CategoryEncoder
+from nearkin.encode.text import TextEncoder
 from nearkin.learn.arrays import Ints, are_classes
-from nearkin.learn.scores import Outcomes
-from nearkin.model.predictor import Predictor, View
+from nearkin.learn.distances.pieces import Projection
+from nearkin.learn.distances.term_map import TermMap
+from nearkin.learn.scores import Outcomes, score_names
+from nearkin.learn.votes import Rule
+from nearkin.model.knowledge import Knowledge
 from nearkin.model.record import Record
+from nearkin.model.spaces import Space
+from nearkin.model.summary import Summary
 from nearkin.model.target import Target
 
+_MOST_ROWS = 2**62
 
-def check_sound(
-    predictor: Predictor, features: pl.DataFrame, ids: pl.Series, target: Target
-) -> None:
-    """Raise `ValueError` with the fault. A checksum cannot do this: anyone can write a new one."""
-    voters, n_rows, n_classes = predictor.electorate, len(features), len(target.labels)
-    targets, weights = voters.targets, voters.weights
-    _require(targets.shape == weights.shape == (len(ids),) == (n_rows,), "row counts differ")
-    _require(bool(np.all((weights > 0) & (weights < np.inf))), "a weight is out of range")
-    _require(voters.n_classes == n_classes, "class counts differ")
-    _require(are_classes(targets) == bool(n_classes), "the targets do not suit the task")
-    in_range = (targets >= 0) & (targets < n_classes) if n_classes else np.isfinite(targets)
-    _require(n_rows > 0 and bool(in_range.all()), "a target is out of range")
+
+def check_sound(known: Knowledge, record: Record, summary: Summary) -> None:
+    _check_columns(known)
+    _check_target(known.target)
+    _check_voters(known)
+    _require(len(known.predictor.views) in (1, 2), "it needs one or two views")
+    for view in known.predictor.views:
+        _require(view.reach >= 0 and 0 < view.part <= 1, "a view's reach or part is out of range")
+        _check_rule(view.rule, len(known.target.labels))
+        _check_space(view.space, len(known.target.labels))
+        # Encoding one of the model's own rows tries out every encoder and the width that they give.
+        width = view.space.points(known.features[:1]).shape[1]
+        _require(view.stored.shape == (len(known.ids), width), "the points are the wrong size")
+    _check_record(record, known, of_stored_rows=summary.split.kind != "test")
+    _check_summary(summary, known.target)
+
+
+def _check_columns(known: Knowledge) -> None:
+    kinds = {column.name: column.kind for column in known.layout.columns}
+    _require(len(kinds) == len(known.layout.columns), "two columns have one name")
+    inputs = known.predictor.scope.beside(known.features)
+    _require({*known.columns_to_add, *inputs.columns} <= kinds.keys(), "a column has no format")
+    for column in inputs:
+        suits = {"date": column.dtype.is_temporal(), "number": column.dtype.is_numeric()}
+        _require(suits.get(kinds[column.name], True), "a column is of another kind")
+
+
+def _check_target(target: Target) -> None:
+    _require(_are_distinct(target.labels), "a class is empty or repeated")
     _require(len(target.bin_names) == len(target.bins) + bool(target.bins), "bins lack names")
-    _require(len(predictor.views) in (1, 2), "it needs one or two views")
-    _require({len(each) for each in predictor.scope.series} <= {n_rows}, "row counts differ")
-    for view in predictor.views:
-        _check_view(view, features, n_classes)
+    _require(np.all(np.diff([-np.inf, *target.bins, np.inf]) > 0), "the bins are out of order")
 
 
-def check_record(record: Record, inputs: pl.DataFrame, target: Target) -> None:
-    _check_outcomes(record.calibration.outcomes, record.rows, target)
-    _check_outcomes(record.among_copies.outcomes, record.copied_rows, target)
+def _check_voters(known: Knowledge) -> None:
+    voters, register, n_rows = known.predictor.electorate, known.register, len(known.ids)
+    parts = [voters.targets, voters.weights, *known.predictor.scope.series]
+    _require({part.shape for part in parts} == {(len(known.features),)}, "row counts differ")
+    _require(0 < n_rows == len(known.features), "row counts differ")
+    _require(_are_distinct(known.ids), "an id is empty or repeated")
+    _require(n_rows <= register.positions_used < _MOST_ROWS, "the next id is out of range")
+    _require(np.all(voters.weights > 0) and register.weight_unit > 0, "a weight is out of range")
+    _require(voters.n_classes == len(known.target.labels), "class counts differ")
+    _check_targets(voters.targets, voters.n_classes)
+
+
+def _check_targets(targets: NDArray[Any], n_classes: int) -> None:
+    _require(are_classes(targets) == bool(n_classes), "the targets do not suit the task")
+    _require(not n_classes or _are_below(targets, n_classes), "a class is out of range")
+
+
+def _check_rule(rule: Rule, n_classes: int) -> None:
+    _require(0 < rule.k < _MOST_ROWS and rule.bandwidth > 0, "a setting is out of range")
+    if (weights := rule.class_weights) is not None:
+        are_positive = all(0 < weight < np.inf for weight in weights)
+        _require(0 < len(weights) == n_classes and are_positive, "class weights are wrong")
+
+
+def _check_space(space: Space, n_classes: int) -> None:
+    for encoder in space.encoder.columns:
+        if isinstance(encoder, TextEncoder):
+            _require(_are_distinct(encoder.vocabulary), "a term is empty or repeated")
+            _require(encoder.rarity.shape == (encoder.width,), "term counts differ")
+        elif isinstance(encoder, CategoryEncoder):
+            _require(encoder.levels.is_unique().all(), "a level is repeated")
+    width, projection = len(space.encoder.owners), space.projection
+    if isinstance(projection, Projection):
+        pieces = projection.pieces
+        _require({a.shape for a in vars(pieces).values()} == {(len(pieces),)}, "pieces differ")
+        _require(_are_below(pieces.columns, width), "a piece has no column")
+    elif isinstance(projection, TermMap):
+        weights, scorer = projection.term_weights, projection.scorer
+        _require(weights is None or weights.shape == (width,), "term counts differ")
+        if scorer is not None:
+            _require(scorer.coefficients.shape[1:] == scorer.intercepts.shape, "scores differ")
+            _require(len(scorer.latecomers) < len(scorer.intercepts), "scores differ")
+            _require(all(0 <= code < n_classes for code, _ in scorer.latecomers), "scores differ")
+
+
+def _check_record(record: Record, known: Knowledge, *, of_stored_rows: bool) -> None:
+    n_rows, inputs = len(known.ids), known.predictor.scope.beside(known.features)
+    most = n_rows if of_stored_rows else _MOST_ROWS
+    _check_outcomes(record.calibration.outcomes, record.rows, most, known.target)
+    _check_outcomes(record.among_copies.outcomes, record.copied_rows, most, known.target)
     _require(record.worst.schema == inputs.schema, "the worst rows have other columns")
+    _require(len(record.worst) <= len(record.rows), "scored row counts differ")
+    _require(record.amounts is None or record.amounts.shape == (n_rows,), "row counts differ")
 
 
-def _check_outcomes(outcomes: Outcomes, rows: Ints, target: Target) -> None:
+def _check_outcomes(outcomes: Outcomes, rows: Ints, n_rows: int, target: Target) -> None:
     arrays = [array for array in vars(outcomes).values() if isinstance(array, np.ndarray)]
-    _require({array.shape for array in arrays} == {rows.shape}, "scored row counts differ")
-    _require(all(np.isfinite(array).all() for array in arrays), "scores are wrong")
-    _require(are_classes(outcomes.truth) == (target.task == "classify"), "scores suit no task")
+    _require({a.shape for a in (rows, *arrays)} == {(len(rows),)}, "scored row counts differ")
+    _require(_are_below(rows, n_rows), "a scored row is out of range")
+    _require(bool(outcomes.n_classes) == (target.task == "classify"), "scores suit no task")
+    _check_targets(outcomes.predicted, len(target.labels))
+    # Test rows may be of classes that the model lacks.
+    _check_targets(outcomes.truth, _MOST_ROWS if outcomes.n_classes else 0)
 
 
-def _check_view(view: View, features: pl.DataFrame, n_classes: int) -> None:
-    rule, stored = view.rule, view.stored
-    _require(rule.k > 0 and rule.bandwidth > 0 and 0 < view.part <= 1, "a setting is out of range")
-    weights = rule.class_weights or (1.0,) * n_classes
-    _require(len(weights) == n_classes and all(w > 0 for w in weights), "class weights are wrong")
-    _require(bool(np.isfinite(stored.data if issparse(stored) else stored).all()), "NaN is stored")
-    # Encoding one of the model's own rows tries out every encoder and the width that they give.
-    encoded = view.space.points(features[:1])
-    _require(
-        stored.shape == (len(features), encoded.shape[1]), "the stored rows are the wrong size"
-    )
+def _check_summary(summary: Summary, target: Target) -> None:
+    names = set(score_names(target.task == "classify"))
+    cards = summary.scores, summary.baseline, summary.intervals.scores
+    _require(all(card.keys() == names for card in cards), "a score is missing")
+    _require(summary.objective in names and summary.task == target.task, "scores suit no task")
+    _require(0 <= summary.edits.new_classes < max(1, len(target.labels)), "class counts differ")
 
 
-def _require(holds: bool, fault: str) -> None:
+def _are_distinct(values: pl.Series) -> bool:
+    return not values.has_nulls() and values.n_unique() == len(values)
+
+
+def _are_below(codes: Ints, limit: int) -> bool:
+    return bool(np.all((codes >= 0) & (codes < limit)))
+
+
+def _require(holds: bool | np.bool_, fault: str) -> None:
     if not holds:
         raise ValueError(fault)

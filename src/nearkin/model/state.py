@@ -12,7 +12,7 @@ from nearkin.model.cautions import STALE
 from nearkin.model.knowledge import Knowledge
 from nearkin.model.predictions import Assurance, prediction_columns
 from nearkin.model.record import Record
-from nearkin.model.soundness import check_record, check_sound
+from nearkin.model.soundness import check_sound
 from nearkin.model.summary import Summary
 from nearkin.search.engines import check_device
 
@@ -52,9 +52,7 @@ class _Checked(State):
     """A state from a file, which is refused as it is built if its parts do not fit together."""
 
     def __post_init__(self) -> None:
-        known = self.knowledge
-        check_sound(known.predictor, known.features, known.ids, known.target)
-        check_record(self.record, known.predictor.scope.beside(known.features), known.target)
+        check_sound(self.knowledge, self.record, self.summary)
 
 
 def read_state(path: Path, device: str | None) -> tuple[State, str]:

@@ -22,7 +22,7 @@ from scipy.sparse import csr_array, issparse
 
 from nearkin.errors import NearkinError
 from nearkin.files import replacing
-from nearkin.learn.arrays import Matrix
+from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, Targets
 
 FORMAT_VERSION = 1
 
@@ -39,6 +39,13 @@ _DTYPES: dict[str, pl.DataType] = {
     "boolean": pl.Boolean(),
     "datetime": pl.Datetime("us"),
     "time": pl.Time(),
+}
+_ARRAY_DTYPES: dict[Any, tuple[type, ...]] = {
+    Floats: (np.float64,),
+    Singles: (np.float32,),
+    Ints: (np.int64,),
+    Matrix: (np.float32, np.float64),
+    Targets: (np.int64, np.float64),
 }
 
 
@@ -166,6 +173,13 @@ def _is_choice(hint: Any) -> bool:
     return len(members) > 1 and all(map(is_dataclass, members)) and get_origin(hint) is not tuple
 
 
+def _as_hinted(array: NDArray[Any], hint: Any) -> NDArray[Any]:
+    """The array, if it is finite and of the dtype that its field declares."""
+    if array.dtype not in _ARRAY_DTYPES[hint] or not np.isfinite(array).all():
+        raise ValueError("an array is of another type, or not finite")
+    return array
+
+
 class _Shelf:
     """Puts arrays, matrices and columns among the tensors, and gets them back by name."""
 
@@ -186,10 +200,18 @@ class _Shelf:
 
     def get_matrix(self, entry: str | dict[str, Any], hint: Any) -> Matrix:
         if isinstance(entry, str):
-            return self._tensors[entry]
+            return _as_hinted(self._tensors[entry], hint)
         if hint != Matrix:
             raise ValueError("a sparse matrix stands where an array belongs")
-        parts = tuple(self._tensors[name] for name in entry["csr"])
+        values, columns, starts = (self._tensors[name] for name in entry["csr"])
+        # SciPy's own check passes over the starts of a matrix that claims to be empty.
+        if (
+            columns.dtype.kind != "i"
+            or starts.dtype.kind != "i"
+            or (starts[1:] < starts[:-1]).any()
+        ):
+            raise ValueError("a sparse matrix is out of order")
+        parts = _as_hinted(values, hint), columns, starts
         matrix = csr_array(parts, shape=tuple(entry["shape"]))
         matrix.check_format(full_check=True)
         return matrix

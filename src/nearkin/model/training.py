@@ -17,7 +17,7 @@ from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import ScoreName
 from nearkin.learn.votes import VoteName
 from nearkin.model.examples import Examples, columns_wanted, labelled_rows, take_examples
-from nearkin.model.exams import examine_on_folds, examine_on_test
+from nearkin.model.exams import Paper, examine
 from nearkin.model.knowledge import Knowledge
 from nearkin.model.model import Model
 from nearkin.model.options import (
@@ -87,13 +87,20 @@ def train(
         k, metric, vote, ties, max_terms, distance, select, objective, copies, seed, device
     )
     options = ReadOptions(**reading)
-
     if report is not None:
         check_writable(Path(report))
+
     with core_limit(threads), _workers(scheduler):
-        wanted = partial(columns_wanted, goal, roles)
-        table = read_table(data, options, kinds=kind, wanted=wanted)
-        model = _train(table, goal, roles, choices, embed, test, options)
+        table = read_table(data, options, kinds=kind, wanted=partial(columns_wanted, goal, roles))
+        answer, table = Target.find(table, goal)
+        intake = take_examples(table, answer, roles)
+        check_learnable(intake.examples, answer, choices)
+        paper = _paper(test, options, table, answer, intake.examples)
+        results = examine(intake.examples, with_embedding(choices, embed, intake.examples), paper)
+        knowledge = Knowledge.of(table.layout, answer, intake, results.fitted.predictor)
+        record = Record.of(results.validation, paper.features, intake.examples)
+        summary = summarise(table, answer, intake, results, paper.labels, choices)
+        model = Model(State(knowledge, record, summary))
         if report is not None:
             model.report(report)
     return model
@@ -107,40 +114,14 @@ def _workers(scheduler: str | None) -> AbstractContextManager[object]:
     return fitting_on(scheduler)
 
 
-def _train(
-    table: Table,
-    goal: Goal,
-    roles: Roles,
-    choices: Choices,
-    embed: str | None,
-    test: Any,
-    options: ReadOptions,
-) -> Model:
-    target, table = Target.find(table, goal)
-    intake = take_examples(table, target, roles)
-    examples = intake.examples
-    check_learnable(examples, target, choices)
-    columns = examples.inputs.columns
-
+def _paper(
+    test: Any, options: ReadOptions, table: Table, target: Target, examples: Examples
+) -> Paper:
     if test is None:
-        scored, labels = examples.inputs, target.names
-        results = examine_on_folds(examples, with_embedding(choices, embed, examples))
-    else:
-        tested = read_table(test, options, layout=table.layout, required=[*columns, target.column])
-        scored, truth, labels = labelled_rows(tested, target, columns)
-        results = examine_on_test(examples, with_embedding(choices, embed, examples), scored, truth)
-
-    knowledge = Knowledge(
-        table.layout,
-        target,
-        intake.register,
-        intake.ids,
-        examples.features,
-        results.fitted.predictor,
-    )
-    record = Record.of(results.validation, scored, examples)
-    summary = summarise(table, target, intake, results, labels, choices)
-    return Model(State(knowledge, record, summary))
+        return Paper(examples.inputs, None, target.names)
+    columns = examples.inputs.columns
+    tested = read_table(test, options, layout=table.layout, required=[*columns, target.column])
+    return Paper(*labelled_rows(tested, target, columns))
 
 
 def check_learnable(examples: Examples, target: Target, choices: Choices) -> None:

@@ -16,6 +16,7 @@ from typing import Any
 
 import polars as pl
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from nearkin.errors import NearkinError
 from nearkin.files import replacing
@@ -151,19 +152,29 @@ def _write_parquet(batches: Iterable[pl.DataFrame], path: Path) -> Written:
     with tempfile.TemporaryDirectory(prefix="nearkin-") as folder:
         for number, batch in enumerate(batches):
             part = Path(folder, f"{number}.parquet")
-            batch.write_parquet(part, compression="lz4")
+            with _as_os_error():
+                batch.write_parquet(part, compression="lz4")
             parts.append(pl.scan_parquet(part, glob=False))
             rows += batch.height
-        with path.open("wb") as file:
+        with path.open("wb") as file, _as_os_error():
             pl.concat(parts or [pl.LazyFrame()], how="vertical_relaxed").sink_parquet(file)
     return Written(rows)
 
 
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """On a full disk, polars and xlsxwriter raise errors of their own."""
+    try:
+        yield
+    except (pl.exceptions.ComputeError, FileCreateError) as error:
+        raise OSError(f"the disk may be full ({error})") from error
+
+
 def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> Written:
     rows = 0
-    with tempfile.TemporaryDirectory(prefix="nearkin-") as folder, path.open("wb") as file:
+    with tempfile.TemporaryDirectory(prefix="nearkin-") as folder:
         settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
-        with xlsxwriter.Workbook(file, settings) as book:
+        with _as_os_error(), xlsxwriter.Workbook(path, settings) as book:
             sheet = book.add_worksheet()
             formats = {t: book.add_format({"num_format": f}) for t, f in _SHEET_FORMATS.items()}
             for number, batch in enumerate(batches):

@@ -108,6 +108,7 @@ def _templates() -> Environment:
     templates.globals |= {
         "script": Markup(script),
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "score_figure": wording.score_figure,
         "SCORE_NAMES": wording.SCORE_NAMES,
         "MOST_IMPORTANT": MOST_IMPORTANT,
         "MOST_SCATTERED": MOST_SCATTERED,

@@ -1,0 +1,80 @@
+"""A small saved model of each kind, for each version of the file format, with its answers.
+
+`python -m tests.promises.old_models` writes those of a new version. Older ones are never rewritten.
+"""
+
+import json
+import warnings
+from dataclasses import asdict
+from datetime import time
+from pathlib import Path
+
+import polars as pl
+
+import nearkin
+from nearkin.model.storage import FORMAT_VERSION
+from tests.tables import messages, orchard
+
+FOLDER = Path(__file__).parent / "models"
+KINDS = ["classes", "numbers", "text", "two-views", "edited"]
+
+
+def answers(model, queries):
+    """All that a model says, as JSON would hold it."""
+    with warnings.catch_warnings(action="ignore"):
+        predictions = model.predict(queries, coverage=0.8).to_dicts()
+    found = {
+        "predictions": [
+            {name: value for name, value in row.items() if name not in queries[0]}
+            for row in predictions
+        ],
+        "explanation": asdict(model.explain(queries, row=0)[0]),
+        "summary": asdict(model.summary),
+    }
+    return json.loads(json.dumps(found, default=str))
+
+
+def _fruit(n_rows, seed=0):
+    return orchard(n_rows, seed).with_columns(
+        pl.col("shelf").shift(2),
+        hour=pl.Series([time(n % 24) for n in range(n_rows)]),
+        crate=pl.Series([f"c{seed}-{n}" for n in range(n_rows)]),
+        boxes=pl.Series([1 + n % 3 for n in range(n_rows)]),
+    )
+
+
+def _made(kind):
+    """A model, and rows to ask it about."""
+    fruit, texts = _fruit(6, seed=1), messages(6, seed=1).drop("topic")
+    if kind == "classes":
+        parts = {"id_column": "crate", "sample_weight": "boxes", "objective": "balanced_accuracy"}
+        table = _fruit(60).with_columns(pl.col("weight") // 10)
+        binned = {"bins": [1.2, 1.6], "labels": ["cheap", "fair", "dear"], "select": "correlation"}
+        return nearkin.train(table, "price", distance="plain", **parts, **binned), fruit
+    if kind == "numbers":
+        scope = {"same": "colour", "before": "picked"}
+        return nearkin.train(_fruit(80), "price", distance="learned", **scope), fruit
+    if kind == "two-views":
+        table = orchard(80).hstack(messages(80, seed=3))
+        table = table.with_columns(pl.col("price") + 0.7 * (pl.col("topic") == "login"))
+        model = nearkin.train(pl.concat([table, table[:25]]), "price", drop="topic")
+        assert len(model.summary.settings.views) == 2
+        return model, fruit.hstack(texts)
+    model = nearkin.train(messages(60), "topic", distance="learned", test=messages(20, seed=2))
+    if kind == "edited":
+        with warnings.catch_warnings(action="ignore"):
+            model.add([{"message": "please water my orchid", "topic": "plants"}])
+            model.remove([0, 7])
+            model.relabel(3, "plants")
+        texts = texts.vstack(pl.DataFrame({"message": ["my orchid"]}))
+    return model, texts
+
+
+if __name__ == "__main__":
+    made = {kind: _made(kind) for kind in KINDS}
+    (folder := FOLDER / f"format-{FORMAT_VERSION}").mkdir(parents=True)
+    for kind, (model, frame) in made.items():
+        model.save(folder / f"{kind}.nearkin")
+        queries = json.loads(frame.write_json())
+        record = {"queries": queries} | answers(model, queries)
+        (folder / f"{kind}.json").write_text(json.dumps(record, indent=1) + "\n")

@@ -1,0 +1,59 @@
+"""A file that a release saved opens, whole, in every later one."""
+
+import json
+
+import pytest
+
+import nearkin
+from nearkin.model import storage
+from tests.promises.old_models import FOLDER, KINDS, answers
+
+every_kind = pytest.mark.parametrize("kind", KINDS)
+every_version = pytest.mark.parametrize("version", range(1, storage.FORMAT_VERSION + 1))
+
+
+def assert_holds(found, expected, place="answers"):
+    """Keys may be added. Floats may differ in their last digits, as processors do."""
+    if isinstance(expected, dict):
+        for key, value in expected.items():
+            assert_holds(found[key], value, f"{place}.{key}")
+    elif isinstance(expected, list):
+        for number, pair in enumerate(zip(found, expected, strict=True)):
+            assert_holds(*pair, f"{place}[{number}]")
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, rel=1e-5, abs=1e-6), place
+    else:
+        assert found == expected, place
+
+
+def opened(version, kind):
+    path = FOLDER / f"format-{version}" / f"{kind}.nearkin"
+    expected = json.loads(path.with_suffix(".json").read_text())
+    return nearkin.load(path), expected.pop("queries"), expected
+
+
+@every_version
+@every_kind
+def test_it_gives_the_answers_that_it_gave(version, kind):
+    model, queries, expected = opened(version, kind)
+    assert_holds(answers(model, queries), expected)
+
+
+@every_version
+@every_kind
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_it_can_be_edited_and_saved(version, kind, tmp_path):
+    model, queries, expected = opened(version, kind)
+    row = queries[-1] | {model.summary.target: 1.5 if "price" in queries[0] else "other"}
+    (new_id,) = model.add([row])
+    model.remove([new_id, nearest := expected["explanation"]["neighbors"][0]["id"]])
+    model.save(tmp_path / "edited.nearkin")
+    (explained,) = nearkin.load(tmp_path / "edited.nearkin").explain(queries, row=0)
+    assert not {new_id, nearest} & {neighbor.id for neighbor in explained.neighbors}
+
+
+@every_kind
+def test_the_format_has_not_changed_under_its_number(kind, tmp_path):
+    path = FOLDER / f"format-{storage.FORMAT_VERSION}" / f"{kind}.nearkin"
+    nearkin.load(path).save(tmp_path / "again")
+    assert storage.checksum_of(tmp_path / "again") == storage.checksum_of(path)
