@@ -133,3 +133,11 @@ def test_row_order_and_class_names_change_no_prediction_even_among_ties(vote, ta
             expected.replace(renaming),
         )
     assert nearkin.train(other, "y", **settings).predict(new)["prediction"].equals(expected)
+
+
+@pytest.mark.parametrize("target", ["fruit", "price"])
+def test_an_innocent_column_is_no_leak_however_the_rows_are_ordered(target):
+    table = orchard().select("colour", pl.col(target).alias("twin"), target).sort(target)
+    table = table.with_columns(shelf=orchard()["shelf"])
+    warnings = nearkin.train(table, target, **FIXED).summary.warnings
+    assert [each.split()[2] for each in warnings if "away" in each] == ["'twin'"]

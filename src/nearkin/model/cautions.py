@@ -116,6 +116,7 @@ def leaking_columns(examples: Examples) -> list[str]:
     rows = np.random.default_rng(0).permutation(_independent_rows(examples))[:_MOST_ROWS_FOR_LEAK]
     if len(rows) < _FEWEST_ROWS_FOR_LEAK:
         return []
+    rows.sort()  # `given_away` shuffles from the same seed, which would undo this shuffle.
 
     def leaks(values: pl.Series) -> bool:
         ranks = values.rank("dense").fill_null(0).to_numpy()
