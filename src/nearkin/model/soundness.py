@@ -59,7 +59,7 @@ def _check_target(target: Target) -> None:
 
 def _check_voters(known: Knowledge) -> None:
     voters, register, n_rows = known.predictor.electorate, known.register, len(known.ids)
-    parts = [voters.targets, voters.weights, *known.predictor.scope.series]
+    parts: list[Any] = [voters.targets, voters.weights, *known.predictor.scope.series]
     _require({part.shape for part in parts} == {(len(known.features),)}, "row counts differ")
     _require(0 < n_rows == len(known.features), "row counts differ")
     _require(_are_distinct(known.ids), "an id is empty or repeated")

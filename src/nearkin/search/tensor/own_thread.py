@@ -52,6 +52,8 @@ def _jobs(process: int, n_threads: int) -> SimpleQueue[_Job]:
 def _do(work: Callable[[], None], outcome: Future[None]) -> None:
     if outcome.set_running_or_notify_cancel():
         try:
-            outcome.set_result(work())
+            work()
         except BaseException as error:
             outcome.set_exception(error)
+        else:
+            outcome.set_result(None)
