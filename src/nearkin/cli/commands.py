@@ -153,7 +153,7 @@ def explain(
     tell_reading(table)
     with core_limit(threads):
         if as_json:
-            terminal.say_json({"rows": list(map(asdict, explanations))})
+            terminal.say_json_rows(explanations)
         else:
             for explanation in explanations:
                 evidence.show_explanation(explanation, known.target.task == "classify")

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import is_dataclass
 from typing import Any
 
 from rich.cells import cell_len
@@ -42,6 +43,15 @@ def complain(message: str) -> None:
 
 def say_json(value: dict[str, Any]) -> None:
     print(json.dumps(value, indent=2, default=str))
+
+
+def say_json_rows(rows: Iterable[object]) -> None:
+    """The object `{"rows": [...]}`, a row to a line, so that they are never all in memory."""
+    encoder = json.JSONEncoder(default=lambda part: vars(part) if is_dataclass(part) else str(part))
+    print('{"rows": [', end="")
+    for number, row in enumerate(rows):
+        print(",\n" if number else "\n", encoder.encode(row), sep="", end="")
+    print("\n]}")
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
