@@ -36,7 +36,8 @@ def examples(tmp_path_factory):
     folder = shutil.copytree(ROOT / "examples", tmp_path_factory.mktemp("manual") / "examples")
     model = nearkin.train(folder / "houses.csv", "kind", id_column="ref", distance="plain")
     model.save(folder / "houses.nearkin")
-    for number, (text, topic) in enumerate(pl.read_csv(folder / "tickets.csv").iter_rows()):
+    tickets = pl.read_csv(folder / "tickets.csv")
+    for text, topic, number in tickets.with_columns(n=pl.row_index().over("topic")).iter_rows():
         (folder / "letters" / topic).mkdir(parents=True, exist_ok=True)
         (folder / "letters" / topic / f"{number:04}.txt").write_text(text)
     return folder

@@ -1,6 +1,7 @@
 """The one error that a user can mend, and the wording that its messages share."""
 
 import difflib
+import json
 from collections.abc import Iterable
 
 
@@ -8,13 +9,13 @@ class NearkinError(ValueError):
     """Input that the user can mend. The message gives the cause and the remedy."""
 
 
-def suggest(name: str, known: Iterable[str], *, most: int = 12) -> str:
+def suggest(name: str, known: Iterable[str], *, most: int = 12, lead: str = "Choose from") -> str:
     """A sentence that offers the nearest of the known names, or else lists them."""
     names = list(known)
     by_folded = {known_name.casefold(): known_name for known_name in names}
     if nearest := difflib.get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
-    return f"Choose from {listing(names, most=most)}."
+    return f"{lead} {listing(names, most=most)}."
 
 
 def listing(names: Iterable[object], *, most: int = 5) -> str:
@@ -25,6 +26,16 @@ def listing(names: Iterable[object], *, most: int = 5) -> str:
 
 
 def missing_extra(job: str, extra: str) -> NearkinError:
-    return NearkinError(
-        f'{job} needs the {extra} extra. In nearkin\'s source folder, run: pip install ".[{extra}]"'
-    )
+    """nearkin is in no index, so the command names wherever it was installed from."""
+    from importlib.metadata import distributions
+
+    records = (each.read_text("direct_url.json") for each in distributions(name="nearkin"))
+    origin = json.loads(next(records, None) or "{}")
+    if "url" not in origin or origin.get("dir_info", {}).get("editable"):
+        how = f'In nearkin\'s source folder, run: pip install --editable ".[{extra}]"'
+    elif vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+        how = f'Run: pip install "nearkin[{extra}] @ {url}"'
+    else:
+        how = f'Run: pip install "nearkin[{extra}] @ {origin["url"]}"'
+    return NearkinError(f"{job} needs the {extra} extra. {how}")

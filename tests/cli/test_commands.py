@@ -186,3 +186,35 @@ def test_train_and_inspect_write_reports(run, trained):
     assert run("inspect fruit.csv --report data.html").code == 0
     assert "baseline" in Path("model.html").read_text()
     assert "colour" in Path("data.html").read_text()
+
+
+def write_letters(folder, seed):
+    texts = messages(30, seed).with_columns(n=pl.row_index().over("topic"))
+    for text, topic, number in texts.iter_rows():
+        Path(folder, topic).mkdir(parents=True, exist_ok=True)
+        Path(folder, topic, f"{number}.txt").write_text(text)
+
+
+@pytest.mark.parametrize(("folders", "an_id"), [("a b", "b/login/0.txt"), ("a a", "59")])
+def test_folders_whose_files_share_names_give_each_an_id(run, folders, an_id):
+    write_letters("a", 0)
+    write_letters("b", 1)
+    assert run(f"train {folders} --distance plain -o letters").code == 0
+    assert run(f"remove letters --id {an_id} --json").json["rows"] == 59
+
+
+def test_a_model_of_documents_takes_one_file_as_a_document(run):
+    write_letters("a", 0)
+    run("train a --distance plain -o letters")
+    Path("letter.txt").write_text(text := "Hello,\nmy parcel is late, again.\nRegards, me\n")
+    (row,) = run("predict letters letter.txt --json").json["rows"]
+    assert (row["text"], row["prediction"]) == (text, "delivery")
+    Path("table.csv").write_text("text\nmy invoice refund\nmy password reset\n")
+    assert len(run("predict letters table.csv --json").json["rows"]) == 2
+    assert "rename the new files" in run("add letters a").err
+
+
+def test_a_slip_in_a_label_is_named_as_a_new_class(run):
+    orchard().write_csv("fruit.csv")
+    run("train fruit.csv --target fruit --distance plain -o fruit")
+    assert "gained the class 'Paer', beside 'apple'" in run("relabel fruit --id 1 --to Paer").err

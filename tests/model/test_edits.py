@@ -115,7 +115,7 @@ def test_ids_and_weights_come_from_their_columns():
         ("b", 0.75),
         ("007", 0.25),
     ]
-    with pytest.raises(NearkinError, match="'007', 'b' is in use"):
+    with pytest.raises(NearkinError, match="is in use: '007', 'b'"):
         model.add(twins)
 
 

@@ -92,7 +92,7 @@ def test_auto_estimators_keep_scikit_learns_contract(estimator, check):
 
 def test_without_the_extra_embedding_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(nearkin.NearkinError, match=r'pip install "\.\[embed\]"'):
+    with pytest.raises(nearkin.NearkinError, match=r"pip install .*\[embed\]"):
         nearkin.train(messages(), "topic", embed=EMBEDDER)
 
 

@@ -155,8 +155,9 @@ def explain(
         if as_json:
             terminal.say_json_rows(explanations)
         else:
+            for_classes, n_views = known.target.task == "classify", len(known.predictor.views)
             for explanation in explanations:
-                evidence.show_explanation(explanation, known.target.task == "classify")
+                evidence.show_explanation(explanation, for_classes, has_two_views=n_views == 2)
 
 
 def audit(

@@ -22,7 +22,7 @@ _SHORT_TEXT = 30
 _WORKED_OUT = ("suggested", "label_doubt", "isolation")
 
 
-def show_explanation(explanation: Explanation, for_classes: bool) -> None:
+def show_explanation(explanation: Explanation, for_classes: bool, has_two_views: bool) -> None:
     if explanation.prediction is None:
         say(f"Row {explanation.row}: no eligible neighbour under --same or --before", "bold")
         say()
@@ -40,6 +40,8 @@ def show_explanation(explanation: Explanation, for_classes: bool) -> None:
         ranked = sorted(totals.items(), key=lambda item: -item[1])
         shares = _first([f"{label} {share:.1%}" for label, share in ranked], _MOST_NEIGHBORS)
         say(f"  Vote of {counted(len(neighbors), 'row')}: {shares}")
+    if has_two_views:
+        say("  Two distances share the vote. Those below are under the first.", "dim")
     say()
     for neighbor in neighbors[:_MOST_NEIGHBORS]:
         _show_neighbor(neighbor, explanation.values, prose)

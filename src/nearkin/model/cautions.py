@@ -30,6 +30,12 @@ STALE = (
 )
 
 
+def about_gained(new: list[str], old: list[str]) -> Iterator[str]:
+    """A slip in a label makes a class as surely as a new label does."""
+    if new:
+        yield f"The model has gained the class {listing(new)}, beside {listing(old)}."
+
+
 def about_outvoted(labels: list[str], k: int) -> Iterator[str]:
     if labels:
         yield (

@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints
-from nearkin.model.cautions import STALE, about_outvoted
+from nearkin.model.cautions import STALE, about_gained, about_outvoted
 from nearkin.model.examples import Examples, feature_frame, row_ids, row_scope, row_weights
 from nearkin.model.growth import outvoted, with_classes, with_favour, with_vocabulary
 from nearkin.model.knowledge import Knowledge
@@ -193,8 +193,10 @@ def _trained_classes(state: State) -> int:
 
 def _about_new_classes(old: Knowledge, new: Knowledge) -> tuple[str, ...]:
     codes = range(len(old.target.labels), len(new.target.labels))
+    names = [new.target.names[code] for code in codes]
     losers = [new.target.names[code] for code in outvoted(new.predictor, new.features, codes)]
-    return tuple(about_outvoted(losers, new.predictor.views[0].rule.k))
+    k = new.predictor.views[0].rule.k
+    return (*about_gained(names, old.target.names), *about_outvoted(losers, k))
 
 
 def _forgetting(state: State, rows: Ints) -> Record:
@@ -211,6 +213,8 @@ def _rows_of(known: Knowledge, ids: Sequence[Any]) -> Ints:
         raise NearkinError(
             f"The model has no row with the id {listing(unknown)}, so nothing was changed. "
             f"Its ids are such as {listing(known.ids[:3])}; explain and audit show them."
+            + " Put spaces between ids, not commas."
+            * ("," in spelled(unknown[0]))
         )
     return np.array([places[each] for each in wanted], np.int64)
 
@@ -224,9 +228,12 @@ def _new_ids(known: Knowledge, table: Table, rows: Ints) -> pl.Series:
     else:
         ids = pl.Series(register.positions_used + rows).cast(known.ids.dtype)
     if len(taken := known.ids.filter(known.ids.is_in(ids.implode()))):
+        remedy = "Give new rows new ids"
+        if table.documents and register.id_column is None:
+            remedy = "A document's id is its path within its folder: rename the new files"
         raise NearkinError(
-            f"The id {listing(taken)} is in use, so nothing was added. "
-            "Give new rows new ids, or remove or relabel the old ones."
+            f"Nothing was added, as an id is in use: {listing(taken)}. "
+            f"{remedy}, or remove or relabel the old ones."
         )
     return ids
 

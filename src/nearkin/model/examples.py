@@ -290,7 +290,11 @@ def _times(table: Table, flag: str, name: str, rows: Ints) -> Floats:
 
 def row_ids(table: Table, name: str | None, rows: Ints) -> pl.Series:
     if name is None:
-        return table.values["path"].gather(rows) if table.documents else pl.Series("id", rows)
+        paths = table.values["path"].gather(rows) if table.documents else None
+        # A folder may have been given twice, or joined with a table.
+        if paths is None or paths.has_nulls() or paths.is_duplicated().any():
+            return pl.Series("id", rows)
+        return paths
     column = table.column(name)
     ids = table.with_kinds({column: "id"}).values[column].gather(rows)
     if ids.has_nulls() or ids.is_duplicated().any():

@@ -26,6 +26,7 @@ from nearkin.model.knowledge import Knowledge
 from nearkin.model.origin import Origin, about_moved_ids
 from nearkin.model.predictions import Assurance, beside
 from nearkin.model.record import Record
+from nearkin.model.soundness import check_sound
 from nearkin.model.state import State, read_state
 from nearkin.model.summary import Evaluation, Scorecard, Summary
 from nearkin.model.validation import validate_on
@@ -179,6 +180,8 @@ class Model:
             if (origin := origins.get(place)) and origin.unsaved and origin.is_outdated:
                 # The edits that any other file lacks no longer lead to this state.
                 (state, moved), origins = origin.merged(state), {}
+            # A fault of ours must not put a file that will not open in place of one that does.
+            check_sound(state.knowledge, state.record, state.summary)
             written = Origin(place, storage.write(path, state))
             # The first file is remembered too, so that saving a backup does not lose track of it.
             self._state, self._origins = state, dict(islice(origins.items(), 1)) | {place: written}

@@ -106,7 +106,7 @@ def _open(path: Path, *, whole: bool = True) -> tuple[dict[str, Any], Tensors]:
     except (SafetensorError, LookupError, ValueError, TypeError, RecursionError) as error:
         raise NearkinError(
             f"{path} is cut short, damaged or not a nearkin model ({error}). "
-            "Give the file that `nearkin train -o` wrote, or train it again."
+            "Give the file that `nearkin train -o` wrote, before any data, or train it again."
         ) from error
     return header, tensors
 

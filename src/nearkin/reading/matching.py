@@ -79,7 +79,9 @@ class Match:
         if not origin.header or not (layout.header or spellings):
             return cls._by_position(origin, schema, len(kept), layout, required)
         unclaimed = [name for name in kept if name not in spellings.values()]
-        hint = f" {suggest(absent[0], unclaimed)}" if unclaimed else ""
+        hint = (
+            f" {suggest(absent[0], unclaimed, lead='Its other columns are')}" if unclaimed else ""
+        )
         raise NearkinError(
             f"{origin.name} lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which "
             f"the model needs.{hint}"

@@ -14,7 +14,7 @@ from nearkin.errors import NearkinError
 from nearkin.reading import limits
 from nearkin.reading.blocks import Block
 from nearkin.reading.formats.delimited import read_delimited
-from nearkin.reading.formats.documents import read_documents
+from nearkin.reading.formats.documents import is_document, read_documents
 from nearkin.reading.formats.frames import read_in_memory, read_parquet
 from nearkin.reading.formats.json_lines import read_json_lines
 from nearkin.reading.formats.streams import STANDARD_INPUT, File, opened, os_errors
@@ -52,8 +52,9 @@ def open_sources(
         return
     with ExitStack() as stack:
         yield [
-            partial(read_documents, path, options)
-            if path != STANDARD_INPUT and os.path.isdir(path)  # noqa: PTH112 (it never raises)
+            partial(read_documents, path, options, among_others=len(paths) > 1)
+            if path != STANDARD_INPUT
+            and (os.path.isdir(path) or is_document(path, options, layout))  # noqa: PTH112
             else partial(_file, stack.enter_context(opened(path)), options, layout)
             for path in paths
         ]

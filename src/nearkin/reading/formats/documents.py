@@ -10,17 +10,31 @@ from nearkin.errors import NearkinError, listing
 from nearkin.reading import limits
 from nearkin.reading.blocks import Block, Doubt, Origin
 from nearkin.reading.formats.streams import detect_encoding, os_errors
-from nearkin.reading.layout import Kind
+from nearkin.reading.layout import Kind, Layout
 from nearkin.reading.options import ReadOptions
+from nearkin.wording import counted
 
 _KINDS: dict[str, Kind] = {"path": "id", "text": "text", "label": "category"}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 _NOT_TEXT_SUFFIXES = (".pdf", ".gz", ".zip")
 
 
-def read_documents(folder: Path, options: ReadOptions) -> Iterator[Block]:
+def is_document(path: Path, options: ReadOptions, layout: Layout | None) -> bool:
+    """Whether a model of documents has been given a file that does not claim to be a table."""
+    kinds = {column.name: column.kind for column in layout.columns} if layout else {}
+    return (
+        kinds == _KINDS
+        and not (options.separator or options.header_row)
+        and path.suffix.lower() not in (*_TABLE_SUFFIXES, ".json", ".ndjson", ".gz")
+        and os.path.isfile(path)  # noqa: PTH113 (it never raises)
+    )
+
+
+def read_documents(folder: Path, options: ReadOptions, *, among_others: bool) -> Iterator[Block]:
+    """`folder` may be one document. Among other sources it heads each path, to keep them apart."""
     with os_errors(str(folder)):
-        entries = dict(sorted(_walk(folder, "", frozenset())))
+        found = _walk(folder, "", frozenset()) if folder.is_dir() else [(_name(folder), folder)]
+        entries = dict(sorted(found))
     hidden = [name for name, path in entries.items() if path.name.startswith(".")]
     texts = {
         name: _text(path, options)
@@ -36,8 +50,11 @@ def read_documents(folder: Path, options: ReadOptions) -> Iterator[Block]:
     cells = pl.DataFrame({"path": paths, "text": [texts[name] for name in paths]})
     labels = cells["path"].str.extract("^([^/]*)/").alias("label")
     classes = labels.drop_nulls().n_unique()
+    if among_others:
+        home = folder if folder.is_dir() else folder.parent
+        cells = cells.with_columns((f"{_name(home, whole=True)}/" + cells["path"]).alias("path"))
     notes = [
-        f"{folder}: {len(paths):,} documents"
+        f"{folder}: {counted(len(paths), 'document')}"
         + (f" in {classes:,} class folders." if classes else ".")
     ]
     if hidden:
@@ -68,11 +85,15 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[s
     """All but the visible folders, by relative path. Links are followed, but not in circles."""
     above |= {folder.resolve()}
     for path in folder.iterdir():
-        name = prefix + os.fsencode(path.name).decode(errors="backslashreplace")
+        name = prefix + _name(path)
         if path.is_dir() and not path.name.startswith(".") and path.resolve() not in above:
             yield from _walk(path, f"{name}/", above)
         else:
             yield name, path
+
+
+def _name(path: Path, *, whole: bool = False) -> str:
+    return os.fsencode(path.as_posix() if whole else path.name).decode(errors="backslashreplace")
 
 
 def _text(path: Path, options: ReadOptions) -> str | None:
