@@ -10,6 +10,9 @@ import pytest
 import nearkin
 from tests.tables import FIXED, orchard
 
+# A traceback can hold a link too, which must not be taken for the server.
+ADDRESS = re.compile(r"http://127\.0\.0\.1:\d+")
+
 
 @pytest.fixture(scope="session")
 def fruit_model():
@@ -37,7 +40,7 @@ def serve():
             environment = os.environ | {"NEARKIN_TOKEN": token}
             process = subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
             running.callback(stop, process)
-            url = next(found[0] for line in process.stderr if (found := re.search("http.*", line)))
+            url = next(found[0] for line in process.stderr if (found := ADDRESS.search(line)))
             headers = {"Authorization": f"Bearer {token}"} if token else {}
             client = httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False)
             return running.enter_context(client)
