@@ -44,8 +44,9 @@ def small_batches(monkeypatch):
 
 def kill_a_holder(client, index):
     held = client.who_has([shard.segment for shard in index._corpus.shards])
-    address = next(iter(held.values()))[0]
-    os.kill(client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
+    # Dask may have copied the shard to an idle worker.
+    for process in client.run(os.getpid, workers=list(next(iter(held.values())))).values():
+        os.kill(process, signal.SIGKILL)
 
 
 @pytest.mark.parametrize("n_shards", [1, 2, 7])

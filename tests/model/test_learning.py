@@ -7,6 +7,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 import nearkin
 from tests.conftest import unavailable
@@ -75,8 +76,9 @@ def test_auto_estimators_take_frames_and_texts_inside_scikit_learns_tools():
 
 def test_auto_estimators_predict_as_train_does():
     known, new = orchard(), orchard(seed=1)
-    fitted = nearkin.AutoKNNRegressor().fit(known.drop("price"), known["price"])
-    expected = nearkin.train(known, "price", test=new).predict(new)["prediction"]
+    with threadpool_limits(1):  # BLAS may round otherwise with more threads.
+        fitted = nearkin.AutoKNNRegressor().fit(known.drop("price"), known["price"])
+        expected = nearkin.train(known, "price", test=new).predict(new)["prediction"]
     np.testing.assert_array_equal(fitted.predict(new), expected)
 
 
