@@ -33,8 +33,8 @@ def is_document(path: Path, options: ReadOptions, layout: Layout | None) -> bool
 def read_documents(folder: Path, options: ReadOptions, *, among_others: bool) -> Iterator[Block]:
     """`folder` may be one document. Among other sources it heads each path, to keep them apart."""
     with os_errors(str(folder)):
-        found = _walk(folder, "", frozenset()) if folder.is_dir() else [(_name(folder), folder)]
-        entries = dict(sorted(found))
+        inside = _walk(folder, "", frozenset()) if folder.is_dir() else [(_name(folder), folder)]
+        entries = dict(sorted(inside))
     hidden = [name for name, path in entries.items() if path.name.startswith(".")]
     texts = {
         name: _text(path, options)
