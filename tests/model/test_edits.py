@@ -18,7 +18,9 @@ from nearkin.files import replacing
 from nearkin.model.summary import Edits
 from tests.tables import FIXED, messages, orchard
 
-pytestmark = pytest.mark.filterwarnings("ignore:Since it was validated", "ignore:The new class")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Since it was validated", "ignore:The new class", "ignore:The model has gained"
+)
 
 FRUIT = orchard()
 KIWI = {"weight": 60.5, "colour": "brown", "shelf": 0.5, "picked": "2024-07-01", "price": 0.61}
