@@ -10,6 +10,7 @@ from time import perf_counter
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv
@@ -97,6 +98,9 @@ class NeighborsSearchCV(BaseSearchCV):
             splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
             splits = list(splitter.split(X, y, **routed.splitter.split))
 
+        # A vectorizer leaves each row's terms out of order, and every fit would sort them anew.
+        if issparse(X) and all(isinstance(each.model, VotingEstimator) for each in settings):
+            X = X.sorted_indices()
         trial = Trial(
             X,
             y,
