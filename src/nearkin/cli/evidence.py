@@ -22,7 +22,9 @@ _SHORT_TEXT = 30
 _WORKED_OUT = ("suggested", "label_doubt", "isolation")
 
 
-def show_explanation(explanation: Explanation, for_classes: bool, has_two_views: bool) -> None:
+def show_explanation(
+    explanation: Explanation, for_classes: bool, has_two_views: bool = False
+) -> None:
     if explanation.prediction is None:
         say(f"Row {explanation.row}: no eligible neighbour under --same or --before", "bold")
         say()
