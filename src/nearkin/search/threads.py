@@ -22,7 +22,7 @@ from nearkin.errors import NearkinError
 # A shorter job would not win back the time that it takes to start threads and wake from waiting.
 _NANOSECONDS_WORTH_THREADS = 500_000
 # A wait with no timeout ignores Ctrl-C on Windows, or when the signal lands on another thread.
-_SECONDS_BETWEEN_LOOKS = 0.1
+SECONDS_BETWEEN_LOOKS = 0.1
 # A batch of this many values is still in cache for a second pass.
 _VALUES_PER_BATCH = 2**18
 _LIMITING_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -91,25 +91,25 @@ def _in_threads(work: Callable[[], None], n_threads: int) -> None:
     An executor would refuse work from a thread that outlives the main one.
     """
     outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
-
-    def report() -> None:
-        try:
-            work()
-        except BaseException as error:
-            outcomes.put(error)
-        else:
-            outcomes.put(None)
-
     for _ in range(n_threads):
-        Thread(target=report, name="nearkin").start()
+        Thread(target=lambda: outcomes.put(failure_of(work)), name="nearkin").start()
     while n_threads:
         try:
-            failure = outcomes.get(timeout=_SECONDS_BETWEEN_LOOKS)
+            failure = outcomes.get(timeout=SECONDS_BETWEEN_LOOKS)
         except Empty:
             continue
         if failure is not None:
             raise failure
         n_threads -= 1
+
+
+def failure_of(work: Callable[[], None]) -> BaseException | None:
+    """Do the work, and return any error for the waiting thread to raise."""
+    try:
+        work()
+    except BaseException as error:
+        return error
+    return None
 
 
 def check_n_jobs(n_jobs: Any) -> None:

@@ -15,25 +15,26 @@ from typing import TypeAlias
 
 import torch
 
-_Job: TypeAlias = tuple[Callable[[], None], Future[None]]
+from nearkin.search.threads import SECONDS_BETWEEN_LOOKS, failure_of
 
-# On Windows, only a wait with a limit lets Ctrl-C in.
-_SECONDS_BETWEEN_LOOKS = 0.1
+_Outcome: TypeAlias = Future[BaseException | None]
+_Job: TypeAlias = tuple[Callable[[], None], _Outcome]
 
 
 def on_own_thread(work: Callable[[], None], cancel: Callable[[], None]) -> None:
     """Do the work and raise its error. On Ctrl-C, `cancel` must bring it to a quick end."""
-    outcome: Future[None] = Future()
+    outcome: _Outcome = Future()
     _jobs(os.getpid(), torch.get_num_threads()).put((work, outcome))
     try:
-        while wait([outcome], _SECONDS_BETWEEN_LOOKS).not_done:
+        while wait([outcome], SECONDS_BETWEEN_LOOKS).not_done:
             pass
     except BaseException:
         cancel()
         if not outcome.cancel():
             wait([outcome])  # Python aborts if it exits under a thread that is inside PyTorch.
         raise
-    outcome.result()
+    if (failure := outcome.result()) is not None:
+        raise failure
 
 
 @cache
@@ -49,11 +50,6 @@ def _jobs(process: int, n_threads: int) -> SimpleQueue[_Job]:
     return jobs
 
 
-def _do(work: Callable[[], None], outcome: Future[None]) -> None:
+def _do(work: Callable[[], None], outcome: _Outcome) -> None:
     if outcome.set_running_or_notify_cancel():
-        try:
-            work()
-        except BaseException as error:
-            outcome.set_exception(error)
-        else:
-            outcome.set_result(None)
+        outcome.set_result(failure_of(work))
