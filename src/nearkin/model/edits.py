@@ -192,11 +192,10 @@ def _trained_classes(state: State) -> int:
 
 
 def _about_new_classes(old: Knowledge, new: Knowledge) -> tuple[str, ...]:
-    codes = range(len(old.target.labels), len(new.target.labels))
-    names = [new.target.names[code] for code in codes]
-    losers = [new.target.names[code] for code in outvoted(new.predictor, new.features, codes)]
-    k = new.predictor.views[0].rule.k
-    return (*about_gained(names, old.target.names), *about_outvoted(losers, k))
+    names, k = new.target.names, new.predictor.views[0].rule.k
+    codes = range(len(old.target.labels), len(names))
+    losers = [names[code] for code in outvoted(new.predictor, new.features, codes)]
+    return (*about_gained(names[codes.start :], old.target.names), *about_outvoted(losers, k))
 
 
 def _forgetting(state: State, rows: Ints) -> Record:
