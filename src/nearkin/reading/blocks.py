@@ -34,6 +34,7 @@ class Origin:
     """What its positions count, in messages."""
     header: bool = True
     separator: str | None = None
+    encoding: str | None = None
     unnamed: frozenset[str] = frozenset()
     """Columns that may be no more than a stray separator, and are dropped if they are empty."""
     kinds: Mapping[str, Kind] = field(default_factory=dict)

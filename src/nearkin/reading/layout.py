@@ -8,6 +8,9 @@ from nearkin.reading.options import DateOrder, Decimal
 Kind = Literal["number", "category", "date", "text", "id", "empty"]
 Moment = Literal["date", "datetime", "time"]
 
+READER_VERSION = 2
+"""Raised when the same file comes to give other rows or cells. A model keeps its own version."""
+
 
 @dataclass(frozen=True)
 class ColumnFormat:
@@ -29,6 +32,8 @@ class ColumnFormat:
     """For categories: cells are kept as typed, so that `1.10` and `1.1` are two labels."""
     fragile_levels: tuple[str, ...] = ()
     """For categories: levels that another program may respell (`007`, `TRUE`) or lose (`NA`)."""
+    truth_levels: tuple[str, ...] = ()
+    """For a column of truth values: how training spelled false and true, such as `no` and `yes`."""
 
 
 @dataclass(frozen=True)
@@ -39,3 +44,6 @@ class Layout:
     header: bool = True
     """False when the columns had no names but those that we gave them."""
     separator: str | None = None
+    encoding: str | None = None
+    reader_version: int = 1
+    """The rules that the table was read by, and that its later files are read by too."""

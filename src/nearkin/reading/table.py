@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.errors import NearkinError, suggest
 from nearkin.reading.blocks import Block, Doubt
 from nearkin.reading.columns.values import Column, ColumnReader, new_format
-from nearkin.reading.layout import Kind, Layout
+from nearkin.reading.layout import READER_VERSION, Kind, Layout
 from nearkin.reading.names import resolve
 
 
@@ -33,7 +33,7 @@ class Table:
     def layout(self) -> Layout:
         origin = self._blocks[0].origin
         formats = tuple(column.format for column in self._columns)
-        return Layout(formats, origin.header, origin.separator)
+        return Layout(formats, origin.header, origin.separator, origin.encoding, READER_VERSION)
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:
