@@ -3,6 +3,7 @@
 import gzip
 import io
 import sys
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
@@ -254,3 +255,56 @@ def test_two_separators_that_fit_equally_are_refused(load):
     with pytest.raises(NearkinError, match=r"commas or semicolons.*--separator"):
         load(text)
     assert load(text, layout=load(text, separator=",").layout).values.width == 3
+
+
+TIERS = {
+    "two rows": ("id,Size,,y\n,w,h,\n", "id|Size w|Size h|y"),
+    "more names below": ("id,Size,,\n,w,h,d\n", "id|Size w|Size h|Size d"),
+    "repeated names": ("Old,,New,\nw,h,w,h\n", "Old w|Old h|New w|New h"),
+    "repeated groups": ("id,Size,Size,y\n,w,h,\n", "id|Size w|Size h|y"),
+    "years above": ("2023,,2024,\nw,h,w,h\n", "2023 w|2023 h|2024 w|2024 h"),
+    "years below": ("id,Sales,,y\n,2023,2024,\n", "id|Sales 2023|Sales 2024|y"),
+    "three rows": ("id,Box,,\n,Size,,kg\n,w,h,\n", "id|Box Size w|Box Size h|Box kg"),
+    "title and units": ("Boxes,,,\nid,Size,,y\n,w,h,\n,cm,cm,kg\n", "id|Size w|Size h|y"),
+    "groups that are not needed": (",Size,,\nid,w,h,y\n", "id|w|h|y"),
+    "a title over a gap": ("Boxes,,,\n,w,h,y\n", "column_1|w|h|y"),
+    "a dated title over a gap": ("Boxes,,,May\n,w,h,y\n", "column_1|w|h|y"),
+    "a detail over a gap": ("Author,Ann\n,w,h,y\n", "column_1|w|h|y"),
+    "units under a gap": (",w,h,y\n,cm,mm,\n", "column_1|w|h|y"),
+    "units under repeats": ("id,t,t,y\n,(C),(F),\n", "id|t|t_2|y"),
+}
+
+
+@pytest.mark.parametrize("form", TIERS)
+def test_header_rows_are_joined_where_one_does_not_name_the_columns(load, form):
+    header, names = TIERS[form]
+    table = load(header + "7,1,2,3.5\n9,4,5,6.5\n" * 4)
+    assert (table.values.columns, table.values.height) == (names.split("|"), 8)
+    later = load(header + "7,1,2,3.5\n", layout=table.layout, required=table.values.columns)
+    assert later.values.equals(table.values[:1])
+
+
+def test_a_header_of_two_rows_over_words_and_again_below(load):
+    text = "who,Home,\n,town,land\n" + "Ann,Oslo,NO\nBo,Lund,SE\n" * 3
+    table = load(text + text.replace("Ann", "Cy").replace("Bo", "Di"))
+    assert load(text).values.columns == ["who", "Home town", "Home land"]
+    assert (table.values.columns, table.values.height) == (["who", "Home town", "Home land"], 12)
+
+
+@pytest.mark.parametrize("first", ["Ann,Lee,", "Ann,Lee,31"])
+def test_data_under_a_missing_name_are_no_header(load, first):
+    values = load(f"name,,age\n{first}\nBo,Ek,40\nCy,Li,25\nDi,Wu,33\n").values
+    assert (values.columns, values.height) == (["name", "column_2", "age"], 4)
+
+
+def test_later_files_get_the_names_that_the_model_has(load):
+    text = "Old,,New,\nw,h,w,h\n1,2,3,4\n"
+    later = load("Old,,New\nw,h,x\n1,2,3\n", layout=load(text).layout)
+    assert later.values.to_dicts() == [{"Old w": 1, "Old h": 2}]
+
+    text = "id,Size,,y\n,w,h,\n1,2,3,4\n5,6,7,8\n"
+    unjoined = load(text, header_row=1)
+    assert unjoined.values.columns == ["id", "Size", "column_3", "y"]
+    for version in (1, 2):
+        layout = replace(unjoined.layout, reader_version=version)
+        assert load(text, layout=layout).values.equals(unjoined.values)

@@ -12,6 +12,7 @@ from nearkin.errors import NearkinError
 from nearkin.reading.blocks import Block, Doubt, Origin
 from nearkin.reading.formats.grids import LINE, WIDTH, cell_columns
 from nearkin.reading.formats.header import BLANK, Heading, Row, Top, rows_of
+from nearkin.reading.formats.tiers import Spans, with_tiers
 from nearkin.reading.layout import Layout
 from nearkin.reading.names import distinct_names
 from nearkin.reading.options import ReadOptions
@@ -36,6 +37,7 @@ def blocks_of(
     form: str,
     options: ReadOptions,
     layout: Layout | None,
+    spans: Spans | None = None,
 ) -> Iterator[Block]:
     """The data in the grids of one source, whose `form` goes into the first block's notes."""
     first_line = options.header_row if isinstance(options.header_row, int) else 1
@@ -52,8 +54,11 @@ def blocks_of(
     heading = (
         Heading(rows[0], options.header_row != "none")
         if options.header_row
-        else top.heading(layout)
+        else with_tiers(top.heading(layout), top, spans or {}, layout)
     )
+    if heading.upper:
+        # In a short file the upper rows would pass for a sample of the data.
+        top = replace(top, start=rows.index(heading.start))
     body = _Body.under(heading, top, origin)
     notes, doubts = body.introduction(form)
     for grid, following in pairwise(chain([first], grids, [None])):
@@ -84,8 +89,9 @@ class _Body:
     def under(cls, heading: Heading, top: Top, origin: Origin) -> "_Body":
         start = heading.start
         if heading.is_header:
-            names = distinct_names(start.cells.get(position, "") for position in range(start.width))
-            unnamed = [name for position, name in enumerate(names) if position not in start.cells]
+            typed, width = heading.names, max(row.width for row in heading.rows)
+            names = distinct_names(typed.get(position, "") for position in range(width))
+            unnamed = [name for position, name in enumerate(names) if position not in typed]
         else:
             widths = Counter(row.width for row in top.rows if row.line >= start.line)
             names = unnamed = distinct_names([""] * max(widths, key=lambda w: (widths[w], w)))
@@ -95,9 +101,10 @@ class _Body:
     def introduction(self, form: str) -> tuple[tuple[str, ...], tuple[Doubt, ...]]:
         """Notes and doubts on where the table was taken to start."""
         name, unit, start = self.origin.name, self.origin.unit, self.heading.start
-        header = f"header on {unit} {start.line}" if self.origin.header else "no header"
+        taken_up = [row.line for row in self.heading.rows]
+        header = f"header on {self._lines(taken_up)}" if taken_up else "no header"
         notes = [f"{name}: {form}, {header}."]
-        if above := [row for row in self.top.rows if row.line < start.line]:
+        if above := [row for row in self.top.rows if row.line < min(taken_up, default=start.line)]:
             title = shown(next(iter(above[0].cells.values())))
             lines = self._lines([row.line for row in above])
             notes.append(f"{name}: skipped {lines} above the table, starting {title}.")
@@ -106,7 +113,7 @@ class _Body:
             taken, flag = ("column names", "none") if self.origin.header else ("data", start.line)
             guess = f"{name}, {unit} {start.line} was read as {taken}"
             doubts.append(Doubt(None, f"{guess}. If that is wrong, give --header-row {flag}."))
-        repeats = Counter(start.cells.values()) if self.origin.header else Counter()
+        repeats = Counter(self.heading.names.values())
         doubts += [
             Doubt(None, f"{name} has {count} columns named {cell!r}. The later ones are numbered.")
             for cell, count in repeats.items()
@@ -141,17 +148,16 @@ class _Body:
         """The data, the lines that are plainly not data, and those that seem not to be."""
         # A row that is empty, a remark or the header again shows it in any column but the first.
         probe = next((p for p in self.top.busy if 0 < p < len(self.names)), len(self.names) - 1)
-        header = self.heading.start.cells if self.origin.header else {}
-        telltale = f"{BLANK}|{_spelling(header.get(probe, ''))}"
+        headers = [row.cells for row in self.heading.rows]
+        telltale = "|".join([BLANK, *(_spelling(h.get(probe, "")) for h in headers or [{}])])
         odd = grid[grid[str(probe)].str.contains(telltale).fill_null(True).arg_true()]
         empty = repeated = remarks = []
         if not odd.is_empty():
             first, *others = cell_columns(grid)
             lone = pl.all_horizontal(True, *map(_blank, others))
             empty = _lines_where(odd, lone & _blank(first))
-            if len(header) > 1:
-                again = pl.all_horizontal(_holds(str(p), cell) for p, cell in header.items())
-                repeated = _lines_where(odd, again)
+            if again := [_repeats(header) for header in headers if len(header) > 1]:
+                repeated = _lines_where(odd, pl.any_horizontal(again))
             if len(self.top.busy) > 1:
                 end = max(_lines_where(grid.tail(_TOP_ROWS), ~lone), default=0) if last else None
                 remarks = self._remarks(odd.filter(lone & ~_blank(first)), set(repeated), end)
@@ -217,7 +223,7 @@ class _Body:
             )
 
     def _short_rows(self, grid: pl.DataFrame) -> list[str]:
-        needed = max(self.heading.start.cells) + 1 if self.origin.header else len(self.names)
+        needed = max(self.heading.names) + 1 if self.origin.header else len(self.names)
         lines = _lines_where(grid, pl.col(WIDTH) < needed)
         message = (
             f"{self.origin.name} has fewer than {needed} cells on {self._lines(lines)}. The last "
@@ -258,6 +264,10 @@ def _blank(column: str) -> pl.Expr:
 
 def _holds(column: str, cell: str) -> pl.Expr:
     return pl.col(column).str.contains(_spelling(cell)).fill_null(False)
+
+
+def _repeats(header: dict[int, str]) -> pl.Expr:
+    return pl.all_horizontal(_holds(str(position), cell) for position, cell in header.items())
 
 
 def _spelling(cell: str) -> str:

@@ -41,6 +41,18 @@ class Heading:
     """The header, or else the first row of data."""
     is_header: bool
     sure: bool = True
+    upper: Sequence[Row] = ()
+    """In a header of several rows, those above the last."""
+    joined: dict[int, str] | None = None
+    """The names that those rows make together, by position."""
+
+    @property
+    def rows(self) -> list[Row]:
+        return [*self.upper, self.start] if self.is_header else []
+
+    @property
+    def names(self) -> dict[int, str]:
+        return (self.joined or self.start.cells) if self.is_header else {}
 
 
 def rows_of(grid: pl.DataFrame) -> list[Row]:
@@ -77,6 +89,8 @@ class Top:
     """The first rows of a grid. The later half of them shows what its data look like."""
 
     rows: Sequence[Row]
+    start: int = 0
+    """How many of them are known to be no data."""
 
     @cached_property
     def _shapes(self) -> dict[int, Counter[Shape]]:
@@ -88,7 +102,7 @@ class Top:
 
     @property
     def _later(self) -> Sequence[Row]:
-        return self.rows[len(self.rows) // 2 :]
+        return self.rows[(self.start + len(self.rows)) // 2 :]
 
     @cached_property
     def busy(self) -> list[int]:

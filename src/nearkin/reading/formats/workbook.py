@@ -1,12 +1,10 @@
 """Excel workbooks. A sheet is read as text, so that it goes the way a delimited file goes."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
-from typing import IO
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
 import polars as pl
@@ -18,45 +16,66 @@ from nearkin.reading.columns.dates import moment_of
 from nearkin.reading.columns.numbers import narrowed
 from nearkin.reading.formats.body import blocks_of
 from nearkin.reading.formats.grids import as_grid
+from nearkin.reading.formats.merges import spans_of, with_merges
+from nearkin.reading.formats.sheets import Package, Sheet, address
 from nearkin.reading.formats.streams import File
 from nearkin.reading.layout import Layout
 from nearkin.reading.names import folded, pair_names
 from nearkin.reading.options import ReadOptions
-from nearkin.reading.text import as_text
+from nearkin.reading.text import as_text, first_true
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]+)(\d{1,9})"[^<>/]*>')
 _DAMAGE = (
-    *(fastexcel.FastExcelError, pl.exceptions.PolarsError),
+    *(fastexcel.FastExcelError, pl.exceptions.PolarsError, ParseError, LookupError, ValueError),
     *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
 )
+_RECALCULATE = "Open the workbook in Excel or LibreOffice, recalculate it and save it."
+_TOP_ROWS = 30
 
 
 def read_workbook(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[Block]:
     try:
-        _check_size(file)
-        book = fastexcel.read_excel(file.path.read_bytes())
-        names = book.sheet_names if options.sheet is None else [_named(options.sheet, book, file)]
-        sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            for name in names
-        }
-        shown = [name for name in names if sheets[name].visible == "visible"] or names
-        texts = {name: sheets[name].to_polars() for name in shown}
-        chosen = max(texts, key=lambda name: _promise(texts[name], layout))
-        numbers = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        with zipfile.ZipFile(file.path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            limits.check_unpacked(unpacked, file.path.stat().st_size, file.name)
+            book, package = fastexcel.read_excel(file.path.read_bytes()), Package(archive)
+            names = (
+                book.sheet_names if options.sheet is None else [_named(options.sheet, book, file)]
+            )
+            shown = [name for name in names if name not in package.hidden] or names
+            sheets = {name: package.sheet(name) for name in shown}
+        chosen, text, rivals = _choose(book, sheets, file, layout)
+        loaded = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="float")
+        numbers = loaded.to_polars()
+    except NearkinError:
+        raise
     except _DAMAGE as error:
         raise NearkinError(
             f"{file.name} is damaged or is not an xlsx workbook. Save it again as xlsx or CSV."
         ) from error
 
-    rivals = [name for name, text in texts.items() if name != chosen and min(text.shape) > 1]
-    doubt = (
-        f"{file.name}: read sheet {chosen!r} and not {listing(rivals)}. --sheet chooses another."
-    )
-    grid = as_grid(pl.DataFrame(map(_in_full, texts[chosen], numbers)))
-    (block,) = blocks_of(iter([grid]), Origin(file.name), f"sheet {chosen!r}", options, layout)
-    cells = pl.DataFrame({name: _native(block.column(name)) for name in block.cells.columns})
-    yield replace(block, cells=cells, doubts=(Doubt(None, doubt),) * bool(rivals) + block.doubts)
+    # fastexcel leaves out the empty columns on the left, but not the empty rows on top.
+    left = next((column.absolute_index for column in loaded.selected_columns), 0)
+    sheet, cells = sheets[chosen], list(map(_in_full, text, numbers))
+    merges = sheet.merges.with_columns(pl.col("left", "right") - left)
+    if layout and layout.reader_version == 1:
+        merges = merges.clear()
+    else:
+        if package.counts_from_1904:
+            cells = [column.str.strip_prefix("1904-01-01 ") for column in cells]
+        cells = _with_seconds(cells, sheet.durations, left, layout)
+    grid = _grid(cells)
+    if grid.is_empty():
+        _refuse_formulas(sheet, file)
+
+    form, spans = f"sheet {chosen!r}", spans_of(merges, grid)
+    (block,) = blocks_of(iter([grid]), Origin(file.name), form, options, layout, spans)
+    if block.cells.is_empty():
+        _refuse_formulas(sheet, file)
+    block = with_merges(block, grid, merges)
+    doubt = f"{file.name}: read {form} and not {listing(rivals)}. --sheet chooses another."
+    doubts = (Doubt(None, doubt),) * bool(rivals) + _formula_doubts(sheet, block, left)
+    typed = pl.DataFrame({name: _native(block.column(name)) for name in block.cells.columns})
+    yield replace(block, cells=typed, doubts=doubts + block.doubts)
 
 
 def _named(sheet: str | int, book: fastexcel.ExcelReader, file: File) -> str:
@@ -67,11 +86,59 @@ def _named(sheet: str | int, book: fastexcel.ExcelReader, file: File) -> str:
     raise NearkinError(f"{file.name} has no sheet {name!r} (--sheet). {suggest(name, names)}")
 
 
-def _promise(text: pl.DataFrame, layout: Layout | None) -> tuple[int, int]:
+def _choose(
+    book: fastexcel.ExcelReader, sheets: dict[str, Sheet], file: File, layout: Layout | None
+) -> tuple[str, pl.DataFrame, list[str]]:
+    """The sheet to read, its text, and the others that may hold a table."""
+
+    def load(name: str) -> fastexcel.ExcelSheet:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+
+    def promise(name: str) -> tuple[int, int, int]:
+        return _promise(texts[name], layout) if name in texts else (0, 0, sheets[name].filled)
+
+    loaded = {name: load(name) for name, sheet in sheets.items() if _fits(sheet, len(sheets))}
+    hidden = {name for name, sheet in loaded.items() if sheet.visible != "visible"}
+    shown = [name for name in sheets if name not in hidden] or list(sheets)
+    texts = {name: loaded.pop(name).to_polars() for name in shown if name in loaded}
+    chosen = max(shown, key=promise)
+    if chosen not in texts:
+        _check_extent(sheets[chosen], f"{file.name}, sheet {chosen!r},")
+        texts[chosen] = load(chosen).to_polars()
+    tables = (n for n in shown if min(texts.get(n, sheets[n]).shape) > 1 or len(sheets[n].unsaved))
+    return chosen, texts[chosen], [name for name in tables if name != chosen]
+
+
+def _fits(sheet: Sheet, sharing: int = 1) -> bool:
+    """Whether a sheet, which is laid out to its furthest cell, costs about what it holds."""
+    rows, columns = sheet.shape
+    allowed = max(limits.SPARSE_SHEET_CELLS // sharing, limits.SPARSENESS_FACTOR * sheet.filled)
+    empty = columns - sheet.columns.height
+    return (
+        rows * columns <= min(allowed, limits.MOST_SHEET_CELLS)
+        and empty <= limits.MOST_EMPTY_COLUMNS
+    )
+
+
+def _check_extent(sheet: Sheet, where: str) -> None:
+    if not _fits(sheet):
+        rows, columns = sheet.shape
+        raise NearkinError(
+            f"{where} spans {rows:,} rows and {columns:,} columns, out to "
+            f"{' and '.join(sheet.outermost)}, which is past the limit for a sheet with "
+            f"{sheet.filled:,} filled cells. Delete stray cells far from the table, "
+            "or save it as CSV."
+        )
+
+
+def _promise(text: pl.DataFrame, layout: Layout | None) -> tuple[int, int, int]:
     """The sheet with the model's columns is the likeliest, and then the fullest."""
-    top = {folded(cell) for row in text.head(30).iter_rows() for cell in row if cell}
-    known = sum(folded(column.name) in top for column in layout.columns) if layout else 0
-    return known, sum(column.count() for column in text)
+    top = {folded(cell) for row in text.head(_TOP_ROWS).iter_rows() for cell in row if cell}
+    names = [folded(column.name) for column in layout.columns] if layout else []
+    # A header of several rows holds a name in parts.
+    words = set(" ".join(top).split()) if layout and layout.reader_version > 1 else set()
+    in_parts = sum(words.issuperset(name.split()) for name in names)
+    return sum(name in top for name in names), in_parts, sum(column.count() for column in text)
 
 
 def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -79,6 +146,56 @@ def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
     rounded = (text.cast(pl.Float64, strict=False) != numbers) & numbers.is_finite()
     text = as_text(numbers).zip_with(rounded.fill_null(False), text)
     return text.str.replace(r"^1899-12-3[01] (\d\d:)", "${1}").alias(numbers.name)
+
+
+def _with_seconds(
+    cells: list[pl.Series], durations: pl.DataFrame, left: int, layout: Layout | None
+) -> list[pl.Series]:
+    """Durations as seconds, unless the model learned the column from `2:00` as times of day."""
+    times = {folded(c.name) for c in layout.columns if c.kind == "date"} if layout else set()
+    cells = list(cells)
+    for (column,), found in durations.group_by("column"):
+        text = cells[column - left]
+        if times.isdisjoint(map(folded, text.head(_TOP_ROWS).drop_nulls())):
+            cells[column - left] = text.scatter(found["row"] - 1, as_text(found["seconds"]))
+    return cells
+
+
+def _grid(cells: list[pl.Series]) -> pl.DataFrame:
+    """The grid, from the first row that holds anything."""
+    starts = (first_true(column.is_not_null()) for column in cells)
+    empty = min((start for start in starts if start is not None), default=None)
+    return as_grid(
+        pl.DataFrame() if empty is None else pl.DataFrame(cells)[empty:], (empty or 0) + 1
+    )
+
+
+def _refuse_formulas(sheet: Sheet, file: File) -> None:
+    if not sheet.unsaved.is_empty():
+        raise NearkinError(
+            f"{file.name} has no data but formulas with no saved value, in "
+            f"{_addresses(sheet.unsaved)}. {_RECALCULATE}"
+        )
+
+
+def _formula_doubts(sheet: Sheet, block: Block, left: int) -> tuple[Doubt, ...]:
+    names = dict(enumerate(block.cells.columns, left))
+    doubts = []
+    for (column,), found in sheet.unsaved.group_by("column", maintain_order=True):
+        name = names.get(column)
+        where = block.origin.name + (f", column {name!r}," if name else "")
+        fault = (
+            "formulas that seem never to have been calculated, and are read as the 0 saved for each"
+            if found["zero"].any()
+            else "formulas with no saved value, which count as missing"
+        )
+        doubts.append(Doubt(name, f"{where} has {fault}: {_addresses(found)}. {_RECALCULATE}"))
+    return tuple(doubts)
+
+
+def _addresses(cells: pl.DataFrame) -> str:
+    first = ", ".join(address(*cell) for cell in cells.select("row", "column").head(3).rows())
+    return first + (f" and {cells.height - 3:,} more" if cells.height > 3 else "")
 
 
 def _native(text: pl.Series) -> pl.Series:
@@ -92,32 +209,3 @@ def _native(text: pl.Series) -> pl.Series:
     if as_text(moments).equals(text):
         return moments.dt.date() if moment_of(moments) == "date" else moments
     return text == "true" if text.is_in(["true", "false"]).all() else text
-
-
-def _check_size(file: File) -> None:
-    """Refuse what would exhaust memory: a sheet is unpacked and laid out to its furthest cell."""
-    with zipfile.ZipFile(file.path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_unpacked(unpacked, file.path.stat().st_size, file.name)
-        for member in archive.namelist():
-            with archive.open(member) as xml:
-                rows, columns = _extent(xml)
-            if rows * columns > limits.MOST_SHEET_CELLS:
-                raise NearkinError(
-                    f"{file.name} has a sheet that spans {rows:,} rows and {columns:,} columns, "
-                    f"and the limit is {limits.MOST_SHEET_CELLS:,} cells. Delete stray cells far "
-                    "from the table, or save it as CSV."
-                )
-
-
-def _extent(xml: IO[bytes]) -> tuple[int, int]:
-    rows, overlap = 0, b""
-    columns: set[bytes] = set()
-    while chunk := xml.read(2**22):
-        if found := _FILLED_CELL.findall(overlap + chunk):
-            letters, numbers = zip(*found, strict=True)
-            rows = max(rows, *map(int, set(numbers)))
-            columns.update(letters)
-        overlap = chunk[-256:]
-    positions = (reduce(lambda n, letter: 26 * n + letter - 64, name[:8], 0) for name in columns)
-    return rows, max(positions, default=0)
