@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Literal
 
@@ -19,6 +20,7 @@ from nearkin.reading.names import pair_names
 from nearkin.reading.options import DateOrder, Decimal, ReadOptions
 from nearkin.reading.sources import Source, open_sources
 from nearkin.reading.table import Table, checked_kinds
+from nearkin.reading.totals import without_totals
 
 _NO_OPTIONS = ReadOptions()
 
@@ -34,16 +36,18 @@ def read(
     sheet: str | int | None = None,
     missing: str | Iterable[str] = (),
     kind: Mapping[str, Kind] | None = None,
+    keep_totals: bool = False,
 ) -> pl.DataFrame:
     """Read a file, several files, a folder of documents or a frame into a typed polars frame.
 
     Each keyword is worked out from the data unless it is given. `missing` names cells that mean
     "no value", and `kind` maps column names to "number", "category", "date", "text", "id" or
-    "empty". Doubts become warnings, and input that could be misread raises `NearkinError`.
+    "empty". Rows that are the totals or averages of others are left out, unless `keep_totals`.
+    Doubts become warnings, and input that could be misread raises `NearkinError`.
     """
     markers = (missing,) if isinstance(missing, str | int | float) else tuple(missing)
     options = ReadOptions(encoding, separator, decimal, date_order, header_row, sheet, markers)
-    table = read_table(source, options, kinds=kind)
+    table = read_table(source, options, kinds=kind, keep_totals=keep_totals)
     for doubt in table.doubts:
         warnings.warn(doubt.message, stacklevel=2)
     return table.values
@@ -57,19 +61,32 @@ def read_table(
     layout: Layout | None = None,
     required: Collection[str] = (),
     wanted: Callable[[Sequence[str]], Collection[str]] | None = None,
+    keep_totals: bool = False,
 ) -> Table:
     """Read all of a source. With a `layout`, read it as the table of that layout was read.
 
     Without one, `wanted` is given the column names and picks those to be typed. The others stay
     text, with the kind "id", and cause neither a refusal nor a doubt.
+
+    Rows that are the totals or averages of others are left out, with a doubt. A caller that answers
+    row by row, or pairs the rows with anything else, needs `keep_totals`.
     """
     with open_sources(source, options, layout) as sources:
         blocks = [merge(list(blocks_of())) for blocks_of in sources]
     if layout is None:
-        return _read_afresh(join_by_name(blocks), options, kinds or {}, wanted or list)
-    matches = [Match.of(block, block.cells.schema, layout, required) for block in blocks]
-    table = _Rereader(blocks, matches, options, layout, required).table(list(enumerate(blocks)))
-    return table.with_kinds(kinds) if kinds else table
+        blocks = join_by_name(blocks)
+        typed = partial(_read_afresh, options=options, kinds=kinds or {}, wanted=wanted or list)
+    else:
+        typed = partial(_read_again, options=options, layout=layout, required=required)
+        keep_totals |= layout.reader_version == 1
+    table, values = typed(blocks)
+    if not keep_totals:
+        data = list(_without_totals(blocks, values))
+        # Read anew, since a total's label or size may have swayed a column's kind.
+        if any(kept is not block for kept, block in zip(data, blocks, strict=True)):
+            del table, values
+            table, _ = typed(data)
+    return table.with_kinds(kinds) if layout and kinds else table
 
 
 def read_batches(
@@ -79,7 +96,7 @@ def read_batches(
     layout: Layout,
     required: Collection[str] = (),
 ) -> Iterator[Table]:
-    """The rows that `read_table` gives, a few megabytes at a time.
+    """The rows that `read_table` gives with `keep_totals`, a few megabytes at a time.
 
     Most files are gone through once. One whose cells could be read two ways is gone through to its
     end for evidence first, since its last line may show what its dates mean.
@@ -129,12 +146,28 @@ def _numbered(sources: Sequence[Source]) -> Iterator[tuple[int, Block]]:
         yield number, held
 
 
+def _without_totals(blocks: Sequence[Block], values: Sequence[pl.Series]) -> Iterator[Block]:
+    start = 0
+    for block in blocks:
+        yield without_totals(block, [column.slice(start, block.cells.height) for column in values])
+        start += block.cells.height
+
+
+def _read_again(
+    blocks: Sequence[Block], options: ReadOptions, layout: Layout, required: Collection[str]
+) -> tuple[Table, list[pl.Series]]:
+    matches = [Match.of(block, block.cells.schema, layout, required) for block in blocks]
+    table = _Rereader(blocks, matches, options, layout, required).table(list(enumerate(blocks)))
+    return table, table.values.get_columns()
+
+
 def _read_afresh(
     blocks: Sequence[Block],
     options: ReadOptions,
     kinds: Mapping[str, Kind],
     wanted: Callable[[Sequence[str]], Collection[str]],
-) -> Table:
+) -> tuple[Table, list[pl.Series]]:
+    """The table, and each column's values: numbers and dates even where it is left out."""
     names = blocks[0].cells.columns
     typed = set(wanted(names))
     given = {**blocks[0].origin.kinds, **checked_kinds(kinds, names)}
@@ -143,21 +176,21 @@ def _read_afresh(
         new_format(name, kind, blocks, options, verbatim=name in given)
         for name, kind in inferred.items()
     ]
-    reader = ColumnReader(options)
-    # A column that is left out may still show how the others spell their numbers and dates.
-    for block in blocks:
-        reader.study(block, [column for column in formats if column.name not in typed])
+    # A column that is left out may still show how others are spelled, and which rows are totals.
+    spare = [c for c in formats if c.name not in typed and c.kind in ("number", "date")]
+    reader = ColumnReader(options, optional={column.name for column in spare})
     formats = [c if c.name in typed else ColumnFormat(c.name, "id") for c in formats]
     about = {doubt.column: (doubt,) for doubt in doubts if doubt.column in typed}
+    read = reader.read(blocks, formats + spare)
     columns = [
         replace(column, doubts=about.get(column.format.name, ()) + column.doubts)
-        for column in reader.read(blocks, formats)
+        for column in read[: len(formats)]
     ]
     schema = common_schema(block.cells.schema for block in blocks)
     cells = pl.concat(conform(block.cells, schema) for block in blocks)
-    return Table(
-        cells, tuple(note for block in blocks for note in block.notes), columns, blocks, reader
-    )
+    notes = tuple(note for block in blocks for note in block.notes)
+    values = {column.format.name: column.values for column in read}
+    return Table(cells, notes, columns, blocks, reader), list(values.values())
 
 
 class _Rereader:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from nearkin.reading.columns.truth import read_truth
 from nearkin.reading.layout import ColumnFormat
 from nearkin.reading.text import MISSING, blank_out, tidy
 
@@ -30,7 +31,7 @@ def _spelled(levels: pl.Series, column: ColumnFormat) -> pl.Series:
 
 def read_levels(levels: pl.Series, column: ColumnFormat) -> pl.Series:
     markers = tuple(set(MISSING) - set(column.fragile_levels))
-    levels = blank_out(_spelled(levels, column), markers)
+    levels = read_truth(blank_out(_spelled(levels, column), markers), column)
     if not column.fragile_levels:
         return levels
     # A spreadsheet or pandas turns the level 007 into 7, and TRUE into True. They are turned back

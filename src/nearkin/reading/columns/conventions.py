@@ -13,6 +13,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.reading.blocks import Block, Doubt, Origin
+from nearkin.reading.columns.numbers import Numbers
 from nearkin.reading.layout import Layout
 from nearkin.reading.options import ReadOptions
 from nearkin.reading.text import first_true, shown
@@ -56,6 +57,8 @@ class Evidence:
         """False while blocks are still to come, so that nothing may be guessed or refused."""
         self._flags = {options.decimal, options.date_order}
         self._layout = layout
+        self.current = layout is None or layout.reader_version > 1
+        """False for a layout whose files are read by the first version's rules."""
         columns = layout.columns if layout else ()
         self._stored = {column.name: column.decimal or column.date_order for column in columns}
         self._possible: dict[str, dict[str, set[str]]] = {}
@@ -69,7 +72,10 @@ class Evidence:
 
     def settle(self, block: Block, column: str, readings: Readings) -> Settled:
         possible = self._possible[block.origin.name][column]
-        chosen = self._flags & set(readings.conventions) or possible
+        flagged = self._flags & set(readings.conventions)
+        if not flagged and "." not in possible and (mixed := self._mixed(block, column, readings)):
+            return mixed
+        chosen = flagged or possible
         if len(chosen) == 1:
             (convention,) = chosen
             return Settled(readings.under(str(convention)), convention)
@@ -99,6 +105,22 @@ class Evidence:
         values = rivals[convention]
         doubt = f"{where} was read as {_spelled(values[row])}. If that is wrong, give {flag}."
         return Settled(values, convention, () if sure else (Doubt(column, doubt),))
+
+    def _mixed(self, block: Block, column: str, readings: Readings) -> Settled | None:
+        """A format with types spells its numbers with a point, whatever was typed beside them."""
+        if block.origin.separator or not (self.current and isinstance(readings, Numbers)):
+            return None
+        if (values := readings.among_true_numbers()) is None:
+            return None
+        text = readings.under(".").is_null() & values.is_not_null()
+        typed, true = text.arg_true()[0], (values != readings.under(",")).arg_true()[0]
+        cells = block.column(column)
+        doubt = (
+            f"{block.place(typed)}: {shown(cells[typed])} in column {column!r} is text with a "
+            f"decimal comma, among numbers such as {cells[true]}. Both marks were read as decimal. "
+            "If the point sets thousands apart, give --decimal with a comma."
+        )
+        return Settled(values, ".", (Doubt(column, doubt),))
 
     def _best_guess(
         self, origin: Origin, column: str, possible: set[str], cell: str

@@ -4,6 +4,7 @@ from functools import partial
 
 import polars as pl
 
+from nearkin.reading.columns.months import month_numbers
 from nearkin.reading.layout import Moment
 from nearkin.reading.text import as_text, by_level, quantities
 
@@ -35,6 +36,25 @@ _CLEAR = (
     rf"{_RECENT_YEAR}[- ]?(?P<m>q[1-4])(?P<d>)",
     rf"(?P<m>q[1-4])[-/ ]{_RECENT_YEAR}(?P<d>)",
 )
+# The same with any word for the month, and the small words that other languages set around it.
+# A letter is anything but a digit or punctuation, since \p{L} is slow to compile.
+_LETTER = r"[^ -@\[-`{-~’°]"
+_WORD = rf"(?P<m>{_LETTER}{{3,}})"
+_ANY_WEEKDAY = rf"(?:{_LETTER}+[-.,]* ?){{0,2}}"
+_HAS_YEAR = r"(?:^|[^0-9])(?:18|19|20)[0-9]{2}(?:[^0-9]|$)|[0-9][^0-9]+[0-9]{2}$"
+_WORDED = (
+    rf"{_ANY_WEEKDAY}(?P<d>\d\d?)(?:er|o|°)?[-/. ]*(?:de |d['’])?{_WORD}[-/., ]*(?:del? )?{_YEAR}"
+    r"(?: ?(?:г|года|р|року|r|roku)\.?)?",
+    rf"{_WORD}[-/. ]+(?P<d>\d\d?)[-/, ]+{_RECENT_YEAR}",
+    rf"{_RECENT_YEAR}[-/. ]+{_WORD}[-/. ]+(?P<d>\d\d?)\.?",
+    rf"{_WORD}[-/., ]+(?:del? )?{_RECENT_YEAR}(?P<d>)(?: ?[гр]\.?)?",
+)
+DATE_LIKE = (
+    rf"^(?:{_LETTER}+[.,]* )?[0-3]?[0-9]"
+    rf"(?:[-/.][0-3]?[0-9][-/.]|[-/. ]+(?:{_LETTER}{{2,}}[-/., ]+){{1,3}})"
+    r"(?:19|20|25)[0-9]{2}(?:[ .].{0,15})?$"
+)
+"""What a person would take for a date, whether or not it can be read."""
 _BY_ORDER = {
     "dmy": rf"(?P<d>\d\d?)[-/.] ?(?P<m>\d\d?)[-/.] ?{_YEAR}",
     "mdy": rf"(?P<m>\d\d?)[-/.] ?(?P<d>\d\d?)[-/.] ?{_YEAR}",
@@ -49,7 +69,8 @@ _CLOCK = (
     r" ?(?:z|utc|gmt)?(?:(?P<east>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
 )
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? "
-_DAY_AND_CLOCK = rf"^(?:{_WEEKDAY})?(?P<day>.+?)(?:(?:t|,? +(?:at )?){_CLOCK})?$"
+_AT = r"(?:at|um|à|às|a las|alle|om|kl\.?|в) "
+_DAY_AND_CLOCK = rf"^(?:{_WEEKDAY})?(?P<day>.+?)(?:(?:t|,? +(?:{_AT})?){_CLOCK}(?: uhr)?)?$"
 _ZONES = {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
 # Rarer spellings, and how each becomes a day followed by a clock.
 _RESPELLINGS = {
@@ -154,14 +175,20 @@ def _clear_days(text: pl.Series) -> pl.Series:
     days = (seconds * 10**6).cast(pl.Datetime("us"))
     for spelling in _CLEAR:
         days = days.fill_null(_days(text, spelling))
+    worded = text.str.contains(f"{_LETTER}{{3}}") & text.str.contains(_HAS_YEAR)
+    unread = text.set(days.is_not_null() | ~worded, None)
+    for spelling in _WORDED if unread.count() else ():
+        words = unread.str.extract_groups(f"^{spelling}$").struct.field("m").drop_nulls()
+        if months := month_numbers(set(words.unique())):
+            days = days.fill_null(_days(unread, spelling, {w: str(m) for w, m in months.items()}))
     return days
 
 
-def _days(text: pl.Series, spelling: str) -> pl.Series:
+def _days(text: pl.Series, spelling: str, months: dict[str, str] = _MONTHS) -> pl.Series:
     year = pl.col("y")
     # Two-digit years run from 1969 to 2068, as in POSIX.
     in_full = year.str.replace(r"^(69|[7-9]\d)$", "19${1}").str.replace(r"^(\d\d)$", "20${1}")
-    month, day = pl.col("m").replace(_MONTHS | _QUARTERS), pl.col("d").replace("", "1")
+    month, day = pl.col("m").replace(months | _QUARTERS), pl.col("d").replace("", "1")
     iso = pl.concat_str(in_full, month, day, separator="-")
     parts = text.str.extract_groups(f"^{spelling}$").struct.unnest()
     return parts.select(iso.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)).to_series()

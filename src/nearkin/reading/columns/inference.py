@@ -6,20 +6,21 @@ difference. Whether a column is a key is checked on all of it. So is every cell 
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
 from nearkin.reading.blocks import Block, Doubt, for_each_column
 from nearkin.reading.columns.conventions import any_reading
-from nearkin.reading.columns.dates import Dates, Times
+from nearkin.reading.columns.dates import DATE_LIKE, Dates, Times
 from nearkin.reading.columns.numbers import Numbers, narrowed
+from nearkin.reading.columns.units import Wording
 from nearkin.reading.layout import Kind
 from nearkin.reading.names import is_made_up
 from nearkin.reading.text import MISSING, as_text, blank_out, quantities, shown, tidy
 
-_SAMPLE = 2_000
+_SAMPLE, _GLANCE = 2_000, 50
 
 # Matched against a name in lower case, with its words set apart by spaces.
 _ID_NAME = re.compile(
@@ -71,6 +72,20 @@ class ColumnCells:
         if len(sample) < sum(map(len, self._few)) / 10:
             sample = self._filled(self.parts)
         return sample.sample(_SAMPLE, seed=0) if len(sample) > _SAMPLE else sample
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording.of(self.sample)
+
+    @cached_property
+    def unit(self) -> str | None:
+        """A word beside the numbers that counts as a unit only because they all share it."""
+        firsts = (part.head(_GLANCE) for part in self.parts if not part.dtype.is_numeric())
+        plain = all(
+            as_text(first).cast(pl.Float64, strict=False).count() > len(first) / 2
+            for first in firsts
+        )
+        return None if plain else self.wording.unit()
 
     def plainly_fractions(self) -> bool:
         """A quick answer for the commonest column of wide tables."""
@@ -149,11 +164,14 @@ def guess(column: ColumnCells) -> Guess:
         return _as_words(column)
     if _DIGITS_NAME.search(column.words) and column.mostly(r"^\+?([-(). ]*\d){8,}$"):
         return _as_codes(column)
-    return _as_numbers(column) or _as_dates(column) or _as_words(column)
+    return _as_numbers(column) or _as_dates(column) or _as_unread(column)
 
 
 def _as_numbers(column: ColumnCells) -> Guess | None:
-    readings = Numbers(column.sample)
+    unit = column.unit
+    if unit and (_ID_NAME.search(column.words) or not column.wording.are_amounts(unit)):
+        return None
+    readings = Numbers(column.sample, unit=unit)
     values = any_reading(readings)
     numbers = values.drop_nulls()
     infinite = column.sample.str.contains(r"(?i)^[-+]?(inf|infinity|∞)$")
@@ -222,6 +240,25 @@ def _as_dates(column: ColumnCells) -> Guess | None:
     dates = any_reading(readings).count()
     strays = len(cells) - dates
     return Guess("date") if strays <= 0.2 * len(cells) or strays == 1 < dates else None
+
+
+def _as_unread(column: ColumnCells) -> Guess:
+    """Words, with a doubt if they look like numbers or dates."""
+    found = _as_words(column)
+    if _ID_NAME.search(column.words) or _KEY_NAME.search(column.words):
+        return found
+    if column.sample.str.contains(DATE_LIKE).sum() >= 0.8 * len(column.sample):
+        unread = column.sample.filter(any_reading(Dates(column.sample)).is_null())
+        cause = f"{shown(unread[0])} has no known month or no such day" if len(unread) else None
+        looks, remedy = "dates", "Spell them as 2024-03-31"
+    else:
+        cause = column.wording.fault()
+        looks, remedy = "numbers", "Spell them as plain numbers in one unit"
+    doubt = (
+        f"Column {column.name!r} looks like {looks}, but {cause}, so its kind is {found.kind}. "
+        f"{remedy}, or give --kind {column.name}={found.kind}."
+    )
+    return replace(found, doubt=doubt) if cause else found
 
 
 def _as_codes(column: ColumnCells) -> Guess:

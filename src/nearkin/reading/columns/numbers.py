@@ -4,20 +4,9 @@ from functools import cached_property
 
 import polars as pl
 
+from nearkin.reading.columns.units import CURRENCY, MEASURE, THOUSANDS_MARKS, spellings
 from nearkin.reading.text import as_text, quantities
 
-_CURRENCY = (
-    r"(?:[A-Z]{1,2})?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Rs\.?"
-)
-_MEASURE = (
-    r"%|‰|°[CF]?|[kmμ]?g|lbs?|oz|[kcmμ]?m|m2|mi|ft|m?[lL]|ms|sec|min|h|kWh?|mph|km/h|[kKMG]B"
-    r"|b?hp|cc|CC|mpg|kmpl|rpm|sq ?ft|kcal|[kMG]?Hz|mAh"
-)
-_DECORATED = (
-    rf"^(?P<before>[-+(]?) ?(?P<currency>{_CURRENCY})? ?(?P<sign>[-+(]?)"
-    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][-+]?[0-9]+)?)"
-    rf"(?P<close>\)?) ?(?P<unit>{_CURRENCY}|{_MEASURE})?(?P<after>[-)]?)$"
-)
 _OTHER_MARK = {".": ",", ",": "."}
 _LARGEST_EXACT_FLOAT = 2**53
 _GLANCE = 50
@@ -40,8 +29,17 @@ class Numbers:
     conventions: tuple[str, ...] = (".", ",")
     ANY_UNIT = "any"
 
-    def __init__(self, cells: pl.Series, markers: tuple[str, ...] = (), unit: str | None = None):
+    def __init__(
+        self,
+        cells: pl.Series,
+        markers: tuple[str, ...] = (),
+        unit: str | None = None,
+        *,
+        by_currency: bool = True,
+    ):
         self._markers = markers
+        self._by_currency = by_currency
+        """Whether a currency without cents shows that a mark sets thousands apart."""
         self.unit = unit
         """The unit that was asked for, or else the commonest. A cell in another is not read."""
         # A float32 goes through its shortest spelling, so that it equals the 0.1 of a file.
@@ -60,7 +58,7 @@ class Numbers:
         rows = (self._plain.is_null() & self.filled).arg_true()
         text = quantities(self._digits.gather(rows), self._markers)
         self.filled = self.filled.scatter(rows, text.is_not_null())
-        digits, units = _digits_and_units(text)
+        digits, units = _digits_and_units(text, None if self.unit == self.ANY_UNIT else self.unit)
         self.bare = self.filled.clone().scatter(rows, text.is_not_null() & units.is_null())
         if self.unit is None and units.count():
             self.unit = units.drop_nulls().mode().sort()[0]
@@ -83,7 +81,23 @@ class Numbers:
             return set()
         if self._all_plain and (found := _ruled_out(self._digits.head(_GLANCE))):
             return found
-        return _ruled_out(self._digits)
+        marks = THOUSANDS_MARKS.get(self.unit or "", "") if self._by_currency else ""
+        priced = self._digits.filter(~self.bare) if marks else self._digits
+        grouping = {m for m in marks if priced.str.contains(rf"^-?[1-9]\d?\d?[{m}]\d{{3}}$").any()}
+        return _ruled_out(self._digits) | grouping
+
+    def among_true_numbers(self) -> pl.Series | None:
+        """The values, if these may be true numbers such as 1.234 beside text such as 4,5."""
+        if self._unmarked or self._all_plain:
+            return None
+        pointed, with_comma = self.under("."), self.under(",")
+        has_point = self._digits.str.contains(".", literal=True)
+        true = (as_text(self._plain) == self._digits).fill_null(False) & self.bare
+        differ = pointed != with_comma
+        if not differ.any() or ((differ | (has_point & pointed.is_null())) & ~true).any():
+            return None
+        typed = pointed.is_null() & with_comma.is_not_null()
+        return pointed.cast(pl.Float64).fill_null(with_comma) if typed.any() else None
 
     def under(self, convention: str) -> pl.Series:
         """The values with this decimal mark, and null where a cell has none."""
@@ -130,15 +144,27 @@ def _ruled_out(digits: pl.Series) -> set[str]:
     return {mark for mark, other in _OTHER_MARK.items() if (valid[other] & ~valid[mark]).any()}
 
 
-def _digits_and_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+def _decorated(word: str) -> str:
+    return (
+        rf"^(?P<before>[-+(]?) ?(?P<currency>{CURRENCY}|%{word})? ?(?P<sign>[-+(]?)"
+        r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?(?:[eE][-+]?[0-9]+)?)"
+        rf"(?P<close>\)?) ?(?P<unit>{CURRENCY}|{MEASURE}{word})?(?P<after>[-)]?)$"
+    )
+
+
+def _digits_and_units(text: pl.Series, unit: str | None) -> tuple[pl.Series, pl.Series]:
     if text.str.contains(r"^-?[0-9.,]+$").all():
         return text, text.clear(len(text))
     plain = text.str.replace_many(["−", "–", "’"], ["-", "-", "'"])
     # A dash in place of the cents (12,-) or of the whole amount ($ -) is a zero, not a sign.
     plain = plain.str.replace(r"(\d)[.,]--?(\D*)$", "${1}${2}")
-    plain = plain.str.replace(rf"^({_CURRENCY}) *-$|^- *({_CURRENCY})$", "0${1}${2}")
+    plain = plain.str.replace(rf"^({CURRENCY}) *-$|^- *({CURRENCY})$", "0${1}${2}")
     signs = pl.concat_str("before", "sign", "close", "after")
     sign = signs.replace_strict({"": "", "+": "", "-": "-", "()": "-"}, default=None)
-    parts = plain.str.extract_groups(_DECORATED).struct.unnest()
+    word = f"|{spellings(unit)}" if unit else ""
+    parts = plain.str.extract_groups(_decorated(word)).struct.unnest()
     found = parts.select(digits=sign + pl.col("digits"), unit=pl.coalesce("currency", "unit"))
-    return found["digits"], found["unit"]
+    units = found["unit"]
+    if unit:
+        units = units.set(units.str.contains(f"^{spellings(unit)}$").fill_null(False), unit)
+    return found["digits"], units

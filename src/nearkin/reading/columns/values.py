@@ -14,9 +14,10 @@ from nearkin.reading.columns.conventions import Evidence, Readings, Settled
 from nearkin.reading.columns.dates import Dates, Times, moment_of
 from nearkin.reading.columns.inference import ColumnCells, holds_times, may_be_year_first
 from nearkin.reading.columns.numbers import Numbers, narrowed, without_markers
+from nearkin.reading.columns.truth import read_truth, with_truth_levels
 from nearkin.reading.layout import ColumnFormat, Kind, Layout
 from nearkin.reading.options import DateOrder, Decimal, ReadOptions
-from nearkin.reading.text import as_text, first_true, shown, with_levels
+from nearkin.reading.text import as_text, blank_out, by_level, first_true, shown, with_levels
 
 _DATE_TYPES = {"date": pl.Date(), "datetime": pl.Datetime("us"), "time": pl.Time()}
 _SPELLED_OUT = ("number", "date")
@@ -34,6 +35,8 @@ def new_format(
 ) -> ColumnFormat:
     """As much of a training column's format as is known before it is read."""
     column = ColumnFormat(name, kind, options.missing, verbatim=verbatim and kind == "category")
+    if kind == "number":
+        return replace(column, unit=ColumnCells(name, blocks, options.missing).unit)
     if kind == "date":
         cells = ColumnCells(name, blocks, options.missing)
         if holds_times(cells):
@@ -93,7 +96,11 @@ class ColumnReader:
     def _readings(self, cells: pl.Series, column: ColumnFormat) -> Readings:
         markers = self._markers(column)
         if column.kind == "number":
-            return Numbers(cells, markers, column.unit)
+            if column.truth_levels and not cells.dtype.is_numeric():
+                cells = by_level(
+                    as_text(cells), lambda c: read_truth(blank_out(c, markers), column)
+                )
+            return Numbers(cells, markers, column.unit, by_currency=self.evidence.current)
         if column.moment == "time":
             return Times(cells, markers)
         return Dates(cells, markers, "ymd" in (self.options.date_order, column.date_order))
@@ -107,6 +114,8 @@ class ColumnReader:
             # The name of a folder or a file is never a way of saying that there is none.
             column = with_fragile_levels(column, levels, gapless=blocks[0].origin.documents)
         read = read_levels(levels, replace(column, missing=self._markers(column)))
+        if not self._trained:
+            column = with_truth_levels(column, read)
         return Column(column, with_levels(cells, levels, read))
 
     def _read_spelled_out(
@@ -128,6 +137,7 @@ class ColumnReader:
                 bare = pl.concat(cast(Numbers, each).bare for each in studied)
                 doubts += self._percent_doubts(column, values.filter(bare))
             found = replace(column, decimal=cast(Decimal, convention), unit=next(iter(units), None))
+            found = found if self._trained else with_truth_levels(found, values)
         else:
             moment = column.moment or moment_of(values)
             values = values.cast(_DATE_TYPES[moment])

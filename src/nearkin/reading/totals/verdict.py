@@ -1,0 +1,150 @@
+"""Whether rows are left out as totals, kept with a doubt, or plainly data."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import log10
+
+import numpy as np
+import polars as pl
+
+from nearkin.reading.blocks import Block, Doubt
+from nearkin.reading.totals.arithmetic import Columns
+from nearkin.reading.totals.search import (
+    PLAUSIBLE,
+    SURE,
+    Finding,
+    grand_totals,
+    numbers,
+    subtotals,
+)
+
+_FEWEST_ROWS = 3
+_MOST_COLUMNS = 24
+_SAMPLE = 1_000
+_MOST_LISTED = 10
+# A label proves nothing, but it tips the balance in a table too small for the sums to be proof.
+_LABEL = re.compile(
+    r"(?i)\b((sub)?tota+l[esit]?|sum(me|ma|a)?|somme|gesamt\w*|razem|celkem|toplam|итого?|всего"
+    r"|average|mean|mittelwert|durchschnitt|moyenne|promedio|среднее)\b|[合总總小][计計]|합계|平均"
+)
+
+
+def without_totals(block: Block, values: Sequence[pl.Series]) -> Block:
+    """A source less its rows of totals, and with a doubt that names them.
+
+    `values` are its columns as read. If there is nothing to say, the block itself comes back.
+    """
+    amounts = _both_ends([v for v in values if v.dtype.is_numeric() and v.count() >= _FEWEST_ROWS])
+    if not amounts:
+        return block
+    frame = pl.DataFrame({str(place): column for place, column in enumerate(amounts)})
+    labels = _both_ends([v for v in values if not v.dtype.is_numeric()]) + amounts
+    with np.errstate(all="ignore"):
+        sure, plausible = _judged(frame, labels)
+    doubts = []
+    if sure:
+        doubts.append(
+            f"{block.origin.name}: skipped {_lines(block, sure)}: totals or averages of other "
+            "rows, not data. If that is wrong, give --keep-totals."
+        )
+    if plausible:
+        doubts.append(
+            f"{block.origin.name}: kept {_lines(block, plausible)}, which may hold totals or "
+            "averages of other rows. If so, delete them; if not, give --keep-totals."
+        )
+    if not doubts:
+        return block
+    kept = _all_but(sure, frame.height)
+    return replace(
+        block,
+        cells=block.cells.filter(kept),
+        positions=block.positions.filter(kept),
+        doubts=block.doubts + tuple(Doubt(None, message) for message in doubts),
+    )
+
+
+def _judged(frame: pl.DataFrame, labels: list[pl.Series]) -> tuple[list[int], list[int]]:
+    """The rows that are sure to be totals, and those that may be."""
+    columns = Columns.of(numbers(frame.gather_every(1 + frame.height // _SAMPLE)))
+    sure: set[int] = set()
+    plausible: set[int] = set()
+    # A grand total is the sum of the rows that are left once the subtotals are gone.
+    for search in (subtotals, grand_totals):
+        left = _all_but(sorted(sure), frame.height).arg_true() if sure else None
+        rest = frame if left is None else frame[left]
+        findings = list(search(rest, columns)) if rest.height >= _FEWEST_ROWS else []
+        if left is not None:
+            findings = [_moved(found, left) for found in findings]
+        scored = [(_score(found, labels, sure), found) for found in findings if found.score > 0]
+        score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
+        if best and score >= SURE:
+            sure.update(best.rows)
+            plausible.update(best.beside)
+        elif best and score >= PLAUSIBLE:
+            plausible.update(best.rows)
+    return sorted(sure), sorted(plausible - sure)
+
+
+def _score(found: Finding, labels: list[pl.Series], gone: set[int]) -> float:
+    signs = list(_signs(found.rows, labels, gone | {*found.rows, *found.beside}))
+    marked, ordinary = max([0, *signs]), min([0, *signs]) < 0
+    if marked >= 1 or found.summed:
+        return found.score + marked
+    # Means alone, in a row that is otherwise like the rest, are gaps that someone has filled.
+    return 0 if ordinary or not found.whole else found.score
+
+
+def _signs(rows: list[int], labels: list[pl.Series], totals: set[int]) -> Iterator[float]:
+    """For each column, the evidence that the rows are set apart, or -1 if they are like data."""
+    height = len(labels[0])
+    others = [row for row in range(0, height, 1 + height // _SAMPLE) if row not in totals]
+    for column in labels if others else ():
+        own, rest = column.gather(rows[:_SAMPLE]), column.gather(others)
+        if own.null_count() > len(own) / 2:
+            yield _rarity(rest.is_null())
+        elif column.dtype == pl.String:
+            yield _label_sign(own.drop_nulls(), rest)
+        elif column.dtype.is_temporal() or _stands_for_gaps(own[0], rest):
+            yield -1
+
+
+def _label_sign(own: pl.Series, rest: pl.Series) -> float:
+    if own.is_in(rest.implode()).any():
+        return -1
+    if all(len(label) < 60 and _LABEL.search(label) for label in own):
+        return 3
+    numbered = rest.str.contains(r"\d")
+    if numbered.all() and rest.count():
+        return -1 if own.str.contains(r"^\S*\d\S*$").all() else _rarity(~numbered)
+    # The share of levels that were seen once is the chance that the next one is new.
+    return _rarity(rest.is_unique())
+
+
+def _stands_for_gaps(mean: float | None, rest: pl.Series) -> bool:
+    """Whether a value recurs in a column whose other values do not."""
+    return mean is not None and mean in rest and (rest != mean).sum() == rest.n_unique() - 1 > 5
+
+
+def _rarity(happens: pl.Series) -> float:
+    return min(2, -log10((happens.sum() + 1) / (len(happens) + 1)))
+
+
+def _moved(found: Finding, places: pl.Series) -> Finding:
+    rows, beside = ([places[row] for row in part] for part in (found.rows, found.beside))
+    return replace(found, rows=rows, beside=beside)
+
+
+def _both_ends(columns: list[pl.Series]) -> list[pl.Series]:
+    half = _MOST_COLUMNS // 2
+    return columns[:half] + columns[half:][-half:]
+
+
+def _all_but(rows: list[int], height: int) -> pl.Series:
+    return ~pl.int_range(height, eager=True).is_in(rows)
+
+
+def _lines(block: Block, rows: list[int]) -> str:
+    listed = ", ".join(map(str, block.positions.gather(rows[:_MOST_LISTED])))
+    rest = f" and {len(rows) - _MOST_LISTED:,} more" if len(rows) > _MOST_LISTED else ""
+    return f"{block.origin.unit}{'s' * (len(rows) > 1)} {listed}{rest}"
