@@ -7,6 +7,7 @@ import errno
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -42,6 +43,7 @@ app.register_install_completion_command(help="Set up tab completion in your shel
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    _replace_closed_streams()
     try:
         app(arguments, print_error=False, exit_on_error=False)
         sys.stdout.flush()
@@ -67,6 +69,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         terminal.complain(f"Cannot write the output: {error.strerror}. Make room, and try again.")
         return _MENDABLE
     return 0
+
+
+def _replace_closed_streams() -> None:
+    """After `<&-` or `>&-` Python has None for the stream, and the next file gets its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115 (for good)
 
 
 def _discard_output() -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from nearkin.cli import terminal
 from nearkin.errors import NearkinError
-from nearkin.files import check_writable
+from nearkin.files import FileKind, check_writable
 from nearkin.wording import counted
 
 if TYPE_CHECKING:
@@ -41,10 +41,6 @@ def source(data: tuple[str, ...]) -> Path | str | list[Path | str]:
     return sources[0] if len(sources) == 1 else sources
 
 
-def check_output(output: Path | None, *inputs: str | Path | None) -> None:
-    if output is None:
-        return
-    check_writable(output)
-    for path in (Path(name) for name in inputs if name):
-        if output.exists() and path.exists() and output.samefile(path):
-            raise NearkinError(f"Writing {output} would overwrite an input. Choose another name.")
+def check_output(output: Path | None, kind: FileKind | None, *inputs: str | Path | None) -> None:
+    if output is not None:
+        check_writable(output, kind, inputs)

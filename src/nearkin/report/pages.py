@@ -14,7 +14,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from nearkin import wording
-from nearkin.files import check_writable, replacing
+from nearkin.files import FileKind, check_writable, replacing
 from nearkin.model import Model
 from nearkin.model.auditing import audit_model
 from nearkin.reading import Table
@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 def write_model_report(model: Model, path: Path) -> None:
     """Write the verdict, the data, the model, the map, the worst mistakes and the audit."""
-    check_writable(path)
+    check_writable(path, FileKind.PAGE)
     summary, atlas, data = model.summary, Atlas.of(model), DataFacts.of_model(model)
     with house_style():
         figures = dict([*data_figures(data), *model_plots(model)])
@@ -54,7 +54,7 @@ def write_model_report(model: Model, path: Path) -> None:
 
 def write_data_report(table: Table, path: Path) -> None:
     """Write the data part alone: how the table was read, and what is in its columns."""
-    check_writable(path)
+    check_writable(path, FileKind.PAGE)
     data = DataFacts.of_table(table.values, table.layout)
     with house_style():
         figures = dict(data_figures(data))
@@ -79,7 +79,7 @@ def _write(path: Path, template: str, figures: Mapping[str, Figure], **facts: An
     logger.info("Drawing %s", wording.counted(len(figures), "figure"))
     charts = {name: inline_svg(figure, name) for name, figure in figures.items()}
     page = _templates().get_template(template).render(charts=charts, **facts)
-    with replacing(path) as draft:
+    with replacing(path, FileKind.PAGE) as draft:
         draft.write_text(page, encoding="utf-8", newline="\n")
 
 
