@@ -218,3 +218,20 @@ def test_a_slip_in_a_label_is_named_as_a_new_class(run):
     orchard().write_csv("fruit.csv")
     run("train fruit.csv --target fruit --distance plain -o fruit")
     assert "gained the class 'Paer', beside 'apple'" in run("relabel fruit --id 1 --to Paer").err
+
+
+@pytest.mark.parametrize("flags", ["--time picked --before picked", "--same colour"])
+def test_explain_shows_a_model_whose_neighbours_are_limited(run, flags):
+    orchard().write_csv("fruit.csv")
+    assert run(f"train fruit.csv --target price {flags} {QUICK} -o m").code == 0
+    shown = run("explain m fruit.csv --row 0")
+    assert (shown.code, "of the vote" in shown.out) == (0, True)
+    (row,) = run("explain m fruit.csv --row 0 --json").json["rows"]
+    assert row["neighbors"][0]["values"].keys() == row["values"].keys()
+
+
+def test_predict_warns_once_of_unseen_levels_in_any_number_of_batches(run, trained, monkeypatch):
+    monkeypatch.setattr("nearkin.reading.formats.streams._CHUNK_CHARACTERS", 600)
+    orchard(90).with_columns(colour=pl.lit("gren")).write_csv("slips.csv")
+    said = run("predict fruit.nearkin slips.csv").err
+    assert said.count("'colour'") == said.count("90 rows: 'gren' (nearest known: 'green')") == 1

@@ -38,7 +38,7 @@ def test_copies_get_a_score_of_their_own_and_the_flag_says_which_tuning_serves()
 def test_groups_stop_a_subject_from_predicting_itself():
     subjects = noise(80, 3).with_row_index("subject")
     visits = pl.concat([subjects.with_columns(pl.col("x0") + visit / 1000) for visit in range(5)])
-    leaky = nearkin.train(visits, "y", drop="subject", distance="plain").summary
+    leaky = nearkin.train(visits, "y", drop="subject", copies="ignore", distance="plain").summary
     honest = nearkin.train(visits, "y", group="subject", distance="plain").summary
     assert honest.scores["accuracy"] < 0.65 < 0.95 < leaky.scores["accuracy"]
     assert "each group kept together" in honest.split.description

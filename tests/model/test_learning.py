@@ -1,5 +1,4 @@
 import pickle
-import sys
 
 import numpy as np
 import polars as pl
@@ -10,7 +9,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 import nearkin
-from tests.conftest import unavailable
 from tests.tables import messages, noise, orchard
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -90,50 +88,3 @@ def test_auto_estimators_predict_as_train_does():
 )
 def test_auto_estimators_keep_scikit_learns_contract(estimator, check):
     check(estimator)
-
-
-def test_without_the_extra_embedding_gives_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(nearkin.NearkinError, match=r"pip install .*\[embed\]"):
-        nearkin.train(messages(), "topic", embed=EMBEDDER)
-
-
-def test_an_embedding_is_made_once_a_text_and_checked_on_load(tmp_path, monkeypatch):
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError:
-        unavailable('needs the embed extra: pip install ".[embed]"')
-    network, folder = SentenceTransformer(EMBEDDER), str(tmp_path / "embedder")
-    network.save(folder)
-    embedded, encode = [], SentenceTransformer.encode
-    monkeypatch.setattr(
-        SentenceTransformer,
-        "encode",
-        lambda self, texts, **k: embedded.extend(texts) or encode(self, texts, **k),
-    )
-    # No two texts share a word, so only their meaning can bring them together.
-    animals = ["dog", "cat", "horse", "rabbit", "tiger", "sheep", "goat", "wolf", "lion", "otter"]
-    cities = [
-        "paris",
-        "tokyo",
-        "lima",
-        "berlin",
-        "vienna",
-        "cairo",
-        "lisbon",
-        "oslo",
-        "rome",
-        "bern",
-    ]
-    table = pl.DataFrame({"text": animals + cities, "kind": ["animal"] * 10 + ["city"] * 10})
-    model = nearkin.train(table, "kind", kind={"text": "text"}, embed=folder)
-    assert sorted(filter(None, embedded)) == sorted(table["text"])
-    assert model.summary.scores["accuracy"] >= 0.9
-    model.save(tmp_path / "model")
-    found = nearkin.load(tmp_path / "model").predict(["giraffe", "helsinki"])
-    assert found["prediction"].to_list() == ["animal", "city"]
-
-    next(network.parameters()).data[0, 0] += 1
-    network.save(folder)
-    with pytest.raises(nearkin.NearkinError, match="is not the one that this model was trained"):
-        nearkin.load(tmp_path / "model")

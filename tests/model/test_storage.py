@@ -62,6 +62,13 @@ def test_a_newer_format_asks_for_an_upgrade(path):
         nearkin.load(path)
 
 
+@pytest.mark.parametrize("version", [float("inf"), float("nan"), 0, 1.5, "1", None, True])
+def test_a_format_that_is_no_version_number_is_refused(path, version):
+    rewrite(path, lambda header, _: header.update(format=version))
+    with pytest.raises(nearkin.NearkinError, match="not a version number"):
+        nearkin.load(path)
+
+
 @pytest.mark.parametrize("fault", ["column index", "class code", "row count", "type name"])
 def test_parts_that_do_not_fit_are_refused_even_with_a_right_checksum(path, fault):
     def change(header, tensors):

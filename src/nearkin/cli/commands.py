@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from nearkin.cli import evidence, flags, results, terminal
-from nearkin.cli.files import check_output, source, tell_reading, tell_writing
+from nearkin.cli.files import check_output, source, tell_notes, tell_reading, tell_writing
 from nearkin.errors import NearkinError
+from nearkin.files import FileKind
 
 if TYPE_CHECKING:
     from nearkin.model.options import Distance
@@ -30,7 +31,7 @@ def inspect(
     from nearkin.reading import ReadOptions, read_table
     from nearkin.reading.profile import profile
 
-    check_output(report, *data)
+    check_output(report, FileKind.PAGE, *data)
     with terminal.progress("Reading"):
         options = ReadOptions(**reading.keywords())
         table = read_table(source(data), options, kinds=flags.kinds(kind))
@@ -68,8 +69,9 @@ def train(
         data: Files to join by column name, a folder of class folders, or - for standard input.
         output: Where to save the model.
     """
-    check_output(output, *data, validation.test)
-    check_output(report, *data, validation.test)
+    inputs = *data, validation.test, settings.embed
+    check_output(output, FileKind.MODEL, *inputs)
+    check_output(report, FileKind.PAGE, *inputs)
     if output and report and output.resolve() == report.resolve():
         raise NearkinError(f"-o and --report are both {output}. Give each a file of its own.")
     keywords = goal.keywords() | columns.keywords() | validation.keywords() | settings.keywords()
@@ -150,7 +152,8 @@ def explain(
         known = load(model, device=device)._knowledge
         table = known.read(data, ReadOptions(**reading.keywords()))
         explanations = explain_rows(known, known.features_of(table), row)
-    tell_reading(table)
+    tell_notes(table)
+    terminal.warn(known.doubts_about(table))
     with core_limit(threads):
         if as_json:
             terminal.say_json_rows(explanations)
@@ -180,7 +183,7 @@ def audit(
         distance: plain is quicker; auto (default) finds more wrong labels.
         seed: Fixes the folds and all other chance.
     """
-    check_output(output, *data)
+    check_output(output, None, *data)
     with terminal.progress("Reading"):
         from nearkin.model.auditing import audit_table
         from nearkin.model.examples import columns_wanted

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from nearkin.model.batches import Batch, Predict
+    from nearkin.model.input_check import InputCheck
 
 _log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def predict(
         coverage: Add sets of classes, or intervals, that hold the truth this often, such as 0.9.
         max_error: Abstain so that the other rows err at about this rate at most, such as 0.05.
     """
-    check_output(output, model, data)
+    check_output(output, None, model, data)
     to_screen = output is None and sys.stdout.isatty()
     with nullcontext() if output is None else terminal.progress("Predicting"):
         from nearkin.model import load
@@ -57,7 +58,10 @@ def predict(
         # With a cluster, it is the workers that must have the device.
         state = load(model, device=None if scheduler else device)._state.on(device)
         with core_limit(threads), _predictor(scheduler) as where:
-            batches = _reporting(predict_in_batches(state, data, options, asked, where))
+            check = state.knowledge.input_check()
+            batches = _reporting(
+                predict_in_batches(state, data, options, asked, check, where), check
+            )
             if as_json and output is None:
                 terminal.say_json({"rows": [row for batch in batches for row in batch.to_dicts()]})
                 return
@@ -79,7 +83,7 @@ def _predictor(scheduler: str | None) -> AbstractContextManager[Predict]:
     return predicting_on(scheduler)
 
 
-def _reporting(batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:
+def _reporting(batches: Iterable[Batch], check: InputCheck) -> Iterator[pl.DataFrame]:
     """Pass predictions on, saying how they were read, each doubt once, and how far the job is."""
     from nearkin.model.cautions import NO_PREDICTION, about_unanswered
 
@@ -94,7 +98,7 @@ def _reporting(batches: Iterable[Batch]) -> Iterator[pl.DataFrame]:
         said.update(doubts)
         rows, all_unanswered = rows + len(frame), all_unanswered + unanswered
         yield frame
-    terminal.warn(about_unanswered(all_unanswered, NO_PREDICTION))
+    terminal.warn([*check.warnings(), *about_unanswered(all_unanswered, NO_PREDICTION)])
 
 
 def _inert_cells(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,13 +1,13 @@
 """Dates and times: a position on the time line, and a place in the day, the week and the year."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from nearkin.encode.numbers import NumberEncoder
-from nearkin.learn.arrays import Floats
+from nearkin.learn.arrays import Bools, Floats
 
 _DAY = 86_400.0
 _WEEK = 7 * _DAY
@@ -32,6 +32,12 @@ class DateEncoder:
     @property
     def width(self) -> int:
         return self.position.width + 2 * len(self.periods)
+
+    def unclipped(self) -> Self:
+        return replace(self, position=self.position.unclipped())
+
+    def are_extreme(self, values: pl.Series) -> Bools:
+        return self.position.are_extreme(to_seconds(values))
 
     def transform(self, values: pl.Series) -> Floats:
         seconds = to_seconds(values)

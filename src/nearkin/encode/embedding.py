@@ -2,9 +2,10 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,8 @@ from nearkin.learn.arrays import Singles
 _log = logging.getLogger(__name__)
 
 _TEXTS_PER_REPORT = 1000
+# No tokenizer spends more characters than this on a token, on average.
+_CHARACTERS_PER_TOKEN = 20
 
 
 @dataclass(frozen=True)
@@ -24,24 +27,60 @@ class Embedding:
 
     name: str
     digest: str
+    device: str | None = field(default=None, metadata={"saved": False})
 
     @classmethod
-    def open(cls, name: str) -> Self:
+    def open(cls, name: str, device: str | None = None) -> Self:
         name = str(Path(name).resolve()) if Path(name).is_dir() else name
-        network = _load(name)
-        embedding = cls(name, _digest(network))
+        network = _load(name, device)
+        embedding = cls(name, _digest(network), device)
         vars(embedding)["network"] = network
         return embedding
 
+    def on(self, device: str | None) -> Self:
+        return self if device == self.device else replace(self, device=device)
+
+    def found_from(self, model_file: Path) -> Self:
+        """The embedding with its folder, which may have moved along with the model's file."""
+        saved = PureWindowsPath(self.name)  # It parts a path at either kind of slash.
+        if not saved.root or Path(self.name).is_dir():
+            return self
+        tails = [saved.parts[start:] for start in range(1, len(saved.parts))]
+        places = (above.joinpath(*tail) for above in model_file.resolve().parents for tail in tails)
+        if (place := next(filter(os.path.isdir, places), None)) is None:
+            raise NearkinError(
+                f"The embedding model's folder {self.name} is gone. Put it back, or put it or a "
+                f"link to it beside {model_file} under the name {saved.name!r}."
+            )
+        return replace(self, name=str(place))
+
     @cached_property
     def network(self) -> Any:
-        network = _load(self.name)
+        network = _load(self.name, self.device)
         if _digest(network) != self.digest:
-            raise NearkinError(
-                f"The embedding model {self.name!r} is not the one that this model was trained "
-                "with: its weights or vocabulary differ. Restore that one, or train again."
-            )
+            raise self.changed("its weights or vocabulary differ")
         return network
+
+    def changed(self, how: str) -> NearkinError:
+        return NearkinError(
+            f"The embedding model {self.name!r} is not the one that this model was trained "
+            f"with: {how}. Restore that one, or train again."
+        )
+
+    @property
+    def most_tokens(self) -> int | None:
+        return self.network.max_seq_length
+
+    def count_cut(self, texts: pl.Series) -> int:
+        """How many of the texts go on past what the network reads."""
+        if not (most := self.most_tokens) or most > 2**31:
+            return 0
+        # A token is a byte at least, and a few mark the ends.
+        long = texts.filter(texts.str.len_bytes() > most - 8).str.head(most * _CHARACTERS_PER_TOKEN)
+        if long.is_empty():
+            return 0
+        tokens = self.network.tokenizer(long.to_list(), truncation=True, max_length=most + 1)
+        return sum(len(ids) > most for ids in tokens["input_ids"])
 
     @cached_property
     def _remembered(self) -> dict[str, Singles]:
@@ -85,14 +124,14 @@ class EmbeddingEncoder:
         return self.embedding.vectors(texts)
 
 
-def _load(name: str) -> Any:
+def _load(name: str, device: str | None) -> Any:
     _log.info("Loading %s", name)
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
         raise missing_extra("Embedding text", "embed") from error
     try:
-        return SentenceTransformer(name, trust_remote_code=False)
+        return SentenceTransformer(name, device=device, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise NearkinError(
             f"Cannot load the embedding model {name!r}: {str(error).splitlines()[0]} "

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from nearkin.encode.categories import CategoryEncoder
 from nearkin.encode.dates import DateEncoder
-from nearkin.encode.embedding import EmbeddingEncoder
+from nearkin.encode.embedding import Embedding, EmbeddingEncoder
 from nearkin.encode.numbers import NumberEncoder
 from nearkin.encode.text import TextEncoder
 from nearkin.learn.arrays import Bools, Ints, Matrix, dense
@@ -18,6 +18,7 @@ from nearkin.learn.arrays import Bools, Ints, Matrix, dense
 ColumnEncoder: TypeAlias = (
     NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder | EmbeddingEncoder
 )
+_SCALED = NumberEncoder, DateEncoder
 
 # A matrix stays dense up to this width, or up to this many columns for each column of the frame.
 _DENSE_WIDTH = 128
@@ -42,6 +43,21 @@ class FrameEncoder:
         encoder = cls(tuple(column for column, _ in fitted))
         return encoder, encoder.side_by_side([block for _, block in fitted])
 
+    @classmethod
+    def unclipped(cls, frame: pl.DataFrame, texts: Collection[str]) -> tuple[Self, Matrix]:
+        """The encoder, and the rows with extreme values not drawn in, which tells those apart."""
+        encoder, points = cls.fit_transform(frame, texts)
+        if not any(each.are_extreme(frame[each.column]).any() for each in encoder._scaled):
+            return encoder, points
+        loose = (
+            each.unclipped() if isinstance(each, _SCALED) else each for each in encoder.columns
+        )
+        return encoder, cls(tuple(loose)).transform(frame)
+
+    @property
+    def _scaled(self) -> list[NumberEncoder | DateEncoder]:
+        return [each for each in self.columns if isinstance(each, _SCALED)]
+
     @property
     def owners(self) -> Ints:
         """For each column of the matrix, the position of the frame's column that it encodes."""
@@ -58,6 +74,13 @@ class FrameEncoder:
             return encoder
 
         return type(self)(tuple(map(grow, self.columns)))
+
+    def with_embedding(self, embedding: Embedding) -> Self:
+        columns = (
+            embedding.encoder(each.column) if isinstance(each, EmbeddingEncoder) else each
+            for each in self.columns
+        )
+        return type(self)(tuple(columns))
 
     def places_in(self, grown: Self) -> Ints:
         """Where each column of the matrix is in that of a grown encoder."""

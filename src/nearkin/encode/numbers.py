@@ -1,6 +1,6 @@
 """Numbers: standardised, with gaps marked and extreme outliers reined in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ _FENCE_WIDTHS = 10
 _TAIL = 0.05
 # Extreme values are drawn in to this many standard deviations past the farthest ordinary one.
 _MARGIN = 3
+_FARTHEST = 1e100  # Its square is still a number.
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class NumberEncoder:
     @property
     def width(self) -> int:
         return 1 + self.marks_gaps
+
+    def unclipped(self) -> Self:
+        is_constant = self.lowest == self.highest
+        return self if is_constant else replace(self, lowest=-_FARTHEST, highest=_FARTHEST)
 
     def transform(self, values: pl.Series) -> Floats:
         drawn_in = np.minimum(np.maximum(self._standard(values), self.lowest), self.highest)

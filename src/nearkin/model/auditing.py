@@ -12,10 +12,10 @@ from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.audit import LIKELY_WRONG, Surroundings, estrangement, label_doubts
 from nearkin.learn.scores import Outcomes
 from nearkin.learn.splits import Fold, grouped_folds
-from nearkin.model.cautions import leaking_columns
 from nearkin.model.examples import Examples, copy_codes, row_ids, take_examples
 from nearkin.model.exams import run_fits
 from nearkin.model.fitting import fit
+from nearkin.model.leakage import leaks, with_near_copies
 from nearkin.model.model import Model
 from nearkin.model.options import Choices, Goal, Roles
 from nearkin.model.predictor import Predictor
@@ -75,8 +75,8 @@ def audit_table(table: Table, goal: Goal, roles: Roles, choices: Choices) -> Aud
     """Audit every row. Each label is judged by a model that has seen neither it nor its copies."""
     target, table = Target.find(table, goal)
     intake = take_examples(table, target, roles)
-    examples = intake.examples
-    check_learnable(examples, target, choices)
+    check_learnable(intake.examples, target, choices)
+    examples = with_near_copies(intake.examples)
     folds = grouped_folds(
         splittable_groups(examples, choices), examples.targets, _FOLDS, choices.seed
     )
@@ -141,14 +141,14 @@ def _audit(
     rows = rows.join(verdicts, on="id", how="left", maintain_order="left")
     clashes = pl.col("label").n_unique().over(pl.lit(pl.Series(examples.copies))) > 1
     rows = rows.hstack(_likenesses(examples, ids)).with_columns(clashes=clashes)
-    return Audit(rows, tuple(leaking_columns(examples)))
+    return Audit(rows, tuple(leak.column for leak in leaks(examples)))
 
 
 def _likenesses(examples: Examples, ids: pl.Series) -> pl.DataFrame:
     """Copies and outliers, under the plain distance: a learned one overlooks columns on purpose."""
     _, firsts, kinds = np.unique(examples.copies, return_index=True, return_inverse=True)
     distinct = examples.features[firsts]
-    encoder, points = FrameEncoder.fit_transform(distinct, examples.texts)
+    encoder, points = FrameEncoder.unclipped(distinct, examples.texts)
     only_text = set(distinct.columns) <= set(examples.texts)
     around = Surroundings.of(points, "cosine" if only_text else "euclidean")
 
@@ -156,6 +156,10 @@ def _likenesses(examples: Examples, ids: pl.Series) -> pl.DataFrame:
     is_copy = firsts[kinds] < rows
     alike: Ints = np.where(is_copy, firsts[kinds], firsts[around.nearest][kinds])
     has_original = is_copy | (around.is_near_copy[kinds] & (alike < rows))
+    if examples.near_copies is not None:  # These are found even where every row has several.
+        _, eldest, sets = np.unique(examples.near_copies, return_index=True, return_inverse=True)
+        alike = np.where(has_original, alike, eldest[sets])
+        has_original = alike < rows
     return pl.DataFrame(
         {
             "duplicate_of": ids.gather(alike).scatter(np.flatnonzero(~has_original), None),

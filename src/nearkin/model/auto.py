@@ -1,6 +1,7 @@
 """`train`'s encoding, learning and tuning as scikit-learn estimators."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -20,6 +21,8 @@ from nearkin.learn.scores import ScoreName
 from nearkin.learn.votes import VoteName
 from nearkin.model.examples import Examples, copy_codes, feature_frame
 from nearkin.model.fitting import fit
+from nearkin.model.input_check import InputCheck
+from nearkin.model.leakage import with_near_copies
 from nearkin.model.options import Choices, Distance, MetricName, Select
 from nearkin.model.summary import ViewSettings
 from nearkin.model.training import with_embedding
@@ -68,7 +71,7 @@ class _AutoKNN(BaseEstimator):
         numbers: dict[str, Kind] = {}
         if prepared:
             numbers = {f"column_{place + 1}": "number" for place in range(X.shape[1])}
-        table = read_table(X, kinds=numbers | dict(self.kind or {}))
+        table = read_table(X, kinds=numbers | dict(self.kind or {}), keep_totals=True)
         kinds = {
             each.name: each.kind
             for each in table.layout.columns
@@ -91,7 +94,11 @@ class _AutoKNN(BaseEstimator):
         settings = self.get_params()
         seed, embed, _ = (settings.pop(name) for name in ("random_state", "embed", "kind"))
         choices = with_embedding(Choices(**settings, seed=seed or 0), embed, examples)
-        self._predictor, self._layout = fit(examples, choices).predictor, table.layout
+        self._predictor, self._layout = (
+            fit(with_near_copies(examples), choices).predictor,
+            table.layout,
+        )
+        _warn(doubt.message for doubt in table.doubts)
         self.views_ = [ViewSettings.of(view, labels) for view in self._predictor.views]
         self.n_features_in_ = table.cells.width
         self.__dict__.pop("feature_names_in_", None)
@@ -107,7 +114,10 @@ class _AutoKNN(BaseEstimator):
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        features = feature_frame(read_table(X, layout=self._layout, required=columns), columns)
+        table = read_table(X, layout=self._layout, required=columns, keep_totals=True)
+        features = feature_frame(table, columns)
+        check = InputCheck(self._predictor).count(features)
+        _warn([*(doubt.message for doubt in table.doubts), *check.warnings()])
         return np.concatenate([each.values for each in self._predictor.answers(features)])
 
 
@@ -143,6 +153,11 @@ class AutoKNNRegressor(RegressorMixin, _AutoKNN):
 
     def predict(self, X: Any) -> Floats:
         return self._answers(X)
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=4)
 
 
 def _as_table(X: Any) -> Any:

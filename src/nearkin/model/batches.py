@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
+from nearkin.model.input_check import InputCheck
 from nearkin.model.predictions import Assurance, beside
 from nearkin.model.state import State
 from nearkin.reading import ReadOptions, Table, read_batches
@@ -28,8 +29,14 @@ def predict_here(
 
 
 def predict_in_batches(
-    state: State, data: Any, options: ReadOptions, asked: Assurance, predict: Predict = predict_here
+    state: State,
+    data: Any,
+    options: ReadOptions,
+    asked: Assurance,
+    check: InputCheck,
+    predict: Predict = predict_here,
 ) -> Iterator[Batch]:
+    """`check` has seen every row once the batches have run out."""
     known, caveats = state.knowledge, list(state.caveats(asked))
     waiting: deque[Table] = deque()
 
@@ -37,7 +44,8 @@ def predict_in_batches(
         required = known.predictor.inputs
         for table in read_batches(data, options, layout=known.layout, required=required):
             waiting.append(table)
-            yield known.features_of(table)
+            check.count(features := known.features_of(table))
+            yield features
 
     for ours in predict(state, frames(), asked):
         table = waiting.popleft()

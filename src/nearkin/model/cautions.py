@@ -4,24 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from nearkin.errors import listing
-from nearkin.learn.arrays import Ints
-from nearkin.learn.leaks import given_away
 from nearkin.learn.scores import SCORES, Outcomes, ScoreName
 from nearkin.model.examples import Examples
+from nearkin.model.exams import Results
+from nearkin.model.leakage import Leak, independent_rows
 from nearkin.model.target import Target
 from nearkin.model.validation import Validation
 from nearkin.wording import SCORE_NAMES, counted
 
-_LEAK = 0.9
-_FEWEST_ROWS_FOR_LEAK = 20
-_MOST_ROWS_FOR_LEAK = 50_000
 _RARE_CLASS = 10
 _FEWEST_GROUPS = 5
-# Rows that recur this often on average are not slips: their columns have few values to combine.
-_NATURAL_REPEATS = 5
 
 NOT_SCORED, NO_PREDICTION = "were not scored", "have no prediction"
 STALE = (
@@ -89,7 +83,7 @@ def about_classes(examples: Examples, validation: Validation, labels: list[str])
             )
     if not labels:
         return
-    sizes = np.bincount(examples.targets[_independent_rows(examples)], minlength=len(labels))
+    sizes = np.bincount(examples.targets[independent_rows(examples)], minlength=len(labels))
     scored = np.bincount(validation.outcomes.truth, minlength=len(labels))[: len(labels)]
     if len(rare := np.flatnonzero((sizes < _RARE_CLASS) | (scored < _RARE_CLASS / 2))):
         yield (
@@ -110,30 +104,35 @@ def about_new_labels(labels: list[str], target: Target) -> Iterator[str]:
         yield f"The model has no class {listing(new)}, so rows with such a label count as wrong."
 
 
-def about_leaks(examples: Examples, target: str) -> Iterator[str]:
-    for column in leaking_columns(examples):
-        yield (
-            f"The column {column!r} alone nearly gives {target!r} away. If it is not known at "
-            f"the time of prediction, leave it out with --drop {column}."
+def about_near_copies(examples: Examples, results: Results, objective: ScoreName) -> Iterator[str]:
+    if examples.near_copies is None:
+        return
+    surplus = len(np.unique(examples.copies)) - len(np.unique(examples.near_copies))
+    found = f"{surplus:,} rows are near-copies of others, which makes them easy to predict."
+    if results.on_new_rows and results.with_copies:
+        new, alike = (SCORES[objective].of(e) for e in (results.on_new_rows, results.with_copies))
+        found += (
+            f" {SCORE_NAMES[objective].capitalize()} is {new:.4g} on new rows, and {alike:.4g} "
+            "where a near-copy is stored."
         )
+    yield f"{found} If a column says which rows belong together, give it as --group."
 
 
-def leaking_columns(examples: Examples) -> list[str]:
-    rows = np.random.default_rng(0).permutation(_independent_rows(examples))[:_MOST_ROWS_FOR_LEAK]
-    if len(rows) < _FEWEST_ROWS_FOR_LEAK:
-        return []
-    rows.sort()  # `given_away` shuffles from the same seed, which would undo this shuffle.
-
-    def leaks(values: pl.Series) -> bool:
-        ranks = values.rank("dense").fill_null(0).to_numpy()
-        return given_away(ranks, examples.targets[rows], ordered=values.dtype != pl.String) >= _LEAK
-
-    features = examples.features[rows]
-    return [each.name for each in features if each.name not in examples.texts and leaks(each)]
-
-
-def _independent_rows(examples: Examples) -> Ints:
-    """The rows that each add evidence. A copy agrees in every column, and so looks like a leak."""
-    pairs = np.column_stack([examples.copies, examples.targets])
-    firsts = np.unique(pairs, axis=0, return_index=True)[1]
-    return np.arange(len(examples)) if len(examples) >= _NATURAL_REPEATS * len(firsts) else firsts
+def about_leaks(leaks: list[Leak], target: str) -> Iterator[str]:
+    for leak in leaks:
+        column = leak.column
+        cause = f"The column {column!r} alone nearly gives {target!r} away"
+        if not leak.is_feature:
+            cause += (
+                ", and though it is not used, the other columns show which rows are alike in it"
+            )
+        drop = f"If it is not known at the time of prediction, leave it out with --drop {column}."
+        remedies = {
+            "drop": drop,
+            "drop or group": f"If it numbers patients or the like, give --group {column}. {drop}",
+            "group": "Rows that share a value vouch for each other. For the score on new values, "
+            f"give --group {column}.",
+            "time": "Rows of about the same date vouch for each other. For the score on later "
+            f"rows, give --time {column}.",
+        }
+        yield f"{cause}. {remedies[leak.remedy]}"

@@ -55,9 +55,16 @@ class Add:
             raise NearkinError(
                 f"No row has a value in {labels.name!r}{weighty}, so none was added.{strays}"
             )
+        features = _features(known, table)
+        used = (features[name].is_not_null().to_numpy() for name in known.predictor.columns)
+        if not len(rows := rows[np.any([*used], axis=0)[rows]]):
+            raise NearkinError(
+                f"No row has a value in any of {listing(known.predictor.columns)}, so none was "
+                "added. A row with nothing but a label resembles no other."
+            )
         ids, labels = _new_ids(known, table, rows), labels.gather(rows)
         targets, names = known.target.encode(labels)
-        target, features = known.target.admitting(names), _features(known, table)[rows]
+        target, features = known.target.admitting(names), features[rows]
         more = Examples(
             features,
             texts=(),
@@ -80,9 +87,12 @@ class Add:
         record = state.record
         if record.amounts is not None:
             record = replace(record, amounts=np.append(record.amounts, _amounts(labels)))
-        doubts = [doubt.message for doubt in table.doubts]
+        check = known.input_check().count(more.inputs)
+        doubts = [*(doubt.message for doubt in table.doubts), *check.warnings(stored=True)]
         if skipped := len(weights) - len(rows):
-            doubts.append(f"Rows with no label, or of weight 0, were not added: {skipped:,}.")
+            doubts.append(
+                f"Rows with no label or no values, or of weight 0, were not added: {skipped:,}."
+            )
         doubts += _about_new_classes(known, grown)
         return Edited(_counted(state, grown, record, added=len(rows)), ids.to_list(), tuple(doubts))
 

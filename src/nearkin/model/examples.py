@@ -26,6 +26,7 @@ class Examples:
 
     `amounts` are the target's numbers before any binning. Rows with equal features share a code
     in `copies`, and the codes follow the features' sorted order, not the order of the rows.
+    Where rows that are nearly equal would flatter a score, they share one in `near_copies`.
     """
 
     features: pl.DataFrame
@@ -38,6 +39,7 @@ class Examples:
     groups: Ints | None = None
     times: Floats | None = None
     scope: Scope = NO_SCOPE
+    near_copies: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -71,11 +73,15 @@ class Examples:
     def surplus_copies(self) -> int:
         return len(self) - len(np.unique(self.copies))
 
+    @property
+    def all_copies(self) -> Ints:
+        return self.copies if self.near_copies is None else self.near_copies
+
     def kept_together(self, copies: Copies) -> Ints:
         """Codes of the sets of rows that no split may separate."""
         if copies == "ignore":
             return np.arange(len(self)) if self.groups is None else self.groups
-        return self.copies if self.groups is None else merge_groups(self.copies, self.groups)
+        return self.all_copies if self.groups is None else merge_groups(self.copies, self.groups)
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,8 @@ class Intake:
     weightless: int
     unused: dict[str, str]
     register: Register
+    left_out: pl.DataFrame
+    """The examples' cells in the columns that have no part at all."""
 
 
 def columns_wanted(goal: Goal, roles: Roles, columns: Sequence[str]) -> set[str]:
@@ -142,7 +150,9 @@ def take_examples(table: Table, target: Target, roles: Roles) -> Intake:
     )
     register = Register(len(labelled), id_column, weight_column, unit)
     weightless = int(labelled.sum()) - len(rows)
-    return Intake(examples, ids, int((~labelled).sum()), weightless, unused, register)
+    idle = [name for name, reason in unused.items() if reason not in roles.parts]
+    left_out = only(table.values, idle)[rows] if idle else pl.DataFrame()
+    return Intake(examples, ids, int((~labelled).sum()), weightless, unused, register, left_out)
 
 
 def labelled_rows(

@@ -14,6 +14,7 @@ from nearkin.model.fitting import Fitted, fit
 from nearkin.model.options import Choices
 from nearkin.model.parallel import side_by_side
 from nearkin.model.validation import Plan, Validation, has_two_scores, sit, validate_on
+from nearkin.reading import Doubt
 
 _log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ class Paper:
     features: pl.DataFrame
     truth: Targets | None
     labels: list[str]
+    doubts: tuple[Doubt, ...] = ()
 
 
 @dataclass(frozen=True)

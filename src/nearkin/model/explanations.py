@@ -140,7 +140,7 @@ def _neighbors(
         labels,
         distances.tolist(),
         shares.tolist(),
-        _cells(stored),
+        _cells(known.predictor.scope.take(rows).beside(stored)),
         strict=True,
     )
     comparisons = _compare(known.predictor, query, stored[:_MOST_COMPARED], distances)

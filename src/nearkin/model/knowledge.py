@@ -6,6 +6,7 @@ from typing import Any, Self
 import polars as pl
 
 from nearkin.model.examples import Intake, Register, feature_frame
+from nearkin.model.input_check import InputCheck
 from nearkin.model.predictor import Predictor
 from nearkin.model.target import Target
 from nearkin.reading import Layout, ReadOptions, Table, read_table
@@ -34,7 +35,18 @@ class Knowledge:
 
     def read(self, data: Any, options: ReadOptions, *, labelled: bool = False) -> Table:
         required = self.predictor.inputs + [self.target.column] * labelled
-        return read_table(data, options, layout=self.layout, required=required)
+        # Whoever asks for predictions gets one for every row.
+        return read_table(
+            data, options, layout=self.layout, required=required, keep_totals=not labelled
+        )
+
+    def input_check(self) -> InputCheck:
+        return InputCheck(self.predictor, self.features)
+
+    def doubts_about(self, table: Table) -> list[str]:
+        """What was unsure in reading a table, and what the model cannot use of it."""
+        check = self.input_check().count(self.features_of(table))
+        return [*(doubt.message for doubt in table.doubts), *check.warnings()]
 
     def features_of(self, table: Table) -> pl.DataFrame:
         return feature_frame(table, self.predictor.inputs)

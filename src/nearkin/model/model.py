@@ -90,7 +90,7 @@ class Model:
         """
         state, asked = self._state, Assurance(coverage, max_error)
         table = state.knowledge.read(data, ReadOptions(**reading))
-        _warn([*state.caveats(asked), *(doubt.message for doubt in table.doubts)])
+        _warn([*state.caveats(asked), *state.knowledge.doubts_about(table)])
         ours = state.predictions(state.knowledge.features_of(table), asked)
         _warn(about_unanswered(ours["prediction"].null_count(), NO_PREDICTION))
         return beside(table.cells, ours)
@@ -98,8 +98,9 @@ class Model:
     def explain(self, data: Any, *, row: int | None = None, **reading: Any) -> list[Explanation]:
         """For each row of `data`, or for one counted from 0: the stored rows that voted."""
         known = self._knowledge
-        features = known.features_of(known.read(data, ReadOptions(**reading)))
-        return list(explain_rows(known, features, row))
+        table = known.read(data, ReadOptions(**reading))
+        _warn(known.doubts_about(table))
+        return list(explain_rows(known, known.features_of(table), row))
 
     def evaluate(self, data: Any, **reading: Any) -> Evaluation:
         """Score the model, and the baseline, on the rows of `data` that have a label."""
@@ -118,7 +119,7 @@ class Model:
             unanswered=scored.split.unanswered,
             notes=table.notes,
             warnings=(
-                *(doubt.message for doubt in table.doubts),
+                *known.doubts_about(table),
                 *about_unanswered(scored.split.unanswered, NOT_SCORED),
                 *about_new_labels(labels, known.target),
             ),
@@ -197,7 +198,7 @@ def load(path: str | PathLike[str], *, device: str | None = None) -> Model:
 @contextmanager
 def editing(path: Path) -> Iterator[Model]:
     """The model in a file, which is saved after the block. No other writer comes between."""
-    storage.check_exists(path)
+    storage.check_readable(path)
     with locked(path):
         model = load(path)
         yield model

@@ -1,6 +1,6 @@
 """A fitted predictor: stored rows, seen through one or two views, and their vote."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +9,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from nearkin.encode.categories import CategoryEncoder
+from nearkin.encode.embedding import Embedding, EmbeddingEncoder
+from nearkin.encode.frame import ColumnEncoder
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, Targets
 from nearkin.learn.electorate import Electorate
 from nearkin.learn.neighbors import have_neighbors
@@ -104,16 +107,40 @@ class Predictor:
     @property
     def columns(self) -> list[str]:
         """The features that predictions depend on."""
-        used = (each.column for view in self.views for each in view.space.encoder.columns)
-        return list(dict.fromkeys(used))
+        return list(dict.fromkeys(each.column for each in self._encoders))
 
     @property
     def inputs(self) -> list[str]:
         """The columns that a query must have."""
         return list(dict.fromkeys([*self.columns, *(each.name for each in self.scope.series)]))
 
+    @cached_property
+    def categories(self) -> dict[str, CategoryEncoder]:
+        """The encoder of each column whose levels must be known to count."""
+        used = [*self._encoders, *([] if self.scope.same is None else [self.scope.coder])]
+        return {each.column: each for each in used if isinstance(each, CategoryEncoder)}
+
+    @cached_property
+    def embedded(self) -> list[EmbeddingEncoder]:
+        return [each for each in self._encoders if isinstance(each, EmbeddingEncoder)]
+
+    @property
+    def _encoders(self) -> list[ColumnEncoder]:
+        return [each for view in self.views for each in view.space.encoder.columns]
+
     def on(self, device: str | None) -> Self:
-        return replace(self, views=tuple(replace(view, device=device) for view in self.views))
+        moved = replace(self, views=tuple(replace(view, device=device) for view in self.views))
+        return moved.with_embedding(lambda embedding: embedding.on(device))
+
+    def with_embedding(self, change: Callable[[Embedding], Embedding]) -> Self:
+        if not self.embedded:
+            return self
+        embedding = change(self.embedded[0].embedding)
+
+        def changed(space: Space) -> Space:
+            return replace(space, encoder=space.encoder.with_embedding(embedding))
+
+        return replace(self, views=tuple(replace(v, space=changed(v.space)) for v in self.views))
 
     def answers(self, features: pl.DataFrame, own_rows: Ints | None = None) -> Iterator[Answers]:
         """The answers for a batch of rows at a time.

@@ -46,7 +46,7 @@ class Scope:
     def filters(self, queries: pl.DataFrame, others: Filters = NO_FILTERS) -> Filters:
         """The filters for these queries, added to any others."""
         if self.same is not None:
-            others = others._replace(same=(self._keys, self._coder.codes(queries[self.same.name])))
+            others = others._replace(same=(self._keys, self.coder.codes(queries[self.same.name])))
         if self.before is not None:
             asked = as_times(queries[self.before.name]).to_numpy()
             others = others._replace(before=(self._times, asked))
@@ -58,12 +58,12 @@ class Scope:
         return have_neighbors(self.filters(queries), len(self.series[0]), len(queries))
 
     @cached_property
-    def _coder(self) -> CategoryEncoder:
+    def coder(self) -> CategoryEncoder:
         return CategoryEncoder.fit(self.series[0])
 
     @cached_property
     def _keys(self) -> Ints:
-        return self._coder.codes(self.series[0])
+        return self.coder.codes(self.series[0])
 
     @cached_property
     def _times(self) -> Floats:

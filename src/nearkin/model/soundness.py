@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.encode.categories import CategoryEncoder
+from nearkin.encode.embedding import EmbeddingEncoder
 from nearkin.encode.text import TextEncoder
 from nearkin.learn.arrays import Ints, are_classes
 from nearkin.learn.distances.pieces import Projection
@@ -17,12 +18,15 @@ from nearkin.learn.distances.term_map import TermMap
 from nearkin.learn.scores import Outcomes, score_names
 from nearkin.learn.votes import Rule
 from nearkin.model.knowledge import Knowledge
+from nearkin.model.predictor import View
 from nearkin.model.record import Record
 from nearkin.model.spaces import Space
 from nearkin.model.summary import Summary
 from nearkin.model.target import Target
 
 _MOST_ROWS = 2**62
+# What another device or batch may move a coordinate of an embedding by.
+_ROUNDING = 0.005
 
 
 def check_sound(known: Knowledge, record: Record, summary: Summary) -> None:
@@ -37,6 +41,7 @@ def check_sound(known: Knowledge, record: Record, summary: Summary) -> None:
         # Encoding one of the model's own rows tries out every encoder and the width that they give.
         width = view.space.points(known.features[:1]).shape[1]
         _require(view.stored.shape == (len(known.ids), width), "the points are the wrong size")
+        _check_embedding(view, known.features)
     _check_record(record, known, of_stored_rows=summary.split.kind != "test")
     _check_summary(summary, known.target)
 
@@ -100,6 +105,15 @@ def _check_space(space: Space, n_classes: int) -> None:
             _require(scorer.coefficients.shape[1:] == scorer.intercepts.shape, "scores differ")
             _require(len(scorer.latecomers) < len(scorer.intercepts), "scores differ")
             _require(all(0 <= code < n_classes for code, _ in scorer.latecomers), "scores differ")
+
+
+def _check_embedding(view: View, features: pl.DataFrame) -> None:
+    """A digest of the weights misses a change of pooling, prompt or length. Stored rows do not."""
+    for encoder in view.space.encoder.columns:
+        if isinstance(encoder, EmbeddingEncoder):
+            rows = [0, features[encoder.column].str.len_chars().arg_max() or 0]
+            if np.abs(view.space.points(features[rows]) - view.stored[rows]).max() > _ROUNDING:
+                raise encoder.embedding.changed("its pooling, prompt or length limit differs")
 
 
 def _check_record(record: Record, known: Knowledge, *, of_stored_rows: bool) -> None:

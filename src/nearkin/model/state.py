@@ -1,5 +1,6 @@
 """All that a model is at one moment. An edit makes a new state, and the file holds one."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from nearkin.model.predictions import Assurance, prediction_columns
 from nearkin.model.record import Record
 from nearkin.model.soundness import check_sound
 from nearkin.model.summary import Summary
+from nearkin.reading.columns.truth import with_truth_levels
 from nearkin.search.engines import check_device
 
 
@@ -47,16 +49,30 @@ class State:
         return replace(self, knowledge=replace(self.knowledge, predictor=predictor))
 
 
-@dataclass(frozen=True)
-class _Checked(State):
-    """A state from a file, which is refused as it is built if its parts do not fit together."""
-
-    def __post_init__(self) -> None:
-        check_sound(self.knowledge, self.record, self.summary)
-
-
 def read_state(path: Path, device: str | None) -> tuple[State, str]:
     """The state in a file, and the file's checksum."""
+
+    def complete(state: State, version: int) -> State:
+        known = _from_format_1(state) if version == 1 else state.knowledge
+        predictor = known.predictor.with_embedding(lambda each: each.found_from(path)).on(device)
+        state = replace(state, knowledge=replace(known, predictor=predictor))
+        check_sound(state.knowledge, state.record, state.summary)
+        return state
+
     check_device(device)
-    found, checksum = storage.read(path, _Checked)
-    return State(found.knowledge, found.record, found.summary).on(device), checksum
+    return storage.read(path, State, complete)
+
+
+def _from_format_1(state: State) -> Knowledge:
+    """Its layout lacks the encoding, which the notes tell, and truth values, which the rows do."""
+    known = state.knowledge
+    told = (re.search(r": (\S+) text, (separated|one column|JSON)", n) for n in state.summary.notes)
+    stored = known.predictor.scope.beside(known.features).to_dict()
+    if not known.target.bins:
+        stored[known.target.column] = known.target.labels
+    columns = tuple(
+        with_truth_levels(each, stored[each.name]) if each.name in stored else each
+        for each in known.layout.columns
+    )
+    encoding = next((found[1] for found in told if found), None)
+    return replace(known, layout=replace(known.layout, columns=columns, encoding=encoding))

@@ -7,6 +7,7 @@ Renaming or retyping a field of a saved class therefore changes the format, and 
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, get_args, get_origin
@@ -21,10 +22,10 @@ from safetensors.numpy import save
 from scipy.sparse import csr_array, issparse
 
 from nearkin.errors import NearkinError
-from nearkin.files import replacing
+from nearkin.files import FileKind, replacing
 from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, Targets
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 UNSAVED = {"saved": False}
 """Metadata for a field that belongs to this process, such as a device."""
@@ -55,7 +56,7 @@ def write(path: Path, state: object) -> str:
     tree = _converter(tensors).unstructure(state)
     checksum = _digest(tree, tensors)
     header = {"format": FORMAT_VERSION, "sha256": checksum, "state": tree}
-    with replacing(path, is_locked=True) as draft:
+    with replacing(path, FileKind.MODEL, is_locked=True) as draft:
         # One metadata key, because safetensors writes several in a random order.
         draft.write_bytes(save(tensors, metadata={"nearkin": json.dumps(header)}))
     return checksum
@@ -69,8 +70,10 @@ def checksum_of(path: Path) -> str | None:
         return None
 
 
-def read(path: Path, cls: type[State]) -> tuple[State, str]:
-    """The state in a file, and its checksum."""
+def read(
+    path: Path, cls: type[State], complete: Callable[[State, int], State]
+) -> tuple[State, str]:
+    """The state in a file, and its checksum. `complete` is given the state and its format."""
     header, tensors = _open(path)
     if header["format"] > FORMAT_VERSION:
         raise NearkinError(
@@ -80,27 +83,36 @@ def read(path: Path, cls: type[State]) -> tuple[State, str]:
     if header.get("sha256") != _digest(header.get("state"), tensors):
         raise _damaged(path, "its contents do not match their checksum")
     try:
-        return _converter(tensors).structure(header["state"], cls), header["sha256"]
+        state = _converter(tensors).structure(header["state"], cls)
+        return complete(state, header["format"]), header["sha256"]
     except NearkinError:
         raise
     except (Exception, pl.exceptions.PanicException) as error:
         raise _damaged(path, f"its parts do not fit together: {error}") from error
 
 
-def check_exists(path: Path) -> None:
-    if not path.is_file():
-        fault = "is a folder, not a model file" if path.is_dir() else "does not exist"
-        raise NearkinError(f"{path} {fault}. Give the file that `nearkin train -o` wrote.")
+def check_readable(path: Path) -> None:
+    """safetensors reports every failure to open a file as its absence."""
+    try:
+        if not path.is_file():
+            fault = "is a folder, not a model file" if path.is_dir() else "does not exist"
+            raise NearkinError(f"{path} {fault}. Give the file that `nearkin train -o` wrote.")
+        path.open("rb").close()
+    except OSError as error:
+        raise NearkinError(
+            f"Cannot read {path}: {error.strerror or error}. Ask its owner for access."
+        ) from error
 
 
 def _open(path: Path, *, whole: bool = True) -> tuple[dict[str, Any], Tensors]:
-    check_exists(path)
+    check_readable(path)
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
             tensors = {name: file.get_tensor(name) for name in file.keys() if whole}  # noqa: SIM118
         header = json.loads(metadata["nearkin"])
-        header["format"] = int(header["format"])
+        if type(header["format"]) is not int or header["format"] < 1:
+            raise ValueError("its format is not a version number")
     except OSError as error:
         raise NearkinError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (SafetensorError, LookupError, ValueError, TypeError, RecursionError) as error:

@@ -6,7 +6,9 @@ from nearkin.learn.scores import CONFIDENCE, intervals
 from nearkin.model import cautions
 from nearkin.model.attribution import column_importance
 from nearkin.model.examples import Intake
-from nearkin.model.exams import Results
+from nearkin.model.exams import Paper, Results
+from nearkin.model.input_check import InputCheck
+from nearkin.model.leakage import leaks
 from nearkin.model.options import Choices
 from nearkin.model.summary import Intervals, Scorecard, Selection, Settings, Summary, ViewSettings
 from nearkin.model.target import Target
@@ -18,10 +20,14 @@ def summarise(
     target: Target,
     intake: Intake,
     results: Results,
-    labels: list[str],
+    paper: Paper,
     choices: Choices,
 ) -> Summary:
     examples, validation, fitted = intake.examples, results.validation, results.fitted
+    labels, check = paper.labels, InputCheck(fitted.predictor, examples.features)
+    check.count(examples.inputs)
+    if paper.truth is not None:
+        check.count(paper.features)
     objective = choices.objective_for(target.task == "classify")
     views = tuple(ViewSettings.of(view, target.names) for view in fitted.predictor.views)
     fresh_rows = max(1, len(examples) // 2)
@@ -54,11 +60,17 @@ def summarise(
         selection=selection,
         notes=table.notes,
         warnings=(
-            *(doubt.message for doubt in table.doubts if doubt.column in read_columns),
+            *(
+                doubt.message
+                for doubt in table.doubts + paper.doubts
+                if doubt.column in read_columns
+            ),
+            *check.warnings(),
             *cautions.about_score(validation, objective),
             *cautions.about_unanswered(validation.split.unanswered, cautions.NOT_SCORED),
             *cautions.about_groups(examples),
-            *cautions.about_leaks(examples, target.column),
+            *cautions.about_near_copies(examples, results, objective),
+            *cautions.about_leaks(leaks(examples, intake.left_out), target.column),
             *cautions.about_classes(examples, validation, target.names),
             *cautions.about_new_labels(labels, target),
         ),

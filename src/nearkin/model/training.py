@@ -12,13 +12,14 @@ import numpy as np
 
 from nearkin.encode.embedding import Embedding
 from nearkin.errors import NearkinError
-from nearkin.files import check_writable
+from nearkin.files import FileKind, check_writable
 from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import ScoreName
 from nearkin.learn.votes import VoteName
 from nearkin.model.examples import Examples, columns_wanted, labelled_rows, take_examples
 from nearkin.model.exams import Paper, examine
 from nearkin.model.knowledge import Knowledge
+from nearkin.model.leakage import with_near_copies
 from nearkin.model.model import Model
 from nearkin.model.options import (
     Choices,
@@ -88,18 +89,20 @@ def train(
     )
     options = ReadOptions(**reading)
     if report is not None:
-        check_writable(Path(report))
+        inputs = [*data, test] if isinstance(data, list | tuple) else [data, test]
+        check_writable(Path(report), FileKind.PAGE, inputs)
 
     with core_limit(threads), _workers(scheduler):
         table = read_table(data, options, kinds=kind, wanted=partial(columns_wanted, goal, roles))
         answer, table = Target.find(table, goal)
         intake = take_examples(table, answer, roles)
         check_learnable(intake.examples, answer, choices)
+        intake = replace(intake, examples=with_near_copies(intake.examples))
         paper = _paper(test, options, table, answer, intake.examples)
         results = examine(intake.examples, with_embedding(choices, embed, intake.examples), paper)
         knowledge = Knowledge.of(table.layout, answer, intake, results.fitted.predictor)
         record = Record.of(results.validation, paper.features, intake.examples)
-        summary = summarise(table, answer, intake, results, paper.labels, choices)
+        summary = summarise(table, answer, intake, results, paper, choices)
         model = Model(State(knowledge, record, summary))
         if report is not None:
             model.report(report)
@@ -121,7 +124,7 @@ def _paper(
         return Paper(examples.inputs, None, target.names)
     columns = examples.inputs.columns
     tested = read_table(test, options, layout=table.layout, required=[*columns, target.column])
-    return Paper(*labelled_rows(tested, target, columns))
+    return Paper(*labelled_rows(tested, target, columns), tested.doubts)
 
 
 def check_learnable(examples: Examples, target: Target, choices: Choices) -> None:
@@ -146,7 +149,7 @@ def with_embedding(choices: Choices, name: str | None, examples: Examples) -> Ch
         return choices
     if not examples.texts:
         raise NearkinError("--embed needs a text column. Name one with --kind COLUMN=text.")
-    embedding = Embedding.open(name)
+    embedding = Embedding.open(name, choices.device)
     for column in examples.texts:
         embedding.remember(examples.features[column])
     return replace(choices, embedding=embedding)

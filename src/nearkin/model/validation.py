@@ -45,7 +45,9 @@ class Plan:
         groups = splittable_groups(examples, choices)
         folds = grouped_folds(groups, examples.targets, n_parts, choices.seed)
         whole = ["each group"] * (examples.groups is not None)
-        whole += ["copies"] * (choices.copies == "together" and examples.surplus_copies > 0)
+        if choices.copies == "together":
+            whole += ["copies"] * (examples.surplus_copies > 0)
+            whole += ["near-copies"] * (examples.near_copies is not None)
         kept = f", with {' and '.join(whole)} kept together" if whole else ""
         if small:
             return cls("folds", f"{len(folds)} random folds{kept}", folds)
@@ -141,6 +143,7 @@ def has_two_scores(examples: Examples) -> bool:
     """Whether new rows and rows like these, copies and all, are worth scoring apart."""
     split_at_random = examples.groups is None and examples.times is None
     common = examples.surplus_copies >= _COMMON_COPIES * len(examples)
+    common |= examples.near_copies is not None
     return split_at_random and common and len(examples) - examples.surplus_copies > 1
 
 

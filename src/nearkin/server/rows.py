@@ -36,7 +36,7 @@ def read_rows(known: Knowledge, rows: Sequence[Row], required: Sequence[str]) ->
     kinds = {column.name: column.kind for column in known.layout.columns}
     names = [name for name in kinds if name in required or any(name in row for row in rows)]
     cells = pl.DataFrame({name: _column([row.get(name) for row in rows]) for name in names})
-    table = read_table(cells, layout=known.layout, required=required)
+    table = read_table(cells, layout=known.layout, required=required, keep_totals=True)
     if doubts := [doubt.message for doubt in table.doubts if doubt.column in required]:
         raise NearkinError(_STRAY.sub(r"rows[\1]: \2.", doubts[0]))
     return table
@@ -99,7 +99,19 @@ def _answers(crowd: list[Question]) -> list[dict[str, Any] | Exception]:
         found = iter(state.predictions(features, asked).to_dicts())
     except NearkinError as error:
         return [error] if len(crowd) == 1 else [_answers([each])[0] for each in crowd]
-    return [_answer([next(found) for _ in each.rows], caveats) for each in crowd]
+    # Nearly always there is nothing to say, and then the crowd is checked once.
+    is_clean = not _input_warnings(known, features)
+    answers: list[dict[str, Any] | Exception] = []
+    start = 0
+    for each in crowd:
+        own = [] if is_clean else _input_warnings(known, features.slice(start, len(each.rows)))
+        answers.append(_answer([next(found) for _ in each.rows], caveats + own))
+        start += len(each.rows)
+    return answers
+
+
+def _input_warnings(known: Knowledge, features: pl.DataFrame) -> list[str]:
+    return list(known.input_check().count(features).warnings())
 
 
 def _answer(rows: list[dict[str, Any]], caveats: list[str]) -> dict[str, Any]:

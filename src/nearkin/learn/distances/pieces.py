@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import block_diag, csr_array
+from scipy.sparse import block_diag, csr_array, vstack
 
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, dense
 
@@ -14,6 +14,7 @@ _FEWEST_BINS, _MOST_BINS = 4, 32
 # These two bound the cost of a step of learning on a wide table.
 _MOST_COLUMNS, _MOST_PIECES = 512, 1536
 _ROWS_PER_BATCH = 4096
+_MOST_DENSE_ADDITIONS = 32
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Pieces:
     @property
     def is_whole(self) -> Bools:
         """Which pieces span their whole column."""
-        return np.diff(self.columns, prepend=-1) > 0
+        return np.diff(self.columns, prepend=-1) != 0
 
     def code(self, matrix: Matrix) -> Floats:
         code = np.clip(dense(matrix[:, self.columns]), self.lows, self.highs)
@@ -102,10 +103,19 @@ class Projection:
         wider = block_diag([weights, csr_array(np.diag(typical))], format="csr")
         return type(self)(Pieces(*parts), wider)
 
-    def apply(self, matrix: Matrix) -> Floats:
+    def apply(self, matrix: Matrix) -> Matrix:
         # A sparse product adds in one fixed order. BLAS does not, and would put a row at a small
         # distance from its own copy when one came in a batch and the other alone.
         weights = csr_array(self.weights)
         starts = range(0, matrix.shape[0], _ROWS_PER_BATCH)
         codes = (self.pieces.code(matrix[start : start + _ROWS_PER_BATCH]) for start in starts)
-        return np.vstack([(weights @ code.T).T for code in codes])
+        batches = ((weights @ code.T).T for code in codes)
+        if self._n_added <= max(_MOST_DENSE_ADDITIONS, weights.shape[0] - self._n_added):
+            return np.vstack(list(batches))
+        return vstack(list(map(csr_array, batches)), format="csr")
+
+    @property
+    def _n_added(self) -> int:
+        """The dimensions from `widened`, in nearly all of which any row is 0."""
+        pieces = self.pieces
+        return int(np.count_nonzero(pieces.is_whole & (pieces.lows == 0) & (pieces.highs == 1)))

@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, Targets, are_cla
 _PRIOR_SIGHTINGS = 1.0
 _BINS_FOR_NUMBERS = 5
 _MOST_COEFFICIENTS = 50_000_000
+# Each costs a fit, and a number for every term and row. Later ones are told by their terms alone.
+_MOST_LATECOMERS = 64
 # liblinear has one random generator for the process, so fits side by side would not repeat.
 _ONE_SVM_AT_A_TIME = threading.Lock()
 
@@ -41,7 +44,8 @@ class Scorer:
     def classes_due(self, sizes: Ints, new: Iterable[int]) -> list[int]:
         """The new classes, and latecomers that have doubled: one example makes a poor column."""
         doubled = [code for code, size in self.latecomers if sizes[code] >= 2 * size]
-        return [code for code in (*doubled, *new) if 0 < sizes[code] < sizes.sum()]
+        admitted = islice(new, max(0, _MOST_LATECOMERS - len(self.latecomers)))
+        return [code for code in (*doubled, *admitted) if 0 < sizes[code] < sizes.sum()]
 
     def with_classes(self, matrix: Matrix, targets: Ints, codes: list[int]) -> Self:
         """With a one-against-the-rest column for each of these classes. No other changes."""
