@@ -6,7 +6,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import dask.array
+import dask.dataframe
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
@@ -160,3 +162,14 @@ def test_the_index_outlasts_a_moment_with_no_workers(client):
     for process in client.run(os.getpid).values():
         os.kill(process, signal.SIGKILL)
     assert_same(index.search(Q, 3), Index(X).search(Q, 3))
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "part.*.parquet"])
+@pytest.mark.parametrize("index_name", [None, "key"])
+def test_dask_parts_keep_their_order_and_lose_their_index(client, tmp_path, pattern, index_name):
+    frame = pd.DataFrame(X, columns=list("abcd")).rename_axis(index_name)
+    parts = dask.dataframe.from_pandas(frame, npartitions=12)
+    parts.to_parquet(tmp_path, write_metadata_file=True)
+    for name in ("_SUCCESS", ".part.0.parquet"):
+        (tmp_path / name).touch()
+    assert_same(ShardedIndex(client, tmp_path / pattern).search(Q, 5), Index(X).search(Q, 5))

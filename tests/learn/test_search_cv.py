@@ -270,3 +270,29 @@ def test_it_nests_and_pickles():
 def test_scikit_learns_checks():
     grid = {"n_neighbors": [1, 2]}
     check_estimator(NeighborsSearchCV(KNeighborsRegressor(), grid, cv=2, error_score="raise"))
+
+
+@pytest.mark.parametrize("changed", [None, lambda: None], ids=["gone", "other arguments"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        "_validate_params",
+        "_get_scorers",
+        "_get_routed_params_for_fit",
+        "_format_results",
+        "_check_refit_for_multimetric",
+    ],
+)
+def test_a_change_to_scikit_learns_private_methods_costs_only_time(monkeypatch, method, changed):
+    def search():
+        folds = GroupKFold(2).split(X, groups=np.arange(90) % 4)
+        options = {"scoring": ["accuracy", "f1_macro"], "refit": "accuracy", "random_state": 0}
+        search = NeighborsSearchCV(KNeighborsClassifier(), (KS,), cv=folds, n_iter=2, **options)
+        return search.fit(X, LABELS, sample_weight=WEIGHTS)
+
+    expected = search()
+    monkeypatch.setattr(NeighborsSearchCV, method, changed)
+    with pytest.warns(UserWarning, match="The results are the same, but slower"):
+        ours = search()
+    assert_same_results(ours, expected)
+    assert ours.score(X, LABELS) == expected.score(X, LABELS)

@@ -11,6 +11,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 
 from nearkin import NearkinError
 from nearkin.reading import ReadOptions, read_table
+from nearkin.reading.formats import sheets
 
 REGIONS = [
     ["region", "shop", "sales"],
@@ -35,20 +36,20 @@ def book(tmp_path):
     def book(rows, merges=(), *, at="A1", cells=None, shown_as=None, others=None, **options):
         path = tmp_path / "book.xlsx"
         with xlsxwriter.Workbook(path, options) as workbook:
-            sheets = {name: workbook.add_worksheet(name) for name in [*(others or {}), "Data"]}
-            sheets["Data"].activate()
+            tabs = {name: workbook.add_worksheet(name) for name in [*(others or {}), "Data"]}
+            tabs["Data"].activate()
             for span in merges:
                 first, last = map(xl_cell_to_rowcol, span.split(":"))
-                sheets["Data"].merge.append([*first, *last])
+                tabs["Data"].merge.append([*first, *last])
             style = workbook.add_format({"num_format": shown_as} if shown_as else {})
             top, left = xl_cell_to_rowcol(at)
             for line, row in enumerate(rows, top):
-                sheets["Data"].write_row(line, left, row, style)
+                tabs["Data"].write_row(line, left, row, style)
             for name, content in {**(others or {}), "Data": cells or {}}.items():
                 for address, value in content.items():
-                    sheets[name].write(address, value)
-            if "Hidden" in sheets:
-                sheets["Hidden"].hide()
+                    tabs[name].write(address, value)
+            if "Hidden" in tabs:
+                tabs["Hidden"].hide()
         return path
 
     return book
@@ -89,6 +90,13 @@ def test_a_cell_merged_downward_is_repeated(book, changes):
     table = read_table(rewritten(path, *changes))
     assert table.values["region"].to_list() == ["north", "north", "south", "south", None]
     assert not table.doubts
+
+
+def test_a_sheet_is_the_same_in_pieces(book, monkeypatch):
+    monkeypatch.setattr(sheets, "_CHUNK_BYTES", 50)
+    path = book([["spent"], [1], [None], [2]], shown_as="[h]")
+    path = rewritten(path, NO_ADDRESSES, (r'<row r="\d+"', "<row"))
+    assert read_table(path).values["spent"].to_list() == [86_400, 172_800]
 
 
 def test_merges_under_a_merged_title_and_away_from_the_corner(book):

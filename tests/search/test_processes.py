@@ -209,3 +209,27 @@ def test_kernels_run_where_no_cache_folder_can_be_written(installed):
     process = start(ONE_KERNEL.format(dtype="f8"), PYTHONPATH=installed, **places)
     assert output_of(process) == COMPILED
     assert not list(installed.rglob("*.kernel"))
+
+
+def test_numba_disable_jit_applies_to_all_but_the_kernels(tmp_path):
+    script = """
+        import numba, nearkin
+        distances, rows = nearkin.Index([[0, 0], [3, 4]], engine="scan").search(None, 1)
+        print(*distances.ravel(), *rows.ravel(), type(numba.njit(lambda: 0)).__name__)
+    """
+    process = start(script, NUMBA_DISABLE_JIT=1, NUMBA_CACHE_DIR=tmp_path)
+    assert output_of(process) == "5.0 5.0 1 0 function\n"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del numba.core.caching.CompileResultCacheImpl",
+        "result = numba.core.compiler.CompileResult; del result._rebuild, result._reduce",
+        "from nearkin.search.kernels.cache import KernelCache as c; del c.save_overload",
+    ],
+    ids=["no folder finder", "no serialising", "another method"],
+)
+def test_a_change_to_numbas_cache_costs_only_time(change):
+    script = f"import numba\n{change}\n{dedent(ONE_KERNEL.format(dtype='f8'))}"
+    assert output_of(start(script)).endswith(LOADED)

@@ -128,6 +128,8 @@ class Reading(_Flags):
     """A workbook's sheet, by name or counted from 1."""
     missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
     """A cell that means "no value", such as -200. Repeat the flag for several."""
+    keep_totals: Annotated[bool, Parameter(negative=())] = False
+    """Keep rows that look like the totals or averages of others."""
 
 
 def kinds(given: tuple[str, ...]) -> dict[str, Any]:

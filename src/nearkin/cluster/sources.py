@@ -17,6 +17,10 @@ from distributed import Client
 
 from nearkin.cluster.waiting import result_of
 from nearkin.errors import NearkinError, listing
+from nearkin.reading.blocks import is_saved_index
+from nearkin.reading.formats.arrow import POLARS_FAILURES
+from nearkin.reading.formats.parquet import Parquet
+from nearkin.reading.formats.parts import entries_of, in_written_order, is_bookkeeping
 from nearkin.search.matrices import Array, query_matrix, stacked
 
 _SUFFIXES = (".npy", ".parquet")
@@ -65,6 +69,8 @@ def _files(client: Client, patterns: list[str]) -> Source:
     # The workers look, since the client may be on a machine without the files.
     paths = result_of(client.submit(_find, patterns, pure=False))
     files: list[_File] = list(map(result_of, client.map(_describe, paths, pure=False)))
+    # A writer leaves a part for every partition, and one without rows has no width to show.
+    files = [file for file in files if file.n_rows] or files
     for file in files:
         if file.width != files[0].width:
             raise NearkinError(
@@ -96,20 +102,25 @@ def _joined(parts: Sequence[Callable[[], Array]]) -> Array:
 
 
 def _find(patterns: list[str]) -> list[Path]:
-    """Files in the order given. Those of a folder or a pattern are in the order of their names."""
+    """Files in the order given. Those of a folder or a pattern are in their writer's order."""
     paths = []
     for pattern in patterns:
         path = Path(pattern)
         if path.is_dir():
-            found = [each for each in path.iterdir() if each.suffix.lower() in _SUFFIXES]
+            found = [each for each in entries_of(path) if each.suffix.lower() in _SUFFIXES]
+        elif path.exists():
+            found = [path]
         else:
-            found = [path] if path.exists() else list(map(Path, glob.glob(pattern)))  # noqa: PTH207
+            matches = map(Path, glob.glob(pattern))  # noqa: PTH207
+            # A name that the pattern itself starts with an underscore or a dot is meant.
+            meant = is_bookkeeping(path)
+            found = in_written_order(each for each in matches if meant or not is_bookkeeping(each))
         if not found:
             raise NearkinError(
                 f"A worker finds no .npy or Parquet file at {pattern}. Every worker must see "
                 "the files under the same path."
             )
-        paths += sorted(each.resolve() for each in found)
+        paths += [each.resolve() for each in found]
     return paths
 
 
@@ -120,8 +131,8 @@ def _describe(path: Path) -> _File:
             sample = np.load(path, mmap_mode="r")
             n_rows = len(sample)
         else:
-            frame = pl.scan_parquet(path, glob=False)
-            n_rows, first = frame.select(pl.len()).collect().item(), frame.head(1).collect()
+            parquet = Parquet.open(path)
+            n_rows, first = parquet.rows, _coordinates(parquet, 0, 1)
             sample, columns = _numbers(first), tuple(first.columns)
         if sample.ndim != 2:
             raise ValueError(f"its shape is {sample.shape}, and not rows by columns")
@@ -135,7 +146,16 @@ def _read(file: _File, start: int, stop: int) -> Array:
             raise ValueError("it has changed since the index was made")
         if not file.columns:
             return np.load(file.path, mmap_mode="r")[start:stop]
-        return _numbers(pl.scan_parquet(file.path, glob=False)[start:stop].collect())
+        return _numbers(_coordinates(Parquet.open(file.path), start, stop))
+
+
+def _coordinates(parquet: Parquet, start: int, stop: int) -> pl.DataFrame:
+    """Some rows, without the index that pandas or Dask saved beside them."""
+    return pl.DataFrame(
+        column
+        for column in parquet.columns(start, stop)
+        if column.name not in parquet.pandas.index and not is_saved_index(column.name)
+    )
 
 
 def _numbers(frame: pl.DataFrame) -> Array:
@@ -143,7 +163,7 @@ def _numbers(frame: pl.DataFrame) -> Array:
     blocks = []
     for column in frame:
         if isinstance(column.dtype, pl.List):
-            column = column.list.to_array(column.list.len()[0] or 0)
+            column = column.list.to_array(next(iter(column.list.len()), None) or 0)
         kind = column.dtype.inner if isinstance(column.dtype, pl.Array) else column.dtype
         if not (kind.is_numeric() or kind == pl.Boolean):
             raise ValueError(f"its column {column.name!r} holds {kind} values, and not numbers")
@@ -160,7 +180,7 @@ def _stamp(path: Path) -> tuple[int, int]:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, TypeError, EOFError, pl.exceptions.PolarsError) as error:
+    except (OSError, ValueError, TypeError, EOFError, *POLARS_FAILURES) as error:
         raise NearkinError(
             f"A worker cannot read {path}: {error}. Every worker must see the same .npy or "
             "Parquet files of numbers, for as long as the index is in use."

@@ -1,5 +1,6 @@
 """Rows of cells as typed, with where they came from: what every format hands on."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -60,6 +61,18 @@ class Block:
 
     def place(self, row: int) -> str:
         return f"{self.origin.name}, {self.origin.unit} {self.positions[row]}"
+
+
+def is_saved_index(name: str) -> bool:
+    """Whether this is what pandas or Dask call a row index that had no name when they save it."""
+    return bool(re.fullmatch(r"__index_level_\d+__|__null_dask_index__", name))
+
+
+def common_encoding(encodings: Iterable[str | None]) -> str | None:
+    """The encoding to remember of several files. Unicode shows itself, and so counts last."""
+    names = dict.fromkeys(filter(None, encodings))
+    telling = [name for name in names if name not in ("ascii", "utf-8", "utf-8-sig", "utf-16")]
+    return None if len(telling) > 1 else next(iter(telling or names), None)
 
 
 def for_each_column(

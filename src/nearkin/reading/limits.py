@@ -10,9 +10,9 @@ MOST_SHEET_CELLS = 100_000_000
 
 # Every cell of a sheet's extent takes memory. It may always have the first number of cells, and
 # beyond that the factor for each that is filled.
-SPARSE_SHEET_CELLS = 2_000_000
+SPARSE_SHEET_CELLS = 2**20
 SPARSENESS_FACTOR = 50
-MOST_EMPTY_COLUMNS = 500
+MOST_EMPTY_COLUMNS = 256
 
 # A packed file may always grow to the first size, and beyond it by the factor.
 UNPACKED_BYTES = 256 * 2**20

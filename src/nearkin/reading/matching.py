@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from nearkin.errors import NearkinError, listing, suggest
-from nearkin.reading.blocks import Block, Origin, Schema, conform
+from nearkin.reading.blocks import Block, Origin, Schema, common_encoding, conform, is_saved_index
 from nearkin.reading.columns.inference import ColumnCells, guess
-from nearkin.reading.layout import Layout
+from nearkin.reading.layout import Kind, Layout
 from nearkin.reading.names import pair_names
 
 
@@ -27,10 +27,17 @@ def renamed(cells: pl.DataFrame, spellings: dict[str, str]) -> pl.DataFrame:
 
 
 def join_by_name(blocks: Sequence[Block]) -> list[Block]:
-    """Whole sources, each with the columns of the first in the same order and spelling."""
+    """Whole sources, each with the columns of the first in the same order and spelling.
+
+    They share one encoding to remember, and any kind that one of them settles.
+    """
     kept = [without_stray_columns(block.origin, block.cells.schema) for block in blocks]
+    # pandas saves the index of one frame as a column, and that of another not at all.
+    uneven = {n for s in kept for n in s if is_saved_index(n) and not all(n in o for o in kept)}
+    kept = [{name: schema[name] for name in schema if name not in uneven} for schema in kept]
     names, first = list(kept[0]), blocks[0].origin.name
     joined = []
+    kinds: dict[str, Kind] = {}
     for block, schema in zip(blocks, kept, strict=True):
         pairs = pair_names(names, list(schema))
         lacking = [name for name in names if name not in pairs]
@@ -46,7 +53,10 @@ def join_by_name(blocks: Sequence[Block]) -> list[Block]:
                 "Give them the same columns, or check --header-row."
             )
         joined.append(replace(block, cells=renamed(block.cells, pairs)))
-    return joined
+        settled = block.origin.kinds
+        kinds = {name: settled[own] for name, own in pairs.items() if own in settled} | kinds
+    encoding = common_encoding(block.origin.encoding for block in blocks)
+    return [replace(b, origin=replace(b.origin, kinds=kinds, encoding=encoding)) for b in joined]
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ class ReadOptions:
     """A sheet's name, or its position counted from 1."""
     missing: tuple[str, ...] = ()
     """Cells that mean "no value", besides the usual spellings."""
+    keep_totals: bool = False
+    """Keep rows that look like the totals or averages of others."""
 
     def __post_init__(self) -> None:
         if self.separator is not None:

@@ -46,8 +46,10 @@ def read(
     Doubts become warnings, and input that could be misread raises `NearkinError`.
     """
     markers = (missing,) if isinstance(missing, str | int | float) else tuple(missing)
-    options = ReadOptions(encoding, separator, decimal, date_order, header_row, sheet, markers)
-    table = read_table(source, options, kinds=kind, keep_totals=keep_totals)
+    options = ReadOptions(
+        encoding, separator, decimal, date_order, header_row, sheet, markers, keep_totals
+    )
+    table = read_table(source, options, kinds=kind)
     for doubt in table.doubts:
         warnings.warn(doubt.message, stacklevel=2)
     return table.values
@@ -80,7 +82,7 @@ def read_table(
         typed = partial(_read_again, options=options, layout=layout, required=required)
         keep_totals |= layout.reader_version == 1
     table, values = typed(blocks)
-    if not keep_totals:
+    if not (keep_totals or options.keep_totals):
         data = list(_without_totals(blocks, values))
         # Read anew, since a total's label or size may have swayed a column's kind.
         if any(kept is not block for kept, block in zip(data, blocks, strict=True)):

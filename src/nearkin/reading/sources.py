@@ -4,22 +4,26 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.reading import limits
-from nearkin.reading.blocks import Block
+from nearkin.reading.blocks import Block, is_saved_index
+from nearkin.reading.formats.arrow import with_uuids_spelled
 from nearkin.reading.formats.delimited import read_delimited
-from nearkin.reading.formats.documents import is_document, read_documents
-from nearkin.reading.formats.frames import read_in_memory, read_parquet
-from nearkin.reading.formats.json_lines import read_json_lines
+from nearkin.reading.formats.documents import expects_documents, is_document, read_documents
+from nearkin.reading.formats.frames import read_in_memory
+from nearkin.reading.formats.json_lines import read_json
+from nearkin.reading.formats.parquet import read_parquet
+from nearkin.reading.formats.parts import Parts
 from nearkin.reading.formats.streams import STANDARD_INPUT, File, opened, os_errors
 from nearkin.reading.formats.workbook import read_workbook
-from nearkin.reading.layout import Layout
+from nearkin.reading.layout import Kind, Layout
 from nearkin.reading.options import ReadOptions
 
 Source = Callable[[], Iterator[Block]]
@@ -45,33 +49,47 @@ _UNSUPPORTED = {
 def open_sources(
     given: object, options: ReadOptions, layout: Layout | None
 ) -> Iterator[list[Source]]:
-    paths = _paths(given)
-    if paths is None:
-        block = read_in_memory(given)
-        yield [lambda: _checked(block.origin.name, [block])]
+    files = _files(given)
+    if files is None:
+        block = read_in_memory(given, layout)
+        yield [lambda: _checked(block.origin.name, [block], layout)]
         return
     with ExitStack() as stack:
-        yield [
-            partial(read_documents, path, options, among_others=len(paths) > 1)
-            if path != STANDARD_INPUT
-            and (os.path.isdir(path) or is_document(path, options, layout))  # noqa: PTH112
-            else partial(_file, stack.enter_context(opened(path)), options, layout)
-            for path in paths
-        ]
+
+        def source(position: int, file: Path | IO[Any]) -> Source:
+            if isinstance(file, Path) and file != STANDARD_INPUT:
+                is_folder = os.path.isdir(file)  # noqa: PTH112 (it never raises)
+                if is_folder and (parts := _parts(file, layout)):
+                    read = partial(_part, layout=layout)
+                    return lambda: _checked(str(file), parts.blocks(read, options), layout)
+                if is_folder or is_document(file, options, layout):
+                    return partial(
+                        read_documents, file, options, layout, among_others=len(files) > 1
+                    )
+            return partial(_file, stack.enter_context(opened(file, position)), options, layout)
+
+        yield [source(*numbered) for numbered in enumerate(files)]
 
 
-def _paths(given: object) -> list[Path] | None:
-    """The paths that `given` names, or None if it holds the data itself."""
+def _files(given: object) -> list[Path | IO[Any]] | None:
+    """The paths and open files that `given` names, or None if it holds the data itself."""
     items: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
-    if not items or not all(isinstance(item, str | os.PathLike) for item in items):
+    if not items or not all(isinstance(i, str | os.PathLike) or _is_open(i) for i in items):
         return None
     if items is given and all(isinstance(item, str) for item in items) and not _name_files(items):
         return None
-    paths = [Path(os.path.expanduser(item)) for item in items]  # noqa: PTH111 (it never raises)
-    for item, path in zip(items, paths, strict=True):
-        if item == "" or not (path == STANDARD_INPUT or _exists(path)):
-            raise NearkinError(f"There is no file or folder {os.fspath(item)!r}. Check the path.")
-    return paths
+    return [item if _is_open(item) else _path(item) for item in items]
+
+
+def _is_open(item: object) -> bool:
+    return all(callable(getattr(item, method, None)) for method in ("read", "readline"))
+
+
+def _path(given: str | os.PathLike[str]) -> Path:
+    path = Path(os.path.expanduser(given))  # noqa: PTH111 (it never raises)
+    if given == "" or not (path == STANDARD_INPUT or _exists(path)):
+        raise NearkinError(f"There is no file or folder {os.fspath(given)!r}. Check the path.")
+    return path
 
 
 def _name_files(strings: Iterable[str]) -> bool:
@@ -96,14 +114,26 @@ def _exists(path: Path) -> bool:
         return False
 
 
+def _parts(folder: Path, layout: Layout | None) -> Parts | None:
+    with os_errors(str(folder)):
+        return Parts.find(folder, expecting_documents=expects_documents(layout))
+
+
+def _part(path: Path, options: ReadOptions, *, layout: Layout | None) -> Iterator[Block]:
+    """Unlike a whole table, a part may be empty."""
+    with opened(path) as file, os_errors(file.name):
+        if file.start(1024).strip():
+            yield from _read(file, options, layout)
+
+
 def _file(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[Block]:
     with os_errors(file.name):
-        yield from _checked(file.name, _read(file, options, layout))
+        yield from _checked(file.name, _read(file, options, layout), layout)
 
 
 def _read(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[Block]:
     """The first bytes tell the format, since exports are often misnamed and pipes have no name."""
-    start = file.start(64)
+    start = file.start(1024)
     suffix = Path(file.name.lower().removesuffix(".gz")).suffix
     if start.startswith(b"PK\x03\x04"):
         return read_workbook(file, options, layout)
@@ -112,19 +142,27 @@ def _read(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[B
     for magic, what in _UNSUPPORTED.items():
         if start.startswith(magic):
             raise NearkinError(f"{file.name} is {what}. Save the table as CSV, xlsx or Parquet.")
-    if suffix in (".jsonl", ".ndjson", ".json") or re.match(rb'\W{0,8}?\{\s*"', start):
-        return read_json_lines(file, options)
+    # Without its zero bytes and its byte-order mark, UTF-16 starts as UTF-8 does.
+    text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").lstrip()
+    if suffix in (".jsonl", ".ndjson", ".json") or re.match(rb'(\[\s*)?\{\s*"', text):
+        return read_json(file, options, layout, array=text.startswith(b"["))
     return read_delimited(file, options, layout)
 
 
-def _checked(name: str, blocks: Iterable[Block]) -> Iterator[Block]:
-    """The blocks, which must hold at least one row between them, and no oversized cell."""
+def _checked(name: str, blocks: Iterable[Block], layout: Layout | None) -> Iterator[Block]:
+    """The blocks, which must hold at least one row between them, and no oversized cell.
+
+    A saved row index keeps its name through any format, and is an id in all of them.
+    """
     filled = False
     for block in blocks:
         filled |= min(block.cells.shape) > 0
         for column in block.cells:
             if column.dtype == pl.String and column.estimated_size() > limits.MOST_CELL_BYTES:
                 limits.check_cell(cast(int, column.str.len_bytes().max()), name)
-        yield block
+        if layout is None or layout.reader_version > 1:
+            block = replace(block, cells=with_uuids_spelled(block.cells))
+        index: dict[str, Kind] = dict.fromkeys(filter(is_saved_index, block.cells.columns), "id")
+        yield replace(block, origin=replace(block.origin, kinds={**block.origin.kinds, **index}))
     if not filled:
         raise NearkinError(f"There are no rows of data in {name}.")

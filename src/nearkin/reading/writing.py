@@ -1,9 +1,11 @@
 """Writing batches of rows in the format that a file's name asks for. Users' text stays text."""
 
 import datetime
+import decimal
 import gzip
 import io
 import math
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +28,7 @@ from nearkin.reading.text import as_text, spell
 
 _FORMULA_START = r"^[=+\-@\t\r]"
 _CONTROL = r"[\p{Cc}--[\t\n]]"
+_NOT_JSON = re.compile(r"\bBinary\b|Map\((?!String)")
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _SHEET_EXACT_INTEGER = 10**15
 _SHEET_FORMATS = {
@@ -140,7 +143,10 @@ def _write_json_lines(
     rows = 0
     with opener(path, "wb") as file:
         for batch in batches:
-            plain = (as_text(column) if column.dtype == pl.Binary else column for column in batch)
+            plain = (
+                as_text(column) if _NOT_JSON.search(str(column.dtype)) else column
+                for column in batch
+            )
             file.write(pl.DataFrame(plain).write_ndjson().encode())
             rows += batch.height
     return Written(rows)
@@ -202,6 +208,8 @@ def _write_cell(sheet: Any, row: int, column: int, cell: object, formats: dict[t
             sheet.write_number(row, column, cell)
         case float() if math.isfinite(cell):
             sheet.write_number(row, column, cell)
+        case decimal.Decimal() if decimal.Decimal(f"{cell:.15g}") == cell:
+            sheet.write_number(row, column, float(cell))
         case datetime.date() if cell.year > 1900 and not getattr(cell, "tzinfo", None):
             sheet.write_datetime(row, column, cell, formats[type(cell)])
         case datetime.time():

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from nearkin.errors import NearkinError
 from nearkin.search.filters import NO_FILTERS, Filters, sieve_for
+from nearkin.search.graphs import as_graph
 from nearkin.search.kernels.arrays import Doubles, Ints
 from nearkin.search.kernels.sieve import Sieve
 from nearkin.search.matrices import Array, Matrix, query_matrix
@@ -147,7 +148,9 @@ def traits_of(index: Searchable) -> Traits:
 
 def fitting_matrix(corpus: Corpus, given: Any, name: str) -> Matrix:
     """Checked rows, which have the stored rows' columns."""
-    matrix = query_matrix(given, allow_nan=corpus.recipe.metric.takes_nan, name=name)
+    metric = corpus.recipe.metric
+    given = as_graph(given) if metric.is_precomputed else given
+    matrix = query_matrix(given, allow_nan=metric.takes_nan, name=name)
     if matrix.width != corpus.width:
         raise NearkinError(
             f"{name} has {matrix.width:,} columns, but the stored rows have {corpus.width:,}. "

@@ -12,6 +12,7 @@ import numpy as np
 from nearkin.search.engines import Choice, choose_engine
 from nearkin.search.engines.protocol import Engine
 from nearkin.search.gather import Search
+from nearkin.search.graphs import as_graph
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
 from nearkin.search.kernels.sieve import Sieve
 from nearkin.search.matrices import Array, Matrix, stored_matrix
@@ -62,6 +63,7 @@ class Segment:
     def of(cls, X: Any, recipe: Recipe, numbers: int | Ints = 0) -> Self:
         """Index a copy of `X`. `numbers` has one for each row, or is the first of a run."""
         metric = recipe.metric
+        X = as_graph(X) if metric.is_precomputed else X
         stored = fit_rows(metric, stored_matrix(X, recipe.n_jobs, allow_nan=metric.takes_nan))
         choice = choose_engine(recipe.engine, stored, metric, recipe.device)
         logger.debug("Using the %s engine: %s", choice.engine, choice.reason)

@@ -1,12 +1,14 @@
 """A model file behind HTTP.
 
-running     the socket, start-up and shut-down
-access      who may ask, and how much
-routes      the routes, made anew when the model's columns change
-schemas     what requests and answers look like, from the model's own columns
-rows        a request's rows, read as a file's would be
-queueing    requests that arrive together share one search, or one save
-keeper      the model in memory, kept in step with its file
+running      the socket, start-up and shut-down
+connections  accepting clients, and dropping those that stall
+access       who may ask, and how much
+routes       the routes, made anew when the model's columns change
+schemas      what requests and answers look like, from the model's own columns
+refusals     what a bad request is told
+rows         a request's rows, read as a file's would be
+queueing     requests that arrive together share one search, or one save
+keeper       the model in memory, kept in step with its file
 """
 
 from importlib.util import find_spec

@@ -5,13 +5,18 @@ import ipaddress
 import re
 from dataclasses import dataclass
 
+import numpy as np
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive, Scope
 
 from nearkin.errors import NearkinError
+from nearkin.server.schemas import MOST_ROWS
 
 MOST_BODY_BYTES = 8 * 2**20
+# Of lists and objects in a body, or keys in an object: far more than any request needs. Each takes
+# a few bytes to send, and a hundred or more once parsed.
+_MOST_PARTS = 2**17
 # Neither shows anything of the model. The page asks for the token, and then for the rest.
 _OPEN_PATHS = ("/", "/health")
 _NAME_AND_PORT = re.compile(r"\[(?P<v6>[^]]+)](?::\d+)?|(?P<name>[^:]+)(?::\d+)?")
@@ -55,13 +60,19 @@ class Access:
 
 
 def limited(receive: Receive) -> Receive:
-    """For a body that did not declare its length."""
+    """Refuses a long body that did not declare its length, and one that would swell if parsed."""
+    parts: list[bytes] = []
     size = 0
 
     async def receive_within_limit() -> Message:
         nonlocal size
         message = await receive()
-        _check_size(size := size + len(message.get("body", b"")))
+        parts.append(message.get("body", b""))
+        _check_size(size := size + len(parts[-1]))
+        is_whole = message["type"] == "http.request" and not message.get("more_body")
+        if is_whole and size > _MOST_PARTS:
+            _check_parts(b"".join(parts))
+            parts.clear()
         return message
 
     return receive_within_limit
@@ -71,6 +82,19 @@ def _check_size(size: int) -> None:
     if size > MOST_BODY_BYTES:
         limit = f"{MOST_BODY_BYTES // 2**20} MiB"
         raise HTTPException(413, f"The body is over the limit of {limit}. Send fewer rows at once.")
+
+
+def _check_parts(body: bytes) -> None:
+    codes = np.frombuffer(body.replace(rb"\\", b"").replace(rb"\"", b""), np.uint8)
+    unquoted = codes[~np.logical_xor.accumulate(codes == ord('"'))].tobytes()
+    if unquoted.count(b"[") + unquoted.count(b"{") > _MOST_PARTS:
+        raise HTTPException(
+            422, f"body: send at most {MOST_ROWS:,} rows, with no lists or objects inside them."
+        )
+    if any(part.count(b":") > _MOST_PARTS for part in unquoted.split(b"{")):
+        raise HTTPException(
+            422, f"body: an object has over {_MOST_PARTS:,} keys. Send only the model's columns."
+        )
 
 
 def _is_loopback(name: str) -> bool:

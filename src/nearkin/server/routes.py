@@ -2,34 +2,32 @@
 
 import base64
 import hashlib
-import json
 import re
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Any
+from traceback import clear_frames
+from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
-from nearkin.errors import NearkinError
 from nearkin.model.edits import Add, Edit, Edited, Relabel, Remove
 from nearkin.model.explanations import explain_rows
 from nearkin.model.predictions import Assurance
 from nearkin.model.state import State
 from nearkin.server import schemas
 from nearkin.server.access import Access
-from nearkin.server.keeper import Keeper, UnsavedError
+from nearkin.server.keeper import Keeper
 from nearkin.server.queueing import Queue
+from nearkin.server.refusals import PRIVATE, REFUSALS, abridged, refusal
 from nearkin.server.rows import Question, predict_together, read_features, read_rows
 
 _MOST_CHOICES, _FEW_ROWS = 50, 64
 _EDITS = ("/add", "/remove", "/relabel")
-_PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastAPI:
@@ -40,19 +38,19 @@ def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastA
         docs_url=None,
         redoc_url=None,
         responses={"4XX": {"model": schemas.Fault}},
-        exception_handlers=dict.fromkeys(_REFUSALS, _refuse),
+        exception_handlers=dict.fromkeys(REFUSALS, _refuse),
     )
     predicting = Queue(predict_together, schemas.MOST_ROWS, _FEW_ROWS)
 
     @app.post("/predict", response_model=schemas.Predictions)
-    async def predict(body: shapes.predict = Body()) -> Response:
+    async def predict(body: Annotated[shapes.predict, Body()]) -> Response:
         """Predict for each row. `coverage` and `max_error` are as on the command line."""
         asked = Assurance(body.get("coverage"), body.get("max_error"))
         question = Question(_suited(keeper.state, shapes), body["rows"], asked)
-        return _json(await predicting.submit(question, len(question.rows)))
+        return _answer(await predicting.submit(question, len(question.rows)))
 
     @app.post("/explain", response_model=schemas.Explanations)
-    def explain(body: shapes.explain = Body()) -> Response:
+    def explain(body: Annotated[shapes.explain, Body()]) -> Response:
         """For each row, the stored rows that voted."""
         known = _suited(keeper.state, shapes).knowledge
         features = read_features(known, body["rows"])
@@ -71,7 +69,7 @@ def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastA
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
         text, policy = _page()
-        return Response(text, 200, _PRIVATE | {"Content-Security-Policy": policy}, "text/html")
+        return Response(text, 200, PRIVATE | {"Content-Security-Policy": policy}, "text/html")
 
     if access.allow_edits:
         _add_edits(app, keeper, shapes)
@@ -90,10 +88,10 @@ def _add_edits(app: FastAPI, keeper: Keeper, shapes: schemas.Schemas) -> None:
 
     async def change(make: Callable[[State], Edit], size: int) -> Response:
         edited = await saving.submit(make, size)
-        return _json({"ids": edited.ids, **edited.state.tally(), "warnings": edited.warnings})
+        return _answer({"ids": edited.ids, **edited.state.tally(), "warnings": edited.warnings})
 
     @app.post("/add", response_model=schemas.Change)
-    async def add(body: shapes.add = Body()) -> Response:
+    async def add(body: Annotated[shapes.add, Body()]) -> Response:
         """Store labelled rows. They are on disk before the answer is sent."""
 
         def read(state: State) -> Edit:
@@ -103,12 +101,12 @@ def _add_edits(app: FastAPI, keeper: Keeper, shapes: schemas.Schemas) -> None:
         return await change(read, len(body["rows"]))
 
     @app.post("/remove", response_model=schemas.Change)
-    async def remove(body: shapes.remove = Body()) -> Response:
+    async def remove(body: Annotated[shapes.remove, Body()]) -> Response:
         """Forget the rows with these ids."""
         return await change(lambda _: Remove(body["ids"]), len(body["ids"]))
 
     @app.post("/relabel", response_model=schemas.Change)
-    async def relabel(body: shapes.relabel = Body()) -> Response:
+    async def relabel(body: Annotated[shapes.relabel, Body()]) -> Response:
         """Give the rows with these ids new labels: one for each, or one for all."""
         return await change(lambda _: Relabel(body["ids"], body["labels"]), len(body["ids"]))
 
@@ -124,35 +122,18 @@ async def _read_only() -> Response:
     raise HTTPException(403, "This server is read-only. Start it with --allow-edits.")
 
 
-_REFUSALS = (HTTPException, RequestValidationError, NearkinError, UnsavedError)
-
-
 async def _refuse(_: Request, error: Exception) -> Response:
+    # Its frames hold the parsed body in a cycle, which could outlast several more requests.
+    clear_frames(error.__traceback__)
     return refusal(error)
 
 
-def refusal(error: Exception) -> Response:
-    """One sentence that names the field. It never repeats the input, which may be anything."""
-    status, detail, headers = 503 if isinstance(error, UnsavedError) else 422, str(error), None
-    if isinstance(error, HTTPException):
-        status, detail, headers = error.status_code, error.detail, error.headers
-        if isinstance(error.__cause__, RecursionError):
-            detail = "The body is nested too deeply. A row's cells are strings, numbers or null."
-    elif isinstance(error, RequestValidationError):
-        detail = "; ".join(map(_fault, error.errors()[:5])) + "."
-    body = json.dumps({"detail": detail})
-    return Response(body, status, {**_PRIVATE, **(headers or {})}, "application/json")
-
-
-def _fault(error: dict[str, Any]) -> str:
-    if error["type"] == "json_invalid" or len(error["loc"]) == 1:
-        return "body: send a JSON object, with Content-Type: application/json"
-    place = "".join(f"[{at}]" if isinstance(at, int) else f".{at}" for at in error["loc"][1:])
-    return f"{place[1:]}: {error['msg'].removeprefix('Value error, ')}"
+def _answer(answer: dict[str, Any]) -> Response:
+    return _json(answer | {"warnings": list(map(abridged, answer["warnings"]))})
 
 
 def _json(value: Any) -> Response:
-    return Response(to_json(value, inf_nan_mode="null"), 200, _PRIVATE, "application/json")
+    return Response(to_json(value, inf_nan_mode="null"), 200, PRIVATE, "application/json")
 
 
 def _description(state: State) -> dict[str, Any]:

@@ -1,10 +1,13 @@
 """The server: its socket, its start and its end."""
 
 import asyncio
+import logging
 import signal
 import socket
+import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from starlette.exceptions import HTTPException
@@ -13,11 +16,15 @@ from starlette.types import Receive, Scope, Send
 from nearkin.errors import NearkinError
 from nearkin.files import check_writable
 from nearkin.server.access import Access, limited
+from nearkin.server.connections import Connections
 from nearkin.server.keeper import Keeper
-from nearkin.server.routes import refusal, routes_for
+from nearkin.server.refusals import refusal
+from nearkin.server.routes import routes_for
 from nearkin.server.schemas import Schemas
 
 _SECONDS_TO_FINISH = 30
+_SECONDS_BETWEEN_REPEATS = 10
+_BACKLOG = 2048
 
 
 class App:
@@ -37,6 +44,8 @@ class App:
                 await refusal(error)(scope, receive, send)
                 return
             await self._keep_up()
+            if scope["method"] == "HEAD":  # uvicorn leaves out the body.
+                scope = {**scope, "method": "GET"}
         await self._routes(scope, limited(receive), send)
 
     async def _keep_up(self) -> None:
@@ -63,23 +72,60 @@ class Server:
 
     def run(self, on_ready: Callable[[str], None]) -> None:
         """Serve until SIGINT or SIGTERM, then finish the requests that have begun."""
+        server = _Uvicorn(self._app, self._socket)
+        for name in ("uvicorn.error", "asyncio"):
+            logging.getLogger(name).addFilter(_Repeats())
+        # uvicorn raises the signal again once it has stopped, but that is no failure.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+        with self._socket:
+            self._socket.listen(_BACKLOG)
+            host, port = self._socket.getsockname()[:2]
+            on_ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
+            server.run(sockets=[])
+
+
+class _Uvicorn(uvicorn.Server):
+    """It listens on no socket of its own, and speaks HTTP on those that `Connections` accepts."""
+
+    def __init__(self, app: App, listener: socket.socket) -> None:
+        self._connections, self._listener = Connections(app), listener
         config = uvicorn.Config(
-            self._app,
+            self._connections,
             log_level="warning",
             lifespan="off",
             ws="none",
             proxy_headers=False,
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
         )
-        server = uvicorn.Server(config)
-        # uvicorn raises the signal again once it has stopped, but that is no failure.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-        with self._socket:
-            self._socket.listen()
-            host, port = self._socket.getsockname()[:2]
-            on_ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
-            server.run([self._socket])
+        super().__init__(config)
+
+    async def main_loop(self) -> None:
+        # This one goes on through the shut-down, which a stalled client would hold up.
+        self._dropping = asyncio.create_task(self._connections.drop_stalled())
+        async with asyncio.TaskGroup() as tasks:
+            accepting = tasks.create_task(self._connections.accept(self._listener, self._protocol))
+            await super().main_loop()
+            accepting.cancel()
+        self._listener.close()
+
+    def _protocol(self, state: dict[str, Any]) -> asyncio.Protocol:
+        protocol: Any = self.config.http_protocol_class
+        return protocol(config=self.config, server_state=self.server_state, app_state=state)
+
+
+class _Repeats(logging.Filter):
+    """Any client can cause a warning, so each line of code may log only so often."""
+
+    def __init__(self) -> None:
+        self._quiet_until: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place, now = (record.pathname, record.lineno), time.monotonic()
+        if now < self._quiet_until.get(place, now):
+            return False
+        self._quiet_until[place] = now + _SECONDS_BETWEEN_REPEATS
+        return True
 
 
 def _bound(host: str, port: int) -> socket.socket:

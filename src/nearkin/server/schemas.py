@@ -4,6 +4,7 @@ import json
 import sys
 import weakref
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated, Any, NotRequired
 
 from pydantic import (
@@ -16,27 +17,33 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
+from nearkin.errors import listing
 from nearkin.model.explanations import Explanation
 from nearkin.model.knowledge import Knowledge
 from nearkin.model.summary import Edits
+from nearkin.server.refusals import excerpt
 
 MOST_ROWS = 10_000
 MOST_ROWS_TO_EXPLAIN = 100
+# In characters. Reading a number or a date costs far more than comparing a name.
+_LONGEST_NUMBER, _LONGEST_NAME = 200, 10_000
 
 
-def _words(value: Any) -> str | None:
+def _words(value: Any, most: int = _LONGEST_NAME) -> str | None:
     if value is None:
         return None
     if not isinstance(value, str | int | float):
         raise ValueError("give a string, a number or null")
     text = value if isinstance(value, str) else json.dumps(value)
+    if len(text) > most:
+        raise ValueError(f"give at most {most:,} characters, not {len(text):,}")
     text.encode()  # Half of a surrogate pair is a `ValueError`.
     return text
 
 
 def _number(value: Any) -> str | float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
-        return _words(value)
+        return _words(value, _LONGEST_NUMBER)
     if not abs(value) <= sys.float_info.max:
         raise ValueError("give a finite number, or null")
     return float(value)
@@ -51,8 +58,16 @@ def _given(value: Any) -> str:
 def _flat(row: Any) -> Any:
     for name, value in row.items() if isinstance(row, dict) else ():
         if isinstance(value, list | dict):
-            raise ValueError(f"{name!r} is nested, and a cell is a string, a number or null")
+            raise ValueError(f"{excerpt(name)!r} is nested: give a string, a number or null")
     return row
+
+
+def _only(names: Sequence[str], body: Any) -> Any:
+    """pydantic would make an error of every unknown key, however many."""
+    for name in body if isinstance(body, dict) else ():
+        if name not in names:
+            raise ValueError(f"{excerpt(name)!r} is not one of {listing(names)}")
+    return body
 
 
 def _cell(check: Callable[[Any], Any], types: list[str], about: str) -> Any:
@@ -64,8 +79,12 @@ def _cell(check: Callable[[Any], Any], types: list[str], about: str) -> Any:
 _ANY = ["string", "number", "boolean", "null"]
 _CELLS = {
     "number": _cell(_number, ["number", "string", "null"], "A number."),
-    "date": _cell(_words, ["string", "null"], "A date or time, best as 2025-04-03T14:30:00."),
-    "text": _cell(_words, _ANY, "A text."),
+    "date": _cell(
+        partial(_words, most=_LONGEST_NUMBER),
+        ["string", "null"],
+        "A date or time, best as 2025-04-03T14:30:00.",
+    ),
+    "text": _cell(partial(_words, most=sys.maxsize), _ANY, "A text."),
     "category": _cell(_words, _ANY, "A category."),
 }
 _KEY = _cell(_words, _ANY, "A key.")
@@ -74,8 +93,12 @@ _Label = _cell(_given, ["string", "number", "boolean"], "A class or a number.")
 _Rate = Annotated[float, Field(gt=0, lt=1, strict=True)] | None
 
 
-def _record(name: str, fields: dict[str, Any], extra: Any = "forbid") -> Any:
+def _record(name: str, fields: dict[str, Any], extra: Any) -> Any:
     return with_config(ConfigDict(extra=extra))(TypedDict(name, fields))  # type: ignore[operator]
+
+
+def _body(name: str, fields: dict[str, Any]) -> Any:
+    return Annotated[_record(name, fields, "forbid"), BeforeValidator(partial(_only, [*fields]))]
 
 
 def _several(item: Any, most: int = MOST_ROWS) -> Any:
@@ -97,11 +120,11 @@ class Schemas:
         row = _row("Row", known, known.predictor.inputs)
         example = _row("Example", known, known.columns_to_add, [*known.features.columns, "path"])
         rates = {"coverage": NotRequired[_Rate], "max_error": NotRequired[_Rate]}
-        self.predict = _record("Predict", {"rows": _several(row), **rates})
-        self.explain = _record("Explain", {"rows": _several(row, MOST_ROWS_TO_EXPLAIN)})
-        self.add = _record("Add", {"rows": _several(example)})
-        self.remove = _record("Remove", {"ids": _several(_Id)})
-        self.relabel = _record("Relabel", {"ids": _several(_Id), "labels": _several(_Label)})
+        self.predict = _body("Predict", {"rows": _several(row), **rates})
+        self.explain = _body("Explain", {"rows": _several(row, MOST_ROWS_TO_EXPLAIN)})
+        self.add = _body("Add", {"rows": _several(example)})
+        self.remove = _body("Remove", {"ids": _several(_Id)})
+        self.relabel = _body("Relabel", {"ids": _several(_Id), "labels": _several(_Label)})
 
     def suit(self, known: Knowledge) -> bool:
         """Whether a model has the columns that these describe. Only one trained anew may not."""

@@ -26,6 +26,7 @@ from nearkin.search import (
     stored_rows,
     traits_of,
 )
+from nearkin.search.graphs import as_graph
 from nearkin.search.matrices import stacked
 from nearkin.search.tensor import device_of, off_device
 
@@ -39,8 +40,9 @@ _NAMED_POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
     """An `Index` behind scikit-learn's interface.
 
-    The index holds the rows that are present: those of weight 0 are left out of it. `_present`
-    gives each indexed row's number in the caller's `X`, and those are the numbers reported.
+    The index holds the rows that are present: those of weight 0 are left out of it, and those
+    that bagging drew several times are repeated. `_present` gives each indexed row's number in the
+    caller's `X`, and those are the numbers reported.
     """
 
     n_neighbors: int = 5
@@ -121,7 +123,7 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
         self.effective_metric_, self.effective_metric_params_ = self._effective_metric()
         self.n_samples_fit_ = n_rows
         self._present = np.arange(n_rows) if present is None else present
-        whole = len(self._present) == n_rows
+        whole = present is None or np.array_equal(present, np.arange(n_rows))
         # Every fitted row is a query when `X=None`, even one that the index does not hold.
         self._fitted_rows = None if whole else X.copy()
         self._index: Searchable = Index(
@@ -136,7 +138,7 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
 
     def _adopt(self, index: Searchable, present: Ints | None) -> None:
         """Search an index that is already built, by its own metric."""
-        if present is not None and len(present) < len(index):
+        if present is not None and not np.array_equal(present, np.arange(len(index))):
             raise NearkinError("A row of an index cannot have weight 0. Leave it out of the index.")
         asked, metric = self._effective_metric()[0], traits_of(index).metric
         if (self.metric, self.p) != ("minkowski", 2) and metric not in (asked, self.metric):
@@ -174,7 +176,9 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
     def _validated(self, X: Any, **options: Any) -> Any:
         # `Index` refuses NaN and infinity, so only distances, which are read anyway, are read here.
         given = self.metric == "precomputed"
-        X = off_device(X)
+        # An estimator that was fitted on an index has the index's metric.
+        is_graph = given or (not options["reset"] and self.effective_metric_ == "precomputed")
+        X = as_graph(off_device(X)) if is_graph else off_device(X)
         valid = validate_data(self, X, accept_sparse="csr", ensure_all_finite=given, **options)
         if given:
             check_non_negative(valid[0] if "y" in options else valid, "a precomputed metric")
@@ -211,7 +215,7 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
 
     def _against_present(self, X: Matrix) -> Matrix:
         """Precomputed distances have a column for each fitted row, and absent rows lose theirs."""
-        if self.effective_metric_ == "precomputed" and len(self._present) < self.n_samples_fit_:
+        if self.effective_metric_ == "precomputed" and self._fitted_rows is not None:
             return X[:, self._present]
         return X
 
@@ -223,7 +227,7 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
             raise NearkinError(
                 f"n_neighbors={k}, but a query has only {most:,} rows to choose from "
                 f"(n_samples_fit = {self.n_samples_fit_}"
-                + (f", less {absent:,} of weight 0" if absent else "")
+                + (f", less {absent:,} of weight 0" if absent > 0 else "")
                 + (", less the query itself" if leave_one_out else "")
                 + "). Lower n_neighbors, or fit on more rows."
             )

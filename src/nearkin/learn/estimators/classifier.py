@@ -15,7 +15,7 @@ from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.ballots import Ballots
 from nearkin.learn.estimators.calls import answering, editing, scoring
 from nearkin.learn.estimators.checks import checked_weights, refusing
-from nearkin.learn.estimators.voting import VotingEstimator
+from nearkin.learn.estimators.voting import VotingEstimator, are_draws
 from nearkin.learn.votes import settle_level_votes
 from nearkin.search.tensor import off_device
 
@@ -70,14 +70,23 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
 
     class_weight: ClassWeight | list[dict[Any, float]] = None
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        check_input: bool | None = None,
+    ) -> Self:
         """Store the rows of `X` with their labels: one each, or a column for each output.
 
         `sample_weight` multiplies a row's vote. A row of weight 0 is nobody's neighbour.
+        `check_input` is for scikit-learn's bagging, whose weights are numbers of copies.
         """
         X, y, weights = self._training_data(X, y, sample_weight)
         labels, codes = map(list, zip(*_coded_outputs(y), strict=True))
-        self._enrol(X, codes, self._without_silent_classes(labels, codes, weights))
+        weights = self._without_silent_classes(labels, codes, weights)
+        self._enrol(X, codes, weights, drawn=are_draws(sample_weight, check_input))
         self._weigh_classes(labels)
         return self
 

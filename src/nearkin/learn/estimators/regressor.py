@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from nearkin.learn.arrays import Floats
 from nearkin.learn.estimators.calls import answering, editing, scoring
 from nearkin.learn.estimators.checks import refusing
-from nearkin.learn.estimators.voting import VotingEstimator
+from nearkin.learn.estimators.voting import VotingEstimator, are_draws
 
 
 class KNeighborsRegressor(RegressorMixin, VotingEstimator):
@@ -30,14 +30,22 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
     array([40.])
     """
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        check_input: bool | None = None,
+    ) -> Self:
         """Store the rows of `X` with their targets: a number each, or a column for each output.
 
         `sample_weight` multiplies a row's vote. A row of weight 0 is nobody's neighbour.
+        `check_input` is for scikit-learn's bagging, whose weights are numbers of copies.
         """
         X, y, weights = self._training_data(X, y, sample_weight)
         self._target_shape = y.shape[1:]
-        self._enrol(X, _outputs_of(y), weights)
+        self._enrol(X, _outputs_of(y), weights, drawn=are_draws(sample_weight, check_input))
         return self
 
     @editing

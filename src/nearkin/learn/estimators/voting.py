@@ -51,9 +51,14 @@ class VotingEstimator(NeighborsEstimator):
         weights = 1.0 if sample_weight is None else off_device(sample_weight)
         return X, y, checked_weights(weights, len(y), "sample_weight")
 
-    def _enrol(self, X: Matrix, outputs: list[Targets], weights: Floats) -> None:
-        """Store the rows that have weight, each with its target in every output."""
+    def _enrol(self, X: Matrix, outputs: list[Targets], weights: Floats, *, drawn: bool) -> None:
+        """Store the rows that have weight, each with its target in every output.
+
+        If they were `drawn`, a weight is a number of copies, each of which takes one of k places.
+        """
         present = np.flatnonzero(weights)
+        if drawn:
+            present, weights = present.repeat(weights[present].astype(int)), np.ones_like(weights)
         if not len(present):
             raise NearkinError("Every row's weight is zero. Give some rows a weight above zero.")
         self._outputs = [targets[present] for targets in outputs]
@@ -102,6 +107,15 @@ class VotingEstimator(NeighborsEstimator):
         name = self.weights if isinstance(self.weights, str) else "uniform"
         vote = cast(ballots, Rule(k, name, self.bandwidth, class_weights))
         return _reweighted(vote, k, self.weights) if callable(self.weights) else vote
+
+
+def are_draws(sample_weight: ArrayLike | None, check_input: bool | None) -> bool:
+    """Whether the weights are bagging's counts of how often it drew each row.
+
+    It gives counts in place of the drawn rows to any `fit` that has a `sample_weight`, which
+    boosting needs ours to have. It alone also passes `check_input`, to a `fit` that has one.
+    """
+    return check_input is not None and np.asarray(sample_weight).dtype.kind in "iu"
 
 
 def _reweighted(vote: Vote, k: int, weigh: Callable[[Floats], ArrayLike]) -> Vote:

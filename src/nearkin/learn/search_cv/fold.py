@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils import _safe_indexing  # Public, despite its name.
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Ints
@@ -54,8 +54,8 @@ class Trial:
         """The outcomes, by number, of settings that have the same earlier steps."""
         outcomes = {}
         # Precomputed distances are cut both ways, so the two kinds of setting see different rows.
-        for alike in grouped(settings, _takes_distances):
-            columns = train if _takes_distances(alike[0]) else None
+        for alike in grouped(settings, attrgetter("takes_distances")):
+            columns = train if alike[0].takes_distances else None
             fitted, held_out = self._part(train, columns), self._part(test, columns)
             for setting, fit in _fits(alike, fitted, held_out, self._cut(self.fit_params, train)):
                 outcomes[setting.number] = self._outcome(fit, fitted, held_out)
@@ -138,10 +138,6 @@ def _fits(
         search = SharedSearch(prepare)
         for setting in sorted(alike, key=attrgetter("k"), reverse=True):
             yield setting, partial(search.fit, setting)
-
-
-def _takes_distances(setting: Setting) -> bool:
-    return get_tags(setting.model).input_tags.pairwise
 
 
 def _length(value: Any) -> int | None:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from nearkin.learn.estimators import KNeighborsClassifier, KNeighborsRegressor
 
@@ -45,6 +46,10 @@ class Setting:
         """The number of neighbours, or 0 where that is not a count."""
         k = getattr(final_step(self.model), "n_neighbors", 0)
         return int(k) if isinstance(k, Integral) else 0
+
+    @property
+    def takes_distances(self) -> bool:
+        return get_tags(self.model).input_tags.pairwise
 
 
 def configured(estimator: BaseEstimator, parameters: dict[str, Any]) -> BaseEstimator:

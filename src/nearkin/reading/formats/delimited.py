@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import chain, dropwhile
 from typing import TypeVar
 
@@ -12,8 +13,9 @@ import clevercsv
 from nearkin.errors import NearkinError
 from nearkin.reading.blocks import Block, Origin
 from nearkin.reading.formats.body import blocks_of
+from nearkin.reading.formats.encodings import encoding_of
 from nearkin.reading.formats.grids import WIDTH, Splitter
-from nearkin.reading.formats.streams import File, chunks, encoding_of
+from nearkin.reading.formats.streams import File, chunks
 from nearkin.reading.layout import Layout
 from nearkin.reading.names import folded
 from nearkin.reading.options import ReadOptions
@@ -26,19 +28,29 @@ _SAMPLE_LINES = 100
 
 
 def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[Block]:
-    encoding = options.encoding or encoding_of(file)
-    text = chunks(file, encoding)
+    encoding = encoding_of(file, options, layout)
+    text = chunks(file, encoding.name)
     first = next(text, "")
     if not first or first.isspace():
         raise NearkinError(f"{file.name} is empty.")
     if first.count("\0", 0, _SAMPLE_CHARACTERS) > min(len(first), _SAMPLE_CHARACTERS) / 4:
-        raise NearkinError(f"{file.name} is not {encoding} text. If it is text, give --encoding.")
+        raise NearkinError(
+            f"{file.name} is not {encoding.name} text. If it is text, give --encoding."
+        )
     separator = options.separator or _separator(_sample(first, options), file.name, layout)
     spelled = _SEPARATORS.get(separator or "", "spaces" if separator == " " else repr(separator))
     form = f"separated by {spelled}" if separator else "one column"
-    grids = _one_ahead(Splitter(file.name, separator).grids(_one_ahead(chain([first], text))))
-    origin = Origin(file.name, "line", separator=separator)
-    return blocks_of(grids, origin, f"{encoding} text, {form}", options, layout)
+    splitter = Splitter(file.name, separator)
+    if layout and layout.reader_version == 1:
+        splitter = replace(splitter, backslashes=False)
+    splitter = splitter.knowing(first)
+    form += ", quotes escaped by backslashes" if splitter.backslashes else ""
+    grids = _one_ahead(splitter.grids(_one_ahead(chain([first], text))))
+    origin = Origin(file.name, "line", separator=separator, encoding=encoding.name)
+    doubts = encoding.doubts(file.name)
+    for block in blocks_of(grids, origin, f"{encoding.name} text, {form}", options, layout):
+        yield replace(block, doubts=doubts + block.doubts)
+        doubts = ()
 
 
 def _one_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:

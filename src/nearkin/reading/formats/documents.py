@@ -8,8 +8,9 @@ import polars as pl
 
 from nearkin.errors import NearkinError, listing
 from nearkin.reading import limits
-from nearkin.reading.blocks import Block, Doubt, Origin
-from nearkin.reading.formats.streams import detect_encoding, os_errors
+from nearkin.reading.blocks import Block, Doubt, Origin, common_encoding
+from nearkin.reading.formats.encodings import Encoding, encoding_in
+from nearkin.reading.formats.streams import os_errors
 from nearkin.reading.layout import Kind, Layout
 from nearkin.reading.options import ReadOptions
 from nearkin.wording import counted
@@ -19,33 +20,37 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 _NOT_TEXT_SUFFIXES = (".pdf", ".gz", ".zip")
 
 
+def expects_documents(layout: Layout | None) -> bool:
+    return layout is not None and {c.name: c.kind for c in layout.columns} == _KINDS
+
+
 def is_document(path: Path, options: ReadOptions, layout: Layout | None) -> bool:
     """Whether a model of documents has been given a file that does not claim to be a table."""
-    kinds = {column.name: column.kind for column in layout.columns} if layout else {}
     return (
-        kinds == _KINDS
+        expects_documents(layout)
         and not (options.separator or options.header_row)
         and path.suffix.lower() not in (*_TABLE_SUFFIXES, ".json", ".ndjson", ".gz")
         and os.path.isfile(path)  # noqa: PTH113 (it never raises)
     )
 
 
-def read_documents(folder: Path, options: ReadOptions, *, among_others: bool) -> Iterator[Block]:
+def read_documents(
+    folder: Path, options: ReadOptions, layout: Layout | None, *, among_others: bool
+) -> Iterator[Block]:
     """`folder` may be one document. Among other sources it heads each path, to keep them apart."""
     with os_errors(str(folder)):
         inside = _walk(folder, "", frozenset()) if folder.is_dir() else [(_name(folder), folder)]
         entries = dict(sorted(inside))
     hidden = [name for name, path in entries.items() if path.name.startswith(".")]
-    texts = {
-        name: _text(path, options)
-        for name, path in entries.items()
-        if not path.name.startswith(".")
-    }
-    unread = [name for name, text in texts.items() if text is None]
-    paths = [name for name, text in texts.items() if text is not None]
+    visible = [name for name, path in entries.items() if not path.name.startswith(".")]
+    read = {name: found for name in visible if (found := _text(entries[name], options, layout))}
+    texts = {name: text for name, (text, _) in read.items()}
+    encodings = {name: encoding for name, (_, encoding) in read.items()}
+    unread = [name for name in visible if name not in read]
+    paths = list(read)
     if not paths:
-        found = f", only files that are not plain text: {listing(unread)}" if unread else ""
-        raise NearkinError(f"{folder} holds no documents{found}.")
+        others = f", only files that are not plain text: {listing(unread)}" if unread else ""
+        raise NearkinError(f"{folder} holds no documents{others}.")
 
     cells = pl.DataFrame({"path": paths, "text": [texts[name] for name in paths]})
     labels = cells["path"].str.extract("^([^/]*)/").alias("label")
@@ -65,11 +70,15 @@ def read_documents(folder: Path, options: ReadOptions, *, among_others: bool) ->
             name for name in paths if name.lower().endswith(_TABLE_SUFFIXES)
         ],
         "some characters are unreadable (see --encoding) in": [
-            name for name in paths if "\ufffd" in (texts[name] or "")
+            name for name in paths if "\ufffd" in texts[name]
+        ],
+        "the encoding is uncertain (see --encoding) of": [
+            name for name in paths if not encodings[name].sure
         ],
     }
+    encoding = common_encoding(each.name for each in encodings.values())
     yield Block(
-        Origin(str(folder), "document", kinds=_KINDS, documents=True),
+        Origin(str(folder), "document", encoding=encoding, kinds=_KINDS, documents=True),
         cells.with_columns(labels) if classes else cells,
         cells["path"],
         tuple(notes),
@@ -96,12 +105,13 @@ def _name(path: Path, *, whole: bool = False) -> str:
     return os.fsencode(path.as_posix() if whole else path.name).decode(errors="backslashreplace")
 
 
-def _text(path: Path, options: ReadOptions) -> str | None:
-    """A document's text, or None if it is not plain text."""
+def _text(path: Path, options: ReadOptions, layout: Layout | None) -> tuple[str, Encoding] | None:
+    """A document's text and encoding, or None if it is not plain text."""
     if not path.is_file() or path.suffix.lower() in _NOT_TEXT_SUFFIXES:
         return None
     with os_errors(str(path)):
         limits.check_cell(path.stat().st_size, str(path))
         content = path.read_bytes()
-    text = content.decode(options.encoding or detect_encoding(content), errors="replace")
-    return None if "\0" in text.rstrip("\0") else text
+    encoding = Encoding(options.encoding) if options.encoding else encoding_in(content, layout)
+    text = content.decode(encoding.name, errors="replace")
+    return None if "\0" in text.rstrip("\0") else (text, encoding)

@@ -5,7 +5,7 @@ A grid is a frame with the columns LINE and WIDTH, and then one for each positio
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -18,6 +18,8 @@ WIDTH = "width"
 """How many cells the row has, blank ones included."""
 
 _INSIDE_QUOTES = r'(?:[^"]|"")*'
+_INSIDE_ESCAPED_QUOTES = r'(?:[^"\\]|\\(?s:.))*'
+_BARE_WITH_ESCAPES = r'^(?:[^"]*\\")+[^"]*$'
 _LINE_END = r"\r\n|\n|\r"
 
 
@@ -40,21 +42,49 @@ class Splitter:
     name: str
     separator: str | None
     """None for a file of one column."""
+    backslashes: bool | None = None
+    """Whether a backslash escapes a quote instead, as Spark and MySQL write. None until shown."""
 
     def grids(self, chunks: Iterable[str]) -> Iterator[pl.DataFrame]:
-        line, unfinished = 1, ""
+        splitter, line, unfinished = self, 1, ""
         for chunk in chunks:
             if self.separator == " ":
                 chunk = re.sub(r"(?m)^ +| +(?=\r?$)|(?<= ) +", "", chunk)
-            grid = None if unfinished else self._regular(chunk, line)
+            text = unfinished + chunk
+            splitter = splitter.knowing(text)
+            simple = not unfinished and not (splitter.backslashes and "\\" in text)
+            grid = self._regular(text, line) if simple else None
             if grid is not None:
                 line += grid.height
             else:
-                grid, line, unfinished = self._irregular(unfinished + chunk, line, last=False)
+                grid, line, unfinished = splitter._irregular(text, line, last=False)
                 limits.check_cell(len(unfinished), f"{self.name}, line {line},")
             yield grid
         if unfinished:
-            yield self._irregular(unfinished, line, last=True)[0]
+            yield splitter._irregular(unfinished, line, last=True)[0]
+
+    def knowing(self, text: str) -> "Splitter":
+        """The splitter whose way of quoting leaves fewer of the cells in these rows broken."""
+        if self.backslashes is not None or "\\" not in text or '\\"' not in text:
+            return self
+        doubling, escaping = (replace(self, backslashes=way) for way in (False, True))
+        broken = doubling._broken_cells(text)
+        return escaping if broken and escaping._broken_cells(text) < broken else doubling
+
+    def _broken_cells(self, text: str) -> int:
+        closed, _, plain = self._patterns
+        tokens = pl.Series([text]).str.extract_all(f"{closed}|{plain}").explode()
+        bare = tokens.filter(~tokens.str.contains(f"^{closed}$"))
+        broken = '^ *"' if self.backslashes else f'^ *"|{_BARE_WITH_ESCAPES}'
+        return int(bare.str.contains(broken).sum())
+
+    @property
+    def _patterns(self) -> tuple[str, str, str]:
+        """A cell with its end: in quotes, in quotes that the text does not close, and in none."""
+        end = f"(?:{_LINE_END}|{self._escaped})"
+        padding = "" if self.separator == " " else " *"
+        opened = f'{padding}"{_INSIDE_ESCAPED_QUOTES if self.backslashes else _INSIDE_QUOTES}'
+        return f'{opened}"{padding}{end}', rf"{opened}\z", rf"[^{self._escaped}\r\n]*{end}"
 
     @property
     def _escaped(self) -> str:
@@ -95,11 +125,7 @@ class Splitter:
 
     def _irregular(self, text: str, line: int, *, last: bool) -> tuple[pl.DataFrame, int, str]:
         """The grid, the next line's number, and the text of a row whose quote is still open."""
-        end = f"(?:{_LINE_END}|{self._escaped})"
-        padding = "" if self.separator == " " else " *"
-        closed = f'{padding}"{_INSIDE_QUOTES}"{padding}{end}'
-        still_open = rf'{padding}"{_INSIDE_QUOTES}\z'
-        plain = rf"[^{self._escaped}\r\n]*{end}"
+        closed, still_open, plain = self._patterns
         pattern = "|".join([closed, plain] if last else [closed, still_open, plain])
 
         token = pl.col("token")
@@ -118,7 +144,14 @@ class Splitter:
         bare = (
             pl.when(ends_row).then(token.str.strip_chars_end("\r\n")).otherwise(token.str.head(-1))
         )
-        unquoted = bare.str.strip_chars(" ").str.slice(1).str.head(-1).str.replace_all('""', '"')
+        unquoted = bare.str.strip_chars(" ").str.slice(1).str.head(-1)
+        if self.backslashes:
+            escape = r'\\(["\\])'
+            unquoted = unquoted.str.replace_all(escape, "$1")
+            escaped = bare.str.contains(_BARE_WITH_ESCAPES)
+            bare = pl.when(escaped).then(bare.str.replace_all(escape, "$1")).otherwise(bare)
+        else:
+            unquoted = unquoted.str.replace_all('""', '"')
         cell = pl.when(token.str.contains(f"^{closed}$")).then(unquoted).otherwise(bare)
         cells = tokens.select(cell.replace("", None)).to_series()
         return self._laid_out(cells, starts, lines, widths), line + int(line_ends.sum()), unfinished

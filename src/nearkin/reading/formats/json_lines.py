@@ -1,4 +1,4 @@
-"""JSON Lines: one object a line, whose keys are the columns."""
+"""JSON Lines and JSON arrays: one object for each row, whose keys are the columns."""
 
 import json
 import re
@@ -10,54 +10,106 @@ import polars as pl
 from nearkin.errors import NearkinError
 from nearkin.reading import limits
 from nearkin.reading.blocks import Block, Origin
-from nearkin.reading.formats.frames import frame_of_records
-from nearkin.reading.formats.streams import File, chunks, encoding_of
+from nearkin.reading.formats.encodings import encoding_of
+from nearkin.reading.formats.records import Tally, frame_of_records
+from nearkin.reading.formats.streams import File, chunks, pieces
+from nearkin.reading.layout import Layout
 from nearkin.reading.options import ReadOptions
 from nearkin.reading.text import shown
 
+Record = dict[str, Any]
+Records = dict[int, Record]
+"""Consecutive records, by their numbers."""
+
+_DECODER = json.JSONDecoder(strict=False)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_BEFORE_FIRST, _BEFORE_NEXT = re.compile(r"\ufeff?\s*\[\s*"), re.compile(r"\s*,\s*")
+_CLOSED, _EMPTY = re.compile(r"\s*\]\s*"), re.compile(r"\ufeff?\s*\[\s*\]\s*")
 
 
-def read_json_lines(file: File, options: ReadOptions) -> Iterator[Block]:
-    encoding = options.encoding or encoding_of(file)
-    origin = Origin(file.name, "line", ragged=True)
-    notes: tuple[str, ...] = (f"{file.name}: {encoding} text, JSON Lines.",)
-    start = 1
-    for chunk in chunks(file, encoding):
-        lines = re.split(r"\r\n|\n|\r", chunk)[:-1]
-        records = {
-            number: _record(line, f"{file.name}, line {number}")
-            for number, line in enumerate(lines, start)
-            if line.strip()
-        }
-        start += len(lines)
+def read_json(
+    file: File, options: ReadOptions, layout: Layout | None, *, array: bool
+) -> Iterator[Block]:
+    encoding = encoding_of(file, options, layout)
+    unit, form, read = ("item", "a JSON array", _items) if array else ("line", "JSON Lines", _lines)
+    origin = Origin(file.name, unit, encoding=encoding.name, ragged=True)
+    notes: tuple[str, ...] = (f"{file.name}: {encoding.name} text, {form}.",)
+    doubts = encoding.doubts(file.name)
+    for records in read(file, encoding.name):
         cells = frame_of_records(list(records.values()), file.name)
         if not cells.width:
             cells = pl.DataFrame(height=len(records))
-        yield Block(origin, cells, pl.Series(list(records), dtype=pl.Int64), notes)
-        notes = ()
+        yield Block(origin, cells, pl.Series(list(records), dtype=pl.Int64), notes, doubts)
+        notes, doubts = (), ()
 
 
-def _record(line: str, where: str) -> dict[str, Any]:
+def _lines(file: File, encoding: str) -> Iterator[Records]:
+    tally, start = Tally(file.name), 1
+    for chunk in chunks(file, encoding):
+        lines = re.split(r"\r\n|\n|\r", chunk)[:-1]
+        records = {}
+        for number, line in enumerate(lines, start):
+            if line.strip():
+                records[number] = _line(line, f"{file.name}, line {number}")
+                tally.add(records[number])
+        start += len(lines)
+        yield records
+
+
+def _line(line: str, where: str) -> Record:
     try:
-        record = json.loads(line, strict=False)
-        too_deep = line.count("{") + line.count("[") > limits.MOST_NESTING and _too_deep(record)
+        value = _DECODER.decode(line)
     except RecursionError:
-        too_deep = True
+        raise _nested_too_deep(where) from None
     except ValueError:
-        record, too_deep = None, False
-    if too_deep:
-        raise NearkinError(
-            f"{where} is nested deeper than the limit of {limits.MOST_NESTING} levels."
-        )
-    if not isinstance(record, dict):
+        value = None
+    if not isinstance(value, dict):
         raise NearkinError(
             f"{where} is not a JSON object: {shown(line)}. JSON Lines has one whole {{...}} a line."
         )
-    if _SURROGATE.search(line):
+    return _checked(value, line, where)
+
+
+def _items(file: File, encoding: str) -> Iterator[Records]:
+    """An array's objects, decoded one by one so that it need not fit in memory."""
+    tally, number, text = Tally(file.name), 1, ""
+    for piece in pieces(file, encoding):
+        records, text, done = {}, text + piece, 0
+        while gap := (_BEFORE_NEXT if number > 1 else _BEFORE_FIRST).match(text, done):
+            where = f"{file.name}, item {number}"
+            try:
+                value, end = _DECODER.raw_decode(text, gap.end())
+            except RecursionError:
+                raise _nested_too_deep(where) from None
+            except ValueError:
+                break  # The next piece may complete it.
+            if not isinstance(value, dict):
+                break
+            records[number] = _checked(value, text[done:end], where)
+            tally.add(value)
+            number, done = number + 1, end
+        text = text[done:]
+        yield records
+        if len(text) > limits.MOST_LINE_CHARACTERS:
+            break
+    if not (_CLOSED if number > 1 else _EMPTY).fullmatch(text):
+        raise NearkinError(
+            f"{file.name}, item {number} is not a whole JSON object: {shown(text.strip())}. "
+            "A table is one array of objects, [{...}, {...}]. Check that the file is complete."
+        )
+
+
+def _checked(record: Record, spelled: str, where: str) -> Record:
+    if spelled.count("{") + spelled.count("[") > limits.MOST_NESTING and _too_deep(record):
+        raise _nested_too_deep(where)
+    if _SURROGATE.search(spelled):
         # Half an emoji, as cutting a string in JavaScript leaves, cannot be stored as UTF-8.
         return json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
     return record
+
+
+def _nested_too_deep(where: str) -> NearkinError:
+    return NearkinError(f"{where} is nested deeper than the limit of {limits.MOST_NESTING} levels.")
 
 
 def _too_deep(record: object) -> bool:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
-from string import ascii_uppercase
+from string import ascii_letters
 from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import polars as pl
+from xlsxwriter.utility import xl_col_to_name
 
 _PREFIX = r"(?:[A-Za-z0-9_.-]+:)?"
 _ROW_OR_CELL = (
@@ -22,9 +22,6 @@ _VALUE = rf"<{_PREFIX}v(?:\s[^<>/]*)?>"
 _ELAPSED = re.compile(r'(?i)(?:"[^"]*"|\\.|[^";\\])*?\[(?:h+|m+|s+)\]')
 _BUILT_IN_FORMATS = {"46": "[h]:mm:ss"}
 _CHUNK_BYTES = 2**22
-
-LETTERS = ["".join(name) for size in (1, 2, 3) for name in product(ascii_uppercase, repeat=size)]
-"""The columns' names, from A."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ class Sheet:
 
 
 def address(row: int, column: int) -> str:
-    return f"{LETTERS[min(column, len(LETTERS) - 1)]}{row}"
+    return f"{xl_col_to_name(column)}{row}"
 
 
 class Package:
@@ -106,13 +103,15 @@ class Package:
 
     def _pieces(self, name: str) -> Iterator[pl.Series]:
         """A sheet's XML, in pieces of whole rows. Only its ASCII matters."""
-        rest = ""
+        xml = ""
         if name in self._parts:
             with self._open(self._parts[name]) as stream:
                 while chunk := stream.read(_CHUNK_BYTES):
-                    rows, end, rest = (rest + chunk.decode("latin-1")).rpartition("row>")
-                    yield pl.Series("xml", [rows + end])
-        yield pl.Series("xml", [rest])
+                    rows, end, rest = xml.rpartition("row>")
+                    if end:
+                        yield pl.Series("xml", [rows + end])
+                    xml = rest + chunk.decode("latin-1")
+        yield pl.Series("xml", [xml])
 
     @cached_property
     def _elapsed_styles(self) -> list[str]:
@@ -155,13 +154,16 @@ def _attribute(name: str) -> pl.Expr:
 
 
 def _row(reference: pl.Expr) -> pl.Expr:
-    letters = ascii_uppercase + ascii_uppercase.lower()
-    return reference.str.strip_chars_start(letters).cast(pl.Int64)
+    return reference.str.strip_chars_start(ascii_letters).cast(pl.Int64)
 
 
-def _column(reference: pl.Expr) -> pl.Expr:
-    letters = reference.str.strip_chars_end("0123456789").str.to_uppercase()
-    return letters.cast(pl.Enum(["", *LETTERS])).to_physical().cast(pl.Int64) - 1
+def _column(reference: pl.Series) -> pl.Series:
+    # In base 36, A is 10. A column's name has up to three letters, in which A is 1.
+    number = reference.str.strip_chars_end("0123456789").str.to_integer(base=36, strict=False)
+    first, second, third = (
+        d.clip(9) - 9 for d in (number // 36**2, number // 36 % 36, number % 36)
+    )
+    return (first * 26 + second) * 26 + third - 1
 
 
 def _cells(xml: pl.Series, row: int) -> tuple[pl.DataFrame, int]:
@@ -172,7 +174,7 @@ def _cells(xml: pl.Series, row: int) -> tuple[pl.DataFrame, int]:
     # A row or a cell that does not say where it is follows the one before.
     rows, cells = is_row.cast(pl.Int64).cum_sum(), pl.int_range(pl.len())
     counted = rows + pl.when(is_row).then(_row(reference) - rows).forward_fill().fill_null(row)
-    column = pl.when(is_row).then(-1).otherwise(_column(reference))
+    column = pl.when(is_row).then(-1).otherwise(_column(tags["reference"]))
     tags = tags.with_columns(
         counted=counted,
         column=cells + (column - cells).forward_fill().fill_null(0),
@@ -188,11 +190,13 @@ def _cells(xml: pl.Series, row: int) -> tuple[pl.DataFrame, int]:
 
 
 def _merges(xml: pl.Series) -> pl.DataFrame:
-    tags = xml.str.extract_all(rf"<{_PREFIX}mergeCell\s[^<>]*>").explode().to_frame()
-    corners = _attribute("ref").str.split(":").list
+    tags = xml.str.extract_all(rf"<{_PREFIX}mergeCell\s[^<>]*>").explode().drop_nulls().to_frame()
+    if tags.is_empty():
+        return pl.DataFrame(schema=dict.fromkeys(["top", "left", "bottom", "right"], pl.Int64))
+    corners = tags.select(_attribute("ref").str.split(":")).to_series().list
     first, last = corners.first(), corners.last()
-    return tags.select(
-        top=_row(first), left=_column(first), bottom=_row(last), right=_column(last)
+    return pl.select(
+        top=_row(pl.lit(first)), left=_column(first), bottom=_row(pl.lit(last)), right=_column(last)
     ).drop_nulls()
 
 

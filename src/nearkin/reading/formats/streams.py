@@ -1,28 +1,20 @@
-"""From a path to bytes that can be read more than once, and from bytes to text."""
+"""From a path or an open file to bytes that can be read more than once, and from bytes to text."""
 
 import gzip
-import shutil
 import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-import chardet
+from typing import IO, Any
 
 from nearkin.errors import NearkinError
 from nearkin.reading import limits
 
 STANDARD_INPUT = Path("-")
 
-# Left to choose among all encodings, chardet takes a short French header for Chinese.
-_LIKELY_ENCODINGS = (
-    *("ascii", "cp1252", "utf-8", "utf-8-sig"),
-    *("utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-)
-_SAMPLE_BYTES = 2**16
 # Smaller chunks lose time to polars' cost per call, and larger ones add to a batch's memory
 # (benchmarks/reading.py).
 _CHUNK_CHARACTERS = 2**23
@@ -34,6 +26,8 @@ class File:
 
     path: Path
     name: str
+    encoding: str | None = None
+    """Known for the copy of a stream that gave text rather than bytes."""
 
     def start(self, size: int) -> bytes:
         with self.path.open("rb") as stream:
@@ -41,25 +35,24 @@ class File:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[File]:
-    """The file itself, or a temporary copy if it is a pipe or is gzipped."""
-    file = File(path, "standard input" if path == STANDARD_INPUT else str(path))
+def opened(source: Path | IO[Any], position: int = 0) -> Iterator[File]:
+    """The file itself, or a temporary copy if it is a stream, a pipe or gzipped."""
+    name = _name(source, position)
     with ExitStack() as stack:
 
         def scratch() -> File:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="nearkin-"))
-            return File(Path(folder, "copy"), file.name)
+            return File(Path(folder, "copy"), name)
 
-        with os_errors(file.name):
-            if path == STANDARD_INPUT or not path.is_file():
-                pipe = (
-                    sys.stdin.buffer
-                    if path == STANDARD_INPUT
-                    else stack.enter_context(path.open("rb"))
-                )
-                file = scratch()
-                with file.path.open("wb") as copy:
-                    shutil.copyfileobj(pipe, copy)
+        with os_errors(name):
+            if not isinstance(source, Path):
+                file = _copy(source, scratch())
+            elif source == STANDARD_INPUT:
+                file = _copy(_standard_input(), scratch())
+            elif source.is_file():
+                file = File(source, name)
+            else:
+                file = _copy(stack.enter_context(source.open("rb")), scratch())
             if file.start(2) == b"\x1f\x8b":
                 file = _unpack(file, scratch())
         yield file
@@ -71,6 +64,36 @@ def os_errors(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise NearkinError(f"Cannot read {name}: {error.strerror or error}.") from error
+
+
+def _name(source: Path | IO[Any], position: int) -> str:
+    if isinstance(source, Path):
+        return "standard input" if source == STANDARD_INPUT else str(source)
+    name = getattr(source, "name", None)
+    return name if name and isinstance(name, str) else f"stream {position + 1}"
+
+
+def _standard_input() -> IO[Any]:
+    if sys.stdin is None or sys.stdin.closed:
+        raise NearkinError("Standard input is closed. Pipe the data in, or name a file instead.")
+    return getattr(sys.stdin, "buffer", sys.stdin)
+
+
+def _copy(stream: IO[Any], file: File) -> File:
+    """The rest of the stream, which is left open."""
+    try:
+        with file.path.open("wb") as copy:
+            while piece := stream.read(2**20):
+                if isinstance(piece, str):
+                    file, piece = replace(file, encoding="utf-8"), piece.encode()
+                copy.write(piece)
+    except UnicodeError as error:
+        raise NearkinError(
+            f"{file.name} is not in the encoding that it was opened with. Open it with 'rb'."
+        ) from error
+    except (ValueError, EOFError, zlib.error) as error:
+        raise NearkinError(f"Cannot read {file.name}: {str(error).rstrip('.')}.") from error
+    return file
 
 
 def _unpack(packed: File, unpacked: File) -> File:
@@ -85,36 +108,31 @@ def _unpack(packed: File, unpacked: File) -> File:
     return unpacked
 
 
-def detect_encoding(sample: bytes) -> str:
-    found = chardet.detect(
-        sample, max_bytes=len(sample) + 1, include_encodings=_LIKELY_ENCODINGS, compat_names=False
-    )
-    # chardet names no encoding for what is not text, which then fails to decode.
-    return found["encoding"] or "utf-8"
-
-
-def encoding_of(file: File) -> str:
-    """The encoding, from the first stretch of the file in which encodings differ."""
-    with file.path.open("rb") as stream:
-        stretches = iter(lambda: stream.read(_SAMPLE_BYTES), b"")
-        telling = next((stretch for stretch in stretches if not stretch.isascii()), None)
-        sample = telling + stream.read(4) if telling else file.start(_SAMPLE_BYTES)
-    return detect_encoding(sample)
-
-
 def chunks(file: File, encoding: str) -> Iterator[str]:
     """The file's text in pieces of a few megabytes that end with a line."""
+    with _text_of(file, encoding) as stream:
+        while chunk := stream.read(_CHUNK_CHARACTERS):
+            rest = stream.readline(limits.MOST_LINE_CHARACTERS)
+            if len(rest) == limits.MOST_LINE_CHARACTERS:
+                raise NearkinError(
+                    f"{file.name} has a line longer than the limit of {len(rest):,} characters."
+                )
+            chunk += rest  # In place, where a sum would copy megabytes.
+            chunk = chunk.removeprefix("\ufeff")
+            yield chunk if chunk.endswith(("\n", "\r")) else chunk + "\n"
+
+
+def pieces(file: File, encoding: str) -> Iterator[str]:
+    """The file's text in pieces of a few megabytes that end anywhere."""
+    with _text_of(file, encoding) as stream:
+        yield from iter(lambda: stream.read(_CHUNK_CHARACTERS), "")
+
+
+@contextmanager
+def _text_of(file: File, encoding: str) -> Iterator[IO[str]]:
     try:
         with file.path.open(encoding=encoding, newline="") as stream:
-            while chunk := stream.read(_CHUNK_CHARACTERS):
-                rest = stream.readline(limits.MOST_LINE_CHARACTERS)
-                if len(rest) == limits.MOST_LINE_CHARACTERS:
-                    raise NearkinError(
-                        f"{file.name} has a line longer than the limit of {len(rest):,} characters."
-                    )
-                chunk += rest  # In place, where a sum would copy megabytes.
-                chunk = chunk.removeprefix("\ufeff")
-                yield chunk if chunk.endswith(("\n", "\r")) else chunk + "\n"
+            yield stream
     except UnicodeError as error:
         raise NearkinError(
             f"{file.name} is not {encoding} text. Give the "

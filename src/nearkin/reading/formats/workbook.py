@@ -143,6 +143,8 @@ def _promise(text: pl.DataFrame, layout: Layout | None) -> tuple[int, int, int]:
 
 def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """fastexcel's text, less its rounding to nine decimals and the date that it gives to a time."""
+    if not text.count():
+        return text
     rounded = (text.cast(pl.Float64, strict=False) != numbers) & numbers.is_finite()
     text = as_text(numbers).zip_with(rounded.fill_null(False), text)
     return text.str.replace(r"^1899-12-3[01] (\d\d:)", "${1}").alias(numbers.name)
@@ -163,7 +165,7 @@ def _with_seconds(
 
 def _grid(cells: list[pl.Series]) -> pl.DataFrame:
     """The grid, from the first row that holds anything."""
-    starts = (first_true(column.is_not_null()) for column in cells)
+    starts = (first_true(column.is_not_null()) for column in cells if column.count())
     empty = min((start for start in starts if start is not None), default=None)
     return as_grid(
         pl.DataFrame() if empty is None else pl.DataFrame(cells)[empty:], (empty or 0) + 1

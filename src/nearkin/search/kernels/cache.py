@@ -22,22 +22,25 @@ logger = logging.getLogger(__name__)
 
 
 class KernelCache(caching.NullCache):
-    """Stands in for a dispatcher's cache. With no writeable folder, it keeps nothing."""
+    """Stands in for a dispatcher's cache, through parts of Numba that are private.
+
+    So any failure is a miss, which costs only time: an entry that is absent or cut short, no
+    writeable folder, or a change in those parts.
+    """
 
     def __init__(self, function: Any) -> None:
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        # An entry that is absent or cut short is a miss.
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
+        with suppress(Exception):
+            context.refresh()
             entry = pickle.loads(self._path(signature, context.codegen()).read_bytes())
             return numba.core.compiler.CompileResult._rebuild(context, *entry)
         logger.info("Compiling the search kernels (first run only)")
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):
+        with suppress(Exception):
             path = self._path(signature, compiled.codegen)
             draft = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
             try:
@@ -50,11 +53,8 @@ class KernelCache(caching.NullCache):
                     entry.unlink()
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        try:
-            # Numba tries NUMBA_CACHE_DIR, then __pycache__, then the user's cache folder.
-            place = caching.CompileResultCacheImpl(self._function)
-        except RuntimeError as error:
-            raise OSError("no cache folder is writeable") from error
+        # Numba tries NUMBA_CACHE_DIR, then __pycache__, then the user's cache folder.
+        place = caching.CompileResultCacheImpl(self._function)
         options = numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT
         variant = _digest(repr((signature, codegen.magic_tuple(), options)).encode())
         name = f"{_digest_of_sources()}-{place.filename_base}-{variant}.kernel"

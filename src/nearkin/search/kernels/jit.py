@@ -5,7 +5,8 @@
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -41,9 +42,26 @@ def summing_kernel(function: Function) -> Function:
 
 
 def _entry_point(function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
+    dispatcher = _compiled(function, nogil=True, **_OPTIONS, **options)
     dispatcher._cache = KernelCache(function)
+    dispatcher.compile = _jit_enabled()(dispatcher.compile)
     return dispatcher
+
+
+def _compiled(function: Function, **options: Any) -> Any:
+    with _jit_enabled():
+        return numba.njit(**options)(function)
+
+
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Kernels cannot run as Python, so NUMBA_DISABLE_JIT applies only to other code."""
+    with global_compiler_lock:
+        disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = disabled
 
 
 def pinned(call: partial[Any]) -> Callable[[], Any]:
@@ -54,12 +72,12 @@ def pinned(call: partial[Any]) -> Callable[[], Any]:
 
 def routine(function: Function) -> Function:
     """A function that only kernels call."""
-    return numba.njit(**_INTERNAL)(function)
+    return _compiled(function, **_INTERNAL)
 
 
 def inlined(function: Function) -> Function:
     """A routine in a hot loop, where a real call would copy every field of its tuples."""
-    return numba.njit(forceinline=True, **_INTERNAL)(function)
+    return _compiled(function, forceinline=True, **_INTERNAL)
 
 
 def spliced(function: Function) -> Function:
@@ -68,7 +86,7 @@ def spliced(function: Function) -> Function:
     Numba optimises and assembles each routine together with all that it calls, so every level of
     nesting adds to the first run. A spliced routine is pasted into its caller before that.
     """
-    return numba.njit(inline="always", **_INTERNAL)(function)
+    return _compiled(function, inline="always", **_INTERNAL)
 
 
 def method(declaration: Function) -> Function:

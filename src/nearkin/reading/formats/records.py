@@ -1,0 +1,110 @@
+"""Python values as columns, and records whose keys are the column names."""
+
+import datetime
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import NearkinError
+from nearkin.reading import limits
+from nearkin.reading.names import distinct_names, folded
+from nearkin.reading.text import as_text, spell
+
+# A table may always have this many cells, and beyond that this many for each value in it.
+_SPARSITY_LIMITS = ((10**6, 500), (50 * 10**6, 50))
+_DTYPES: dict[frozenset[type], pl.DataType] = {
+    frozenset(): pl.Null(),
+    frozenset({str}): pl.String(),
+    frozenset({bool}): pl.Boolean(),
+    frozenset({int}): pl.Int64(),
+    frozenset({float}): pl.Float64(),
+    frozenset({int, float}): pl.Float64(),
+    frozenset({datetime.date}): pl.Date(),
+}
+
+
+class Tally:
+    """Counts the records of one source, and refuses it once its table would be all gaps.
+
+    Every new key is a column in every row, so a small file can ask for a vast table.
+    """
+
+    def __init__(self, where: str):
+        self._where = where
+        self._keys: set[object] = set()
+        self._rows = self._values = 0
+
+    def add(self, keys: Collection[object], rows: int = 1, values: int | None = None) -> None:
+        self._keys.update(keys)
+        self._rows += rows
+        self._values += len(keys) if values is None else values
+        limits.check_columns(len(self._keys), self._where)
+        cells = self._rows * len(self._keys)
+        for most, factor in _SPARSITY_LIMITS:
+            if cells > most and cells > factor * self._values:
+                raise NearkinError(
+                    f"{self._where} has {len(self._keys):,} different keys in {self._rows:,} "
+                    f"records, so that under 1 cell in {factor} would be filled, which is the "
+                    "limit. Each key is a column: give the records the same keys, and move what "
+                    "varies into their values."
+                )
+
+
+def frame_of(names: Sequence[object], columns: Sequence[pl.Series], where: str) -> pl.DataFrame:
+    limits.check_columns(len(names), where)
+    plain = (as_text(column) if column.dtype == pl.Object else column for column in columns)
+    return pl.DataFrame(dict(zip(distinct_names(map(str, names)), plain, strict=True)))
+
+
+def frame_of_records(records: Sequence[Mapping[Any, object]], where: str) -> pl.DataFrame:
+    keys = dict.fromkeys(key for record in records for key in record)
+    values = sum(map(len, records))
+    if len({folded(str(key)) for key in keys}) < len(keys):
+        # Keys that differ only by case or padding are one column, unless a record has both.
+        first = {folded(str(key)): key for key in reversed(keys)}
+        merged = [{first[folded(str(key))]: cell for key, cell in r.items()} for r in records]
+        if sum(map(len, merged)) == values:
+            return frame_of_records(merged, where)
+    if len(keys) * len(records) > 4 * values:
+        return frame_of(list(keys), _sparse_columns(records), where)
+    columns = [column_of([record.get(key) for record in records]) for key in keys]
+    return frame_of(list(keys), columns, where)
+
+
+def _sparse_columns(records: Sequence[Mapping[Any, object]]) -> list[pl.Series]:
+    """A column for each key, in a time that depends on the values and not on the gaps."""
+    filled: defaultdict[object, dict[int, object]] = defaultdict(dict)
+    for row, record in enumerate(records):
+        for key, cell in record.items():
+            filled[key][row] = cell
+    columns = []
+    for cells in filled.values():
+        places = np.full(len(records), len(cells), np.uint32)
+        places[list(cells)] = range(len(cells))
+        columns.append(column_of([*cells.values(), None]).gather(places))
+    return columns
+
+
+def column_of(cells: Sequence[object]) -> pl.Series:
+    """Python values as a typed column if they agree on a type, and else as text."""
+    if any(issubclass(each, np.number | np.bool_) for each in set(map(type, cells))):
+        cells = list(map(_plain_number, cells))
+    types = set(map(type, cells)) - {type(None)}
+    dtype = _DTYPES.get(frozenset(types))
+    if dtype is not None and not (int in types and any(map(_is_too_long, cells))):
+        return pl.Series(cells, dtype=dtype, strict=False)
+    return pl.Series([spell(cell) for cell in cells], dtype=pl.String)
+
+
+def _plain_number(cell: object) -> object:
+    """A float32 goes through its shortest spelling, so that it equals the 0.1 of a file."""
+    if isinstance(cell, np.floating):
+        return float(str(cell))
+    return cell.item() if isinstance(cell, np.integer | np.bool_) else cell
+
+
+def _is_too_long(cell: object) -> bool:
+    return isinstance(cell, int) and not -(2**63) <= cell < 2**63
