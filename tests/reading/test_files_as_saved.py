@@ -160,7 +160,7 @@ def test_data_that_resemble_totals_units_or_remarks_are_kept(load, text):
         ("a,b\n1,2\n", {"header_row": 9}, "line 9.*--header-row"),
         (b"a,b\n1,caf\xe9\n", {"encoding": "utf-8"}, "not utf-8.*--encoding"),
         (bytes(range(256)) * 9, {}, "--encoding"),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "damaged gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "damaged gzip"),
         (b"PK\x03\x04 cut short", {}, "not an xlsx"),
         (b"PAR1\x15 cut short", {}, "damaged Parquet"),
         (b"%PDF-1.7", {}, "is a PDF"),
