@@ -23,10 +23,10 @@ from sklearn.svm import LinearSVC
 import nearkin
 from benchmarks.suite import TABLES, TEXTS, data_folder
 from benchmarks.timing import machine
-from nearkin.model.examples import labelled_rows, take_examples
-from nearkin.model.fitting import fit
-from nearkin.model.options import Choices, Goal, Roles
-from nearkin.model.target import Target
+from nearkin.model.dataset import labelled_rows, take_examples
+from nearkin.model.training.fitting import fit
+from nearkin.model.options import FitOptions, Goal, Roles
+from nearkin.model.task import Target
 from nearkin.reading import read_table
 
 LEVEL = 0.002
@@ -120,8 +120,8 @@ def out_of_scope_auroc(model, test):
     strangers = nearkin.read(data_folder() / "text/clinc150_oos_test.csv")
     texts = pl.concat([test[["text"]], strangers[["text"]]])
     answers = model._knowledge.predictor.answers(texts)
-    remoteness = np.concatenate([each.remoteness for each in answers])
-    return roc_auc_score(np.arange(len(texts)) >= len(test), remoteness)
+    relative_distances = np.concatenate([each.relative_distances for each in answers])
+    return roc_auc_score(np.arange(len(texts)) >= len(test), relative_distances)
 
 
 def show_row(name, results):
@@ -143,7 +143,7 @@ def benchmark_tables(datasets, n_splits):
             train, test = dataset.split(seed)
             model, score, seconds = run_nearkin(dataset, train, test)
             split_rates.append(rates(dataset, model, test, score))
-            plain = run_without_validation(dataset, train, test, Choices(distance="plain"))
+            plain = run_without_validation(dataset, train, test, FitOptions(distance="plain"))
             found = [
                 ("nearkin", (score, seconds)),
                 (columns[1], plain),
@@ -187,7 +187,7 @@ def benchmark_texts(datasets, n_splits, embed):
         for seed in range(n_splits if dataset.name == "sms_spam" else 1):
             train, test = dataset.split(seed)
             model, *ours = run_nearkin(dataset, train, test)
-            variants = Choices(class_scores=False), Choices(distance="plain")
+            variants = FitOptions(class_scores=False), FitOptions(distance="plain")
             others = [run_without_validation(dataset, train, test, each) for each in variants]
             embedded = [run_nearkin(dataset, train, test, embed=embed)[1:]] if embed else []
             results.append([ours, *others, run_svm(dataset, train, test), *embedded])

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.suite import TABLES, TEXTS, TextSet
 from nearkin.model.auditing import audit_table
-from nearkin.model.options import Choices, Goal, Roles
+from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.reading import read_table
 
 FLIPPED = 0.05
@@ -48,7 +48,7 @@ def main():
         frame = dataset.split(0)[0] if is_text else dataset.frame
         codes, flipped = flip(frame[dataset.target].to_numpy(), np.random.default_rng(0))
         table = read_table(frame.with_columns(pl.Series(dataset.target, codes)))
-        audit = audit_table(table, Goal(dataset.target, "classify"), Roles(), Choices())
+        audit = audit_table(table, Goal(dataset.target, "classify"), Roles(), FitOptions())
         if is_text:
             matrix = TfidfVectorizer(sublinear_tf=True).fit_transform(frame["text"])
         else:

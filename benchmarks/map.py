@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 import nearkin
 from benchmarks.timing import machine, print_table
 from benchmarks.workloads import data_folder
-from nearkin.report.atlas import MOST_DOTS, lay_out
+from nearkin.report.tsne import MOST_DOTS, lay_out
 from nearkin.report.columns import sample_rows
 
 NEARBY = 10
@@ -36,7 +36,7 @@ def mapped_posts():
         model = nearkin.train(f"{to}/20news-bydate-train", **settings)
     predictor = model._knowledge.predictor
     rows = sample_rows(model.summary.rows, MOST_DOTS)
-    return predictor.views[0].stored[rows], predictor.electorate.targets[rows]
+    return predictor.views[0].stored[rows], predictor.voters.targets[rows]
 
 
 def peer(points, threads):

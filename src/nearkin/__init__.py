@@ -8,31 +8,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nearkin.errors import NearkinError
+from nearkin.pickles import accept_old_names
 
 if TYPE_CHECKING:
-    from nearkin.learn.estimators import (
+    from nearkin.estimators import (
         KNeighborsClassifier,
         KNeighborsRegressor,
         KNeighborsTransformer,
         NearestNeighbors,
     )
-    from nearkin.learn.search_cv import NeighborsSearchCV
+    from nearkin.estimators.auto import AutoKNNClassifier, AutoKNNRegressor
+    from nearkin.estimators.search_cv import NeighborsSearchCV
     from nearkin.learn.selection import CorrelationSelector, PValueSelector
-    from nearkin.model import load, train
-    from nearkin.model.auto import AutoKNNClassifier, AutoKNNRegressor
+    from nearkin.model import Model, load, train
     from nearkin.reading import read
     from nearkin.search import Index
 
 _HOMES = {
-    "AutoKNNClassifier": "nearkin.model.auto",
-    "AutoKNNRegressor": "nearkin.model.auto",
+    "AutoKNNClassifier": "nearkin.estimators.auto",
+    "AutoKNNRegressor": "nearkin.estimators.auto",
     "CorrelationSelector": "nearkin.learn.selection",
     "Index": "nearkin.search",
-    "KNeighborsClassifier": "nearkin.learn.estimators",
-    "KNeighborsRegressor": "nearkin.learn.estimators",
-    "KNeighborsTransformer": "nearkin.learn.estimators",
-    "NearestNeighbors": "nearkin.learn.estimators",
-    "NeighborsSearchCV": "nearkin.learn.search_cv",
+    "KNeighborsClassifier": "nearkin.estimators",
+    "KNeighborsRegressor": "nearkin.estimators",
+    "KNeighborsTransformer": "nearkin.estimators",
+    "Model": "nearkin.model",
+    "NearestNeighbors": "nearkin.estimators",
+    "NeighborsSearchCV": "nearkin.estimators.search_cv",
     "PValueSelector": "nearkin.learn.selection",
     "load": "nearkin.model",
     "read": "nearkin.reading",
@@ -47,6 +49,7 @@ __all__ = [
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
+    "Model",
     "NearestNeighbors",
     "NearkinError",
     "NeighborsSearchCV",
@@ -55,6 +58,8 @@ __all__ = [
     "read",
     "train",
 ]
+
+accept_old_names()
 
 
 def __getattr__(name: str) -> Any:

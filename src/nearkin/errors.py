@@ -4,9 +4,33 @@ import difflib
 import json
 from collections.abc import Iterable
 
+from nearkin.spelling import as_keywords
+
 
 class NearkinError(ValueError):
-    """Input that the user can mend. The message gives the cause and the remedy."""
+    """Input that the user can mend. The message gives the cause and the remedy.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> try:
+    ...     nearkin.read([{"a": 1}], decimal=";")
+    ... except nearkin.NearkinError as error:
+    ...     print(error)
+    `decimal=` cannot be ';'. Choose from '.', ','.
+    """
+
+    def __str__(self) -> str:
+        return as_keywords(with_flags(self))
+
+
+class KeywordError(NearkinError, TypeError):
+    """A keyword that does not exist, which Python itself reports as a `TypeError`."""
+
+
+def with_flags(error: Exception) -> str:
+    """An error's message as it was written: for the command line, or to go into another."""
+    return Exception.__str__(error) if isinstance(error, NearkinError) else str(error)
 
 
 def suggest(name: str, known: Iterable[str], *, most: int = 12, lead: str = "Choose from") -> str:

@@ -43,7 +43,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def describe_view(view: ViewSettings) -> str:
-    space = _SPACES[view.distance]
+    space = _SPACES.get(view.distance, f"on {view.distance}")
     width = f" of width {view.bandwidth}" if view.bandwidth else ""
     weighted = ", rare classes weighted up" if view.class_weights else ""
     part = f" ({view.part:.0%} of the vote)" if view.part < 1 else ""

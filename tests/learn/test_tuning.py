@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 
 from nearkin import KNeighborsClassifier
-from nearkin.learn.electorate import Electorate
-from nearkin.learn.jury import Jury
+from nearkin.learn.voters import Voters
+from nearkin.learn.inner_cv import InnerCV
 from nearkin.learn.scores import SCORES
 from nearkin.learn.splits import forward_folds, grouped_folds, merge_groups
-from nearkin.learn.tuning import first_level_with_best, rules_to_try, try_rules
+from nearkin.learn.tuning import simplest_best, rules_to_try, try_rules
 
 
 def trials_on(rows, classes, groups, ties="fair"):
-    electorate = Electorate(classes, np.ones(len(rows)), classes.max() + 1, ties)
+    voters = Voters(classes, np.ones(len(rows)), classes.max() + 1, ties)
     copies = np.unique(rows, axis=0, return_inverse=True)[1]
-    jury = Jury.of(electorate, groups, copies, None, seed=0)
-    rules = rules_to_try(jury, SCORES["accuracy"], None, None)
-    ballots = jury.ballots(rows, "manhattan", rules[0].k)
-    return list(try_rules(jury, ballots, rules, SCORES["accuracy"]))
+    cv = InnerCV.of(voters, groups, copies, None, seed=0)
+    rules = rules_to_try(cv, SCORES["accuracy"], None, None)
+    neighborhoods = cv.neighborhoods(rows, "manhattan", rules[0].k)
+    return list(try_rules(cv, neighborhoods, rules, SCORES["accuracy"]))
 
 
 @pytest.mark.parametrize("ties", ["first", "fair"])
@@ -40,7 +40,7 @@ def test_a_judge_never_consults_its_own_group():
 def test_among_level_rules_the_smoothest_wins():
     classes = np.arange(200) % 2
     rows = np.random.default_rng(0).normal(size=(200, 2)) + 50 * classes[:, None]
-    best = first_level_with_best(trials_on(rows, classes, np.arange(200)))
+    best = simplest_best(trials_on(rows, classes, np.arange(200)))
     assert (best.score, best.rule.k, best.rule.vote) == (1, 30, "uniform")
 
 

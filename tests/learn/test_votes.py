@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin.learn import neighbors
-from nearkin.learn.ballots import Ballots
+from nearkin.learn.neighborhoods import Neighborhoods
 from nearkin.learn.neighbors import have_neighbors, neighbor_tables
-from nearkin.learn.votes import Rule, cast, settle_level_votes
+from nearkin.learn.voting import Rule, cast, settle_level_votes
 from nearkin.search import Filters, Index
 from tests import oracle
 
@@ -45,7 +45,7 @@ def naive_shares(X, Q, weights, rule, ties, groups=None):
 
 def ballots_of(X, Q, targets, weights, k, ties, groups=None):
     tables = neighbor_tables(Index(X), Q, k, ties, Filters(groups))
-    return Ballots.joined([Ballots.of(t, targets, weights, ties).pooled() for t in tables])
+    return Neighborhoods.joined([Neighborhoods.of(t, targets, weights, ties).pooled() for t in tables])
 
 
 def grid_problem(n_rows=150, side=4, seed=0):
@@ -84,7 +84,7 @@ def test_shares_of_unpooled_ballots_belong_to_the_rows_of_the_table(vote, ties):
     [table] = neighbor_tables(Index(X), Q, 6, ties)
     shares = np.zeros((len(Q), len(X)))
     rule = Rule(6, vote)
-    shares[table.queries, table.rows] = cast(Ballots.of(table, labels, None, ties), rule).shares()
+    shares[table.queries, table.rows] = cast(Neighborhoods.of(table, labels, None, ties), rule).shares()
     assert_allclose(shares, naive_shares(X, Q, 1, rule, ties), atol=1e-12)
 
 
@@ -162,26 +162,26 @@ def test_batch_sizes_change_nothing(ties, monkeypatch):
 
 def test_pooling_leaves_one_entry_for_each_class_in_a_tie():
     X, Q, labels, _, _ = grid_problem(n_rows=2000, side=1)
-    ballots = ballots_of(X, Q[:1], labels, None, 5, "fair")
-    assert ballots.targets.tolist() == [0, 1, 2]
-    assert ballots.weights.tolist() == np.bincount(labels).tolist()
-    assert ballots.tied.tolist() == [2000] * 3
+    neighborhoods = ballots_of(X, Q[:1], labels, None, 5, "fair")
+    assert neighborhoods.targets.tolist() == [0, 1, 2]
+    assert neighborhoods.weights.tolist() == np.bincount(labels).tolist()
+    assert neighborhoods.tied.tolist() == [2000] * 3
 
 
 def test_chosen_queries_keep_their_votes():
     X, Q, _, numbers, weights = grid_problem()
-    ballots = ballots_of(X, Q, numbers, weights, 5, "fair")
+    neighborhoods = ballots_of(X, Q, numbers, weights, 5, "fair")
     which = np.array([59, 3, 3, 0])
-    chosen = cast(ballots.for_queries(which), Rule(5)).means()
-    assert_array_equal(chosen, cast(ballots, Rule(5)).means()[which])
+    chosen = cast(neighborhoods.for_queries(which), Rule(5)).means()
+    assert_array_equal(chosen, cast(neighborhoods, Rule(5)).means()[which])
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e150])
 @pytest.mark.parametrize(("vote", "mean"), [("distance", 0.25), ("gaussian", 0.0)])
 def test_extreme_distances_and_narrow_gaussians_still_give_a_vote(scale, vote, mean):
     X = np.array([[1.0], [3.0]]) * scale
-    ballots = ballots_of(X, np.zeros((1, 1)), np.array([0.0, 1.0]), None, 2, "first")
-    assert cast(ballots, Rule(2, vote, bandwidth=1e-200)).means() == pytest.approx([mean])
+    neighborhoods = ballots_of(X, np.zeros((1, 1)), np.array([0.0, 1.0]), None, 2, "first")
+    assert cast(neighborhoods, Rule(2, vote, bandwidth=1e-200)).means() == pytest.approx([mean])
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ def test_a_level_vote_goes_to(positions, labels, k, class_sizes, winner):
     X = np.array(positions, dtype=float)[:, None]
     vote = cast(ballots_of(X, np.zeros((1, 1)), np.array(labels), None, k, "fair"), Rule(k))
     level = vote.probabilities(N_CLASSES)
-    [settled] = settle_level_votes(level.copy(), vote.ballots, np.array(class_sizes))
+    [settled] = settle_level_votes(level.copy(), vote.neighborhoods, np.array(class_sizes))
     assert settled.argmax() == winner
     assert settled[winner] == np.nextafter(level.max(), 2)
     assert_array_equal(np.delete(settled, winner), np.delete(level, winner))
@@ -208,6 +208,6 @@ def test_settling_touches_only_the_level_votes():
     X, Q, labels, _, _ = grid_problem(side=1000)
     vote = cast(ballots_of(X, Q, labels, None, 2, "fair"), Rule(2))
     before = vote.probabilities(N_CLASSES)
-    after = settle_level_votes(before.copy(), vote.ballots, np.bincount(labels))
+    after = settle_level_votes(before.copy(), vote.neighborhoods, np.bincount(labels))
     assert_array_equal((after != before).any(axis=1), before.max(axis=1) == 0.5)
     assert_array_equal(after.argmax(axis=1), labels[Index(X).search(Q, 1)[1][:, 0]])

@@ -236,7 +236,7 @@ def test_two_writers_keep_each_others_edits(model, tmp_path):
     second.relabel(second.add(FRUIT[:1]), "fig")
     with pytest.warns(UserWarning, match="'200' are now 201"):
         known = reloaded(second, tmp_path)._knowledge
-    assert known.target.named(known.predictor.electorate.targets[200:]).to_list() == ["kiwi", "fig"]
+    assert known.target.named(known.predictor.voters.targets[200:]).to_list() == ["kiwi", "fig"]
 
 
 def test_a_writer_that_trained_and_made_a_backup_keeps_the_others_edits(tmp_path):

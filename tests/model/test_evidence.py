@@ -8,9 +8,9 @@ import pytest
 
 import nearkin
 from nearkin.cli.evidence import show_audit, show_explanation
-from nearkin.model import contest
+from nearkin.model import search
 from nearkin.model.auditing import audit_model, audit_table
-from nearkin.model.options import Choices, Goal, Roles
+from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.reading import read_table
 from tests.tables import FIXED, messages, noise, orchard
 
@@ -25,8 +25,8 @@ def mixed(n_rows, seed):
 @pytest.mark.parametrize("n_views", [1, 2])
 @pytest.mark.parametrize("bins", [None, [4.2, 5.4]])
 def test_the_shares_alone_give_the_prediction(n_views, bins, monkeypatch):
-    # Which blend wins is not the point here, so the jury is made to take the last or the first.
-    monkeypatch.setattr(contest, "first_level_with_best", itemgetter(-1 if n_views == 2 else 0))
+    # Which blend wins is not the point here, so the cv is made to take the last or the first.
+    monkeypatch.setattr(search, "simplest_best", itemgetter(-1 if n_views == 2 else 0))
     settings = {"k": 9, "vote": "gaussian"}
     if bins:
         settings["objective"] = "balanced_accuracy"
@@ -150,7 +150,7 @@ def test_the_audit_finds_what_was_planted(target, wrong):
         orchard(1, 5).with_columns(pl.lit(None).alias(target)),
     )
     planted = pl.concat([table, mislabelled, copy, clash, near_copy, outlier, unlabelled])
-    audit = audit_table(read_table(planted), Goal(target), Roles(), Choices(distance="plain"))
+    audit = audit_table(read_table(planted), Goal(target), Roles(), FitOptions(distance="plain"))
 
     assert audit.rows["id"].to_list() == list(range(406))
     assert {400, 402} <= set(audit.wrong_labels["id"][:6])
@@ -201,7 +201,7 @@ def test_the_terminal_shows_a_doubted_amount_in_full(capsys):
     table = pl.DataFrame({"x": amounts / 7, "y": amounts}).with_columns(
         pl.col("y").replace(105_000, 987_654)
     )
-    choices = Choices(distance="plain")
+    choices = FitOptions(distance="plain")
     show_audit(audit_table(read_table(table), Goal("y"), Roles(), choices))
     shown = capsys.readouterr().out
     assert "987654" in shown
@@ -211,7 +211,7 @@ def test_the_terminal_shows_a_doubted_amount_in_full(capsys):
 def test_the_terminal_does_not_count_unlabelled_rows_as_audited(capsys):
     table = orchard(60)
     table[3, "fruit"] = None
-    show_audit(audit_table(read_table(table), Goal("fruit"), Roles(), Choices(distance="plain")))
+    show_audit(audit_table(read_table(table), Goal("fruit"), Roles(), FitOptions(distance="plain")))
     assert "Audited 59 rows; left out 1 without a label" in capsys.readouterr().out
 
 

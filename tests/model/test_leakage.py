@@ -8,7 +8,7 @@ import pytest
 
 import nearkin
 from nearkin.model.auditing import audit_table
-from nearkin.model.options import Choices, Goal, Roles
+from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.reading import read_table
 from tests.tables import FIXED, noise
 
@@ -99,7 +99,7 @@ def test_dropping_what_merely_repeats_the_target_settles_it():
 
 
 def audited(table):
-    return audit_table(read_table(table), Goal("y"), Roles(), Choices(distance="plain"))
+    return audit_table(read_table(table), Goal("y"), Roles(), FitOptions(distance="plain"))
 
 
 @pytest.mark.parametrize("as_date", [False, True])

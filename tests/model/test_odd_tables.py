@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 import nearkin
-from nearkin.model.examples import take_examples
-from nearkin.model.options import Choices, Goal, Roles
-from nearkin.model.target import Target
+from nearkin.model.dataset import take_examples
+from nearkin.model.options import FitOptions, Goal, Roles
+from nearkin.model.task import Target
 from nearkin.reading import read_table
 from tests.tables import FIXED, messages, noise, orchard
 
@@ -101,6 +101,6 @@ def test_under_chebyshev_the_largest_gap_is_the_whole_distance():
 def test_vast_ties_thin_the_jury():
     table = noise(6000, 1).with_columns(x0=pl.Series([f"town {n // 2}" for n in range(6000)]))
     target, read = Target.find(read_table(table, kinds={"x0": "category"}), Goal("y"))
-    jury = take_examples(read, target, Roles()).examples.jury(Choices())
-    assert len(jury.affordable(np.zeros((6000, 1)), "euclidean", 50).judges) < 600
-    assert jury.affordable(np.arange(6000.0)[:, None], "euclidean", 50) is jury
+    cv = take_examples(read, target, Roles()).examples.cv(FitOptions())
+    assert len(cv.affordable(np.zeros((6000, 1)), "euclidean", 50).judges) < 600
+    assert cv.affordable(np.arange(6000.0)[:, None], "euclidean", 50) is cv

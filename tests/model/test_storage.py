@@ -73,7 +73,7 @@ def test_a_format_that_is_no_version_number_is_refused(path, version):
 def test_parts_that_do_not_fit_are_refused_even_with_a_right_checksum(path, fault):
     def change(header, tensors):
         predictor = header["state"]["knowledge"]["predictor"]
-        view, targets = predictor["views"][0], predictor["electorate"]["targets"]
+        view, targets = predictor["views"][0], predictor["voters"]["targets"]
         if fault == "column index":
             tensors[view["stored"]["csr"][1]][0] = 10**6
         elif fault == "class code":

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 import nearkin
-from nearkin.model.storage import FORMAT_VERSION
+from nearkin.model.io.file import FORMAT_VERSION
 from tests.tables import messages, orchard
 
 FOLDER = Path(__file__).parent / "models"

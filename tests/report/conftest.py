@@ -1,13 +1,13 @@
 import pytest
 
-from nearkin.report import atlas
+from nearkin.report import tsne
 
 
 @pytest.fixture(scope="module", autouse=True)
 def small_maps():
     """Laying out the map is most of a report's time."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(atlas, "MOST_DOTS", 600)
+        patch.setattr(tsne, "MOST_DOTS", 600)
         yield
 
 

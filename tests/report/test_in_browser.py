@@ -111,7 +111,7 @@ def assert_shows_a_stored_row(page, model):
     known = model._knowledge
     row_id = page.locator(".row small").text_content().removeprefix("row ")
     row = known.ids.cast(pl.String).index_of(row_id)
-    label = known.target.named(known.predictor.electorate.targets)[row]
+    label = known.target.named(known.predictor.voters.targets)[row]
     pairs = [(label, page.locator(".row bdi").text_content())]
     names, cells = (page.locator(f".row {tag}").all_text_contents() for tag in ("dt", "dd"))
     pairs += [(known.features[name][row], cell) for name, cell in zip(names, cells, strict=True)]

@@ -9,7 +9,7 @@ from sklearn.datasets import make_blobs
 
 import nearkin
 from nearkin.model.summary import ClassScore
-from nearkin.report.atlas import lay_out
+from nearkin.report.tsne import lay_out
 from nearkin.report.columns import Correlations, DataFacts
 from nearkin.report.distributions import distribution
 from nearkin.report.mistakes import Confusion, worst_mistakes

@@ -12,9 +12,9 @@ from nearkin import NearkinError
 from nearkin.cli import main
 from nearkin.encode.categories import CategoryEncoder
 from nearkin.encode.terms import characters
-from nearkin.model.predictions import Assurance
+from nearkin.model.prediction.columns import Rates
 from nearkin.server import Access
-from nearkin.server.rows import Question, predict_together
+from nearkin.server.rows import Query, predict_together
 from nearkin.server.running import App
 from tests.tables import FIXED, messages, orchard
 
@@ -58,7 +58,7 @@ def test_answers_are_the_librarys(reader, fruit_model):
 def test_requests_that_share_a_search_do_not_affect_each_other(fruit_model):
     changes = [{}, {"picked": "03/04/2024"}, {"picked": "25/04/2024"}, {"weight": 180.0}]
     changes += [{"picked": "2024-02-31"}, {"weight": None, "picked": None}]
-    asked = [Question(fruit_model._state, [ROW | each], Assurance()) for each in changes]
+    asked = [Query(fruit_model._state, [ROW | each], Rates()) for each in changes]
     alone = [predict_together([each])[0] for each in asked]
     assert [isinstance(each, NearkinError) for each in alone] == [0, 1, 0, 0, 1, 0]
     assert repr(predict_together(asked)) == repr(alone)

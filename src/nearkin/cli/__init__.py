@@ -16,7 +16,7 @@ from nearkin.cli.demo import demo
 from nearkin.cli.flags import UnknownFlagError
 from nearkin.cli.predicting import predict
 from nearkin.cli.serving import serve
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, with_flags
 
 _MENDABLE, _BROKEN, _INTERRUPTED = 2, 1, 130
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -55,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         terminal.complain(f"There is no flag {error}. Add --help to see the command's flags.")
         return _MENDABLE
     except NearkinError as error:
-        terminal.complain(str(error))
+        terminal.complain(with_flags(error))
         return _MENDABLE
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -78,15 +78,17 @@ def train(
     keywords |= {"threads": threads, "device": device, "scheduler": scheduler}
     with terminal.progress("Reading"):
         from nearkin.model import train as train_model
+        from nearkin.model.model import state_of
 
         model = train_model(source(data), kind=flags.kinds(kind), **keywords, **reading.keywords())
         if output:
             model.save(output)
+    summary = state_of(model).summary
     if as_json:
-        terminal.say_json(asdict(model.summary))
+        terminal.say_json(asdict(summary))
     else:
-        results.show_summary(model.summary)
-    terminal.warn(model.summary.warnings)
+        results.show_summary(summary)
+    terminal.warn(summary.warnings)
     terminal.note(f"Saved {output}" if output else "The model was not saved: give -o MODEL.")
     if report:
         from nearkin.model.options import core_limit
@@ -113,11 +115,15 @@ def evaluate(
         data: A file, a folder of class folders, or - for standard input.
     """
     with terminal.progress("Scoring"):
-        from nearkin.model import load
+        from nearkin.model.io.file import read_state
         from nearkin.model.options import core_limit
+        from nearkin.model.prediction.evaluation import evaluate as evaluate_state
+        from nearkin.reading import ReadOptions
 
         with core_limit(threads):
-            evaluation = load(model, device=device).evaluate(data, **reading.keywords())
+            state, _ = read_state(model, device)
+            table = state.read(data, ReadOptions(**reading.keywords()), labelled=True)
+            evaluation = evaluate_state(state, table)
     if as_json:
         terminal.say_json(asdict(evaluation))
     else:
@@ -144,23 +150,23 @@ def explain(
         row: Explain only this data row, counted from 0.
     """
     with terminal.progress("Reading"):
-        from nearkin.model import load
-        from nearkin.model.explanations import explain_rows
+        from nearkin.model.io.file import read_state
         from nearkin.model.options import core_limit
+        from nearkin.model.prediction.explanations import explain_rows
+        from nearkin.model.prediction.input_check import doubts_about
         from nearkin.reading import ReadOptions
 
-        known = load(model, device=device)._knowledge
-        table = known.read(data, ReadOptions(**reading.keywords()))
-        explanations = explain_rows(known, known.features_of(table), row)
+        state, _ = read_state(model, device)
+        table = state.read(data, ReadOptions(**reading.keywords()))
+        explanations = explain_rows(state, state.inputs_of(table), row)
     tell_notes(table)
-    terminal.warn(known.doubts_about(table))
+    terminal.warn(doubts_about(state, table))
     with core_limit(threads):
         if as_json:
             terminal.say_json_rows(explanations)
         else:
-            for_classes, n_views = known.target.task == "classify", len(known.predictor.views)
             for explanation in explanations:
-                evidence.show_explanation(explanation, for_classes, has_two_views=n_views == 2)
+                evidence.show_explanation(explanation, state.summary)
 
 
 def audit(
@@ -186,19 +192,19 @@ def audit(
     check_output(output, None, *data)
     with terminal.progress("Reading"):
         from nearkin.model.auditing import audit_table
-        from nearkin.model.examples import columns_wanted
-        from nearkin.model.options import Choices, Goal, Roles, core_limit
+        from nearkin.model.options import FitOptions, Goal, Roles, core_limit
+        from nearkin.model.roles import columns_wanted
         from nearkin.reading import ReadOptions, read_table, write_table
         from nearkin.reading.writing import check_format
 
         if output:
             check_format(output)
         asked, roles = Goal.of(**goal.keywords()), Roles(**columns.keywords())
-        choices = Choices(distance=cast("Distance", distance or "auto"), seed=seed)
+        settings = FitOptions(distance=cast("Distance", distance or "auto"), seed=seed)
         options, wanted = ReadOptions(**reading.keywords()), partial(columns_wanted, asked, roles)
         table = read_table(source(data), options, kinds=flags.kinds(kind), wanted=wanted)
         with core_limit(threads):
-            found = audit_table(table, asked, roles, choices)
+            found = audit_table(table, asked, roles, settings)
     tell_reading(table)
     if as_json:
         terminal.say_json(found.findings(evidence.MOST_FINDINGS))

@@ -14,8 +14,8 @@ from nearkin.errors import listing
 from nearkin.wording import counted
 
 if TYPE_CHECKING:
-    from nearkin.model.edits import Edit
-    from nearkin.model.knowledge import Knowledge
+    from nearkin.model.editing.edits import Edit
+    from nearkin.model.state import State
 
 _Ids = Annotated[
     list[str],
@@ -40,11 +40,11 @@ def add(
         model: A file that `train` saved.
         data: Files, a folder of class folders, or - for standard input.
     """
-    from nearkin.model.edits import Add
+    from nearkin.model.editing.edits import Add
     from nearkin.reading import ReadOptions
 
-    def read(known: Knowledge) -> Edit:
-        edit = Add.reading(known, source(data), ReadOptions(**reading.keywords()))
+    def read(state: State) -> Edit:
+        edit = Add.reading(state, source(data), ReadOptions(**reading.keywords()))
         tell_notes(edit.table)
         return edit
 
@@ -57,7 +57,7 @@ def remove(model: Path, /, *, ids: _Ids, as_json: flags.Json = False) -> None:
     Args:
         model: A file that `train` saved.
     """
-    from nearkin.model.edits import Remove
+    from nearkin.model.editing.edits import Remove
 
     _edit(model, lambda _: Remove(ids), "Removed", as_json)
 
@@ -76,16 +76,16 @@ def relabel(
         model: A file that `train` saved.
         to: The new class or number.
     """
-    from nearkin.model.edits import Relabel
+    from nearkin.model.editing.edits import Relabel
 
     _edit(model, lambda _: Relabel(ids, [to]), "Relabelled", as_json)
 
 
-def _edit(path: Path, edit_for: Callable[[Knowledge], Edit], done: str, as_json: bool) -> None:
-    from nearkin.model.model import editing
+def _edit(path: Path, edit_for: Callable[[State], Edit], done: str, as_json: bool) -> None:
+    from nearkin.model.io.merging import edit_file
 
-    with terminal.progress("Editing"), editing(path) as model:
-        edited = model._edit(edit_for(model._knowledge))
+    with terminal.progress("Editing"):
+        edited = edit_file(path, edit_for)
     tally = edited.state.tally()
     if as_json:
         terminal.say_json({"ids": edited.ids, **tally})

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from nearkin.model.auditing import Audit
-    from nearkin.model.explanations import Explanation, Neighbor
+    from nearkin.model.prediction.explanations import Explanation, Neighbor
+    from nearkin.model.summary import Summary
 
 MOST_FINDINGS = 10
 _MOST_NEIGHBORS = 5
@@ -22,9 +23,8 @@ _SHORT_TEXT = 30
 _WORKED_OUT = ("suggested", "label_doubt", "isolation")
 
 
-def show_explanation(
-    explanation: Explanation, for_classes: bool, has_two_views: bool = False
-) -> None:
+def show_explanation(explanation: Explanation, summary: Summary) -> None:
+    for_classes, n_views = summary.task == "classify", len(summary.settings.views)
     if explanation.prediction is None:
         say(f"Row {explanation.row}: no eligible neighbour under --same or --before", "bold")
         say()
@@ -42,8 +42,9 @@ def show_explanation(
         ranked = sorted(totals.items(), key=lambda item: -item[1])
         shares = _first([f"{label} {share:.1%}" for label, share in ranked], _MOST_NEIGHBORS)
         say(f"  Vote of {counted(len(neighbors), 'row')}: {shares}")
-    if has_two_views:
-        say("  Two distances share the vote. Those below are under the first.", "dim")
+    if n_views > 1:
+        count = "Two" if n_views == 2 else n_views
+        say(f"  {count} distances share the vote. Those below are under the first.", "dim")
     say()
     for neighbor in neighbors[:_MOST_NEIGHBORS]:
         _show_neighbor(neighbor, explanation.values, prose)

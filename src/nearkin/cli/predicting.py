@@ -16,8 +16,8 @@ from nearkin.cli.files import check_output, tell_writing
 if TYPE_CHECKING:
     import polars as pl
 
-    from nearkin.model.batches import Batch, Predict
-    from nearkin.model.input_check import InputCheck
+    from nearkin.model.prediction.batches import Batch, Predict
+    from nearkin.model.prediction.input_check import InputCheck
 
 _log = logging.getLogger(__name__)
 
@@ -48,17 +48,18 @@ def predict(
     check_output(output, None, model, data)
     to_screen = output is None and sys.stdout.isatty()
     with nullcontext() if output is None else terminal.progress("Predicting"):
-        from nearkin.model import load
-        from nearkin.model.batches import predict_in_batches
+        from nearkin.model.io.file import read_state
         from nearkin.model.options import core_limit
-        from nearkin.model.predictions import Assurance
+        from nearkin.model.prediction.batches import predict_in_batches
+        from nearkin.model.prediction.columns import Rates
+        from nearkin.model.prediction.input_check import InputCheck
         from nearkin.reading import ReadOptions, write_table
 
-        options, asked = ReadOptions(**reading.keywords()), Assurance(coverage, max_error)
+        options, asked = ReadOptions(**reading.keywords()), Rates(coverage, max_error)
         # With a cluster, it is the workers that must have the device.
-        state = load(model, device=None if scheduler else device)._state.on(device)
+        state = read_state(model, None if scheduler else device)[0].on(device)
         with core_limit(threads), _predictor(scheduler) as where:
-            check = state.knowledge.input_check()
+            check = InputCheck(state.predictor, state.features)
             batches = _reporting(
                 predict_in_batches(state, data, options, asked, check, where), check
             )
@@ -74,7 +75,7 @@ def predict(
 
 
 def _predictor(scheduler: str | None) -> AbstractContextManager[Predict]:
-    from nearkin.model.batches import predict_here
+    from nearkin.model.prediction.batches import predict_here
 
     if scheduler is None:
         return nullcontext(predict_here)
@@ -85,7 +86,7 @@ def _predictor(scheduler: str | None) -> AbstractContextManager[Predict]:
 
 def _reporting(batches: Iterable[Batch], check: InputCheck) -> Iterator[pl.DataFrame]:
     """Pass predictions on, saying how they were read, each doubt once, and how far the job is."""
-    from nearkin.model.cautions import NO_PREDICTION, about_unanswered
+    from nearkin.model.prediction.columns import about_unanswered
 
     said: set[str] = set()
     rows = all_unanswered = 0
@@ -98,7 +99,7 @@ def _reporting(batches: Iterable[Batch], check: InputCheck) -> Iterator[pl.DataF
         said.update(doubts)
         rows, all_unanswered = rows + len(frame), all_unanswered + unanswered
         yield frame
-    terminal.warn([*check.warnings(), *about_unanswered(all_unanswered, NO_PREDICTION)])
+    terminal.warn([*check.warnings(), *about_unanswered(all_unanswered)])
 
 
 def _inert_cells(frame: pl.DataFrame) -> pl.DataFrame:

@@ -9,8 +9,8 @@ from distributed import Client, Future
 from joblib import parallel_config
 
 from nearkin.cluster.waiting import connect, count_threads, in_order, send, sending_data, submit
-from nearkin.model.batches import Predict
-from nearkin.model.predictions import Assurance
+from nearkin.model.prediction.batches import Predict
+from nearkin.model.prediction.columns import Rates, predict
 from nearkin.model.state import State
 
 _ROWS_PER_TASK = 10_000
@@ -32,7 +32,7 @@ def predicting_on(address: str) -> Iterator[Predict]:
 
 
 def _predict(
-    client: Client, state: State, frames: Iterable[pl.DataFrame], asked: Assurance
+    client: Client, state: State, frames: Iterable[pl.DataFrame], asked: Rates
 ) -> Iterator[pl.DataFrame]:
     n_threads, model = count_threads(client), send(client, state)
 
@@ -48,5 +48,5 @@ def _predict(
     return in_order(map(spread, frames), ahead=2 * n_threads)
 
 
-def _predict_part(features: pl.DataFrame, asked: Assurance, state: State) -> pl.DataFrame:
-    return state.predictions(features, asked)
+def _predict_part(features: pl.DataFrame, asked: Rates, state: State) -> pl.DataFrame:
+    return predict(state, features, asked)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from nearkin.encode.encoder import ColumnEncoder
 from nearkin.learn.arrays import Ints
 
 # A call into polars takes as long for one value as for hundreds, so a few are recalled instead.
@@ -15,15 +16,16 @@ _FEW_VALUES, _MOST_SPELLINGS, _LONGEST_SPELLING = 32, 10_000, 200
 
 
 @dataclass(frozen=True)
-class CategoryEncoder:
+class CategoryEncoder(ColumnEncoder):
     """One-hot and sparse, so that very many levels cost no more than few.
 
     Letter case is ignored, and a gap is a level like any other. A level that training never saw
     encodes as zeros, which is equally far from every known level.
     """
 
-    column: str
     levels: pl.Series
+
+    is_by_name = True
 
     @classmethod
     def fit(cls, values: pl.Series) -> Self:
@@ -33,8 +35,10 @@ class CategoryEncoder:
     def width(self) -> int:
         return len(self.levels)
 
-    def grown(self, values: pl.Series) -> Self:
-        """The encoder with a further column for each level that it lacks."""
+    def is_sound(self) -> bool:
+        return self.levels.is_unique().all()
+
+    def grown(self, values: pl.Series, stored: pl.Series) -> Self:
         new = level_names(values).unique().sort()
         new = new.filter(~new.is_in(self.levels.implode()))
         return replace(self, levels=pl.concat([self.levels, new])) if len(new) else self

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from nearkin.encode.encoder import ColumnEncoder
 from nearkin.encode.numbers import NumberEncoder
-from nearkin.learn.arrays import Bools, Floats
+from nearkin.learn.arrays import Floats
 
 _DAY = 86_400.0
 _WEEK = 7 * _DAY
@@ -15,10 +16,9 @@ _YEAR = 365.2425 * _DAY
 
 
 @dataclass(frozen=True)
-class DateEncoder:
+class DateEncoder(ColumnEncoder):
     """Each cycle is a point on a circle, so that 23:59 is beside 00:01 and December by January."""
 
-    column: str
     position: NumberEncoder
     periods: tuple[float, ...]
 
@@ -33,11 +33,9 @@ class DateEncoder:
     def width(self) -> int:
         return self.position.width + 2 * len(self.periods)
 
-    def unclipped(self) -> Self:
-        return replace(self, position=self.position.unclipped())
-
-    def are_extreme(self, values: pl.Series) -> Bools:
-        return self.position.are_extreme(to_seconds(values))
+    def unclipped(self, values: pl.Series) -> Self:
+        position = self.position.unclipped(to_seconds(values))
+        return self if position is self.position else replace(self, position=position)
 
     def transform(self, values: pl.Series) -> Floats:
         seconds = to_seconds(values)

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from nearkin.encode.encoder import ColumnEncoder
 from nearkin.errors import NearkinError, missing_extra
 from nearkin.learn.arrays import Singles
 
@@ -27,7 +28,7 @@ class Embedding:
 
     name: str
     digest: str
-    device: str | None = field(default=None, metadata={"saved": False})
+    device: str | None = None
 
     @classmethod
     def open(cls, name: str, device: str | None = None) -> Self:
@@ -112,8 +113,7 @@ class Embedding:
 
 
 @dataclass(frozen=True)
-class EmbeddingEncoder:
-    column: str
+class EmbeddingEncoder(ColumnEncoder):
     embedding: Embedding
 
     @cached_property

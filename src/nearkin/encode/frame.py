@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from operator import is_
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -11,14 +12,10 @@ from scipy import sparse
 from nearkin.encode.categories import CategoryEncoder
 from nearkin.encode.dates import DateEncoder
 from nearkin.encode.embedding import Embedding, EmbeddingEncoder
+from nearkin.encode.encoder import ColumnEncoder
 from nearkin.encode.numbers import NumberEncoder
 from nearkin.encode.text import TextEncoder
 from nearkin.learn.arrays import Bools, Ints, Matrix, dense
-
-ColumnEncoder: TypeAlias = (
-    NumberEncoder | CategoryEncoder | DateEncoder | TextEncoder | EmbeddingEncoder
-)
-_SCALED = NumberEncoder, DateEncoder
 
 # A matrix stays dense up to this width, or up to this many columns for each column of the frame.
 _DENSE_WIDTH = 128
@@ -43,20 +40,10 @@ class FrameEncoder:
         encoder = cls(tuple(column for column, _ in fitted))
         return encoder, encoder.side_by_side([block for _, block in fitted])
 
-    @classmethod
-    def unclipped(cls, frame: pl.DataFrame, texts: Collection[str]) -> tuple[Self, Matrix]:
-        """The encoder, and the rows with extreme values not drawn in, which tells those apart."""
-        encoder, points = cls.fit_transform(frame, texts)
-        if not any(each.are_extreme(frame[each.column]).any() for each in encoder._scaled):
-            return encoder, points
-        loose = (
-            each.unclipped() if isinstance(each, _SCALED) else each for each in encoder.columns
-        )
-        return encoder, cls(tuple(loose)).transform(frame)
-
-    @property
-    def _scaled(self) -> list[NumberEncoder | DateEncoder]:
-        return [each for each in self.columns if isinstance(each, _SCALED)]
+    def unclipped(self, frame: pl.DataFrame) -> Self:
+        """An encoder that draws in no extreme value of the frame, and so tells those apart."""
+        columns = tuple(each.unclipped(frame[each.column]) for each in self.columns)
+        return self if all(map(is_, columns, self.columns)) else type(self)(columns)
 
     @property
     def owners(self) -> Ints:
@@ -65,15 +52,8 @@ class FrameEncoder:
 
     def grown(self, frame: pl.DataFrame, stored: pl.DataFrame) -> Self:
         """The encoder with the frame's new levels and terms, each at the end of its own block."""
-
-        def grow(encoder: ColumnEncoder) -> ColumnEncoder:
-            if isinstance(encoder, TextEncoder):
-                return encoder.grown(frame[encoder.column], stored[encoder.column])
-            if isinstance(encoder, CategoryEncoder):
-                return encoder.grown(frame[encoder.column])
-            return encoder
-
-        return type(self)(tuple(map(grow, self.columns)))
+        grown = (each.grown(frame[each.column], stored[each.column]) for each in self.columns)
+        return type(self)(tuple(grown))
 
     def with_embedding(self, embedding: Embedding) -> Self:
         columns = (
@@ -93,16 +73,11 @@ class FrameEncoder:
 
     def has_extremes(self, frame: pl.DataFrame) -> Bools:
         """Which rows have a number so far outside the training rows' that it was drawn in."""
-        numbers = [each for each in self.columns if isinstance(each, NumberEncoder)]
-        extremes = [each.are_extreme(frame[each.column]) for each in numbers]
-        return np.any([np.zeros(len(frame), dtype=bool), *extremes], axis=0)
+        return np.any([each.are_extreme(frame[each.column]) for each in self.columns], axis=0)
 
     def knows_nothing(self, encoded: Matrix) -> Bools:
         """Which encoded rows have only unseen levels and terms, and no number or date to go by."""
-        by_name_alone = all(
-            isinstance(each, CategoryEncoder | TextEncoder) for each in self.columns
-        )
-        return (abs(encoded).sum(axis=1) == 0) & by_name_alone
+        return (abs(encoded).sum(axis=1) == 0) & all(each.is_by_name for each in self.columns)
 
     def side_by_side(self, blocks: Sequence[Matrix]) -> Matrix:
         width = sum(column.width for column in self.columns)

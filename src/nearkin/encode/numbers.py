@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from nearkin.encode.encoder import ColumnEncoder
 from nearkin.learn.arrays import Bools, Floats
 
 # A value is extreme when it lies this many widths of the middle 90% outside the middle 90%: about
@@ -19,10 +20,9 @@ _FARTHEST = 1e100  # Its square is still a number.
 
 
 @dataclass(frozen=True)
-class NumberEncoder:
+class NumberEncoder(ColumnEncoder):
     """A gap sits at the mean. Where training had gaps, a second column marks them."""
 
-    column: str
     mean: float
     scale: float
     lowest: float
@@ -49,9 +49,9 @@ class NumberEncoder:
     def width(self) -> int:
         return 1 + self.marks_gaps
 
-    def unclipped(self) -> Self:
-        is_constant = self.lowest == self.highest
-        return self if is_constant else replace(self, lowest=-_FARTHEST, highest=_FARTHEST)
+    def unclipped(self, values: pl.Series) -> Self:
+        clips = self.are_extreme(values).any()
+        return replace(self, lowest=-_FARTHEST, highest=_FARTHEST) if clips else self
 
     def transform(self, values: pl.Series) -> Floats:
         drawn_in = np.minimum(np.maximum(self._standard(values), self.lowest), self.highest)

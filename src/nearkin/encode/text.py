@@ -10,21 +10,23 @@ import polars as pl
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
+from nearkin.encode.encoder import ColumnEncoder
 from nearkin.encode.terms import SPLITTERS, Terms
 from nearkin.learn.arrays import Floats, unit_rows
 
 
 @dataclass(frozen=True)
-class TextEncoder:
+class TextEncoder(ColumnEncoder):
     """By default, scikit-learn's TF-IDF. A text with no known term encodes as zeros."""
 
-    column: str
     terms: Terms
     sublinear: bool
     vocabulary: pl.Series
-    rarity: Floats
+    idf: Floats
     is_cut: bool = False
     """Whether the training texts may have had terms that `max_terms` left out."""
+
+    is_by_name = True
 
     @classmethod
     def fit_transform(
@@ -42,18 +44,19 @@ class TextEncoder:
         counter = CountVectorizer(analyzer=SPLITTERS[terms], max_features=max_terms)
         counts = counter.fit_transform(documents)
         vocabulary = pl.Series(counter.get_feature_names_out(), dtype=pl.String)
-        rarity = TfidfTransformer().fit(counts).idf_
-        encoder = cls(
-            texts.name, terms, sublinear, vocabulary, rarity, len(vocabulary) == max_terms
-        )
+        idf = TfidfTransformer().fit(counts).idf_
+        encoder = cls(texts.name, terms, sublinear, vocabulary, idf, len(vocabulary) == max_terms)
         return encoder, encoder._weigh(counts)
 
     @property
     def width(self) -> int:
         return len(self.vocabulary)
 
+    def is_sound(self) -> bool:
+        terms = self.vocabulary
+        return self.idf.shape == (terms.drop_nulls().n_unique(),) == terms.shape
+
     def grown(self, texts: pl.Series, stored: pl.Series) -> Self:
-        """The encoder with a further column for each term that no stored text has."""
         split = SPLITTERS[self.terms]
         sightings = Counter(term for text in texts.drop_nulls() for term in set(split(text)))
         new = sightings.keys() - self._columns.keys()
@@ -64,11 +67,11 @@ class TextEncoder:
             return self
         terms = sorted(new)
         counts = np.array([sightings[term] for term in terms])
-        rarity = 1 + np.log((1 + len(stored) + len(texts)) / (1 + counts))
+        idf = 1 + np.log((1 + len(stored) + len(texts)) / (1 + counts))
         grown = replace(
             self,
             vocabulary=pl.concat([self.vocabulary, pl.Series(terms)]),
-            rarity=np.concatenate([self.rarity, rarity]),
+            idf=np.concatenate([self.idf, idf]),
         )
         vars(grown)["_columns"] = self._columns | {t: n for n, t in enumerate(terms, self.width)}
         return grown
@@ -91,5 +94,5 @@ class TextEncoder:
         weights.sort_indices()
         if self.sublinear:
             weights.data = 1 + np.log(weights.data)
-        weights.data *= self.rarity[weights.indices]
+        weights.data *= self.idf[weights.indices]
         return unit_rows(weights)

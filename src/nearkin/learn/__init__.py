@@ -1,5 +1,13 @@
 """Learning from a neighbour table, on arrays alone.
 
-A search gives a table (`neighbors`), the table becomes ballots (`ballots`), and one function turns
-ballots into a vote (`votes`). Prediction, tuning and the estimators all take that one road.
+Prediction, explanation, tuning and the estimators all take one road:
+
+    neighbors      a search, with any tie at the k-th place kept whole
+    neighborhoods  the rows that it found, with their targets and weights
+    voting         what each of them counts for under a rule
+    tasks/         what the votes come to: a class or a number, and how that is scored
+    voters         the stored rows' targets, and those four steps put together
+
+`inner_cv` and `tuning` choose a rule, `transforms/` learn a distance, and `selection/` chooses
+columns. `scores`, `calibration`, `audit`, `leaks` and `near_copies` say how far to trust it all.
 """

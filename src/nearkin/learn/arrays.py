@@ -14,11 +14,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = NDArray[Any] | csr_array
 
 Targets: TypeAlias = NDArray[Any]
-"""Integer class codes, or floating-point numbers to regress on: the dtype says which."""
-
-
-def are_classes(targets: Targets) -> bool:
-    return targets.dtype.kind == "i"
+"""Class codes or numbers, as the task has them."""
 
 
 def dense(matrix: Matrix) -> NDArray[Any]:

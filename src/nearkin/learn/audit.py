@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import issparse
 
-from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, are_classes
-from nearkin.learn.scores import Outcomes
+from nearkin.learn.arrays import Bools, Floats, Ints, Matrix
 from nearkin.search import Filters, Index, up_to
 
 LIKELY_WRONG = 0.85
@@ -21,18 +20,7 @@ _NEAR_COPY = 0.1
 _NEAR_COPIES_BY_CHANCE = 0.0003
 
 
-def label_doubts(outcomes: Outcomes) -> Floats:
-    """From 0 to 1: how firmly a row's neighbours speak against its label."""
-    if are_classes(outcomes.truth):
-        # A hard row splits the vote, while a wrong label loses to one clear winner.
-        return (1 - outcomes.true_share + outcomes.winning_share * ~outcomes.right) / 2
-    errors = np.abs(outcomes.truth - outcomes.predicted)
-    usual = (outcomes.spread + errors.mean()) / 2
-    pivot = 5 * usual * (1 - LIKELY_WRONG) / LIKELY_WRONG
-    return np.divide(errors, errors + pivot, out=np.zeros_like(errors), where=errors > 0)
-
-
-def estrangement(index: Index, classes: Ints, queries: Matrix, labels: Ints) -> Floats:
+def nonconformity(index: Index, classes: Ints, queries: Matrix, labels: Ints) -> Floats:
     """From 0 to 1: the distance to a row's own class, over that plus the distance to the others.
 
     Most wrong labels get no vote at all, and so do many hard rows. This tells the two apart, as a
@@ -47,7 +35,7 @@ def estrangement(index: Index, classes: Ints, queries: Matrix, labels: Ints) -> 
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Proximity:
     """For distinct rows: the nearest other, whether that is a near-copy, and how alone the row is.
 
     `isolation` is the distance to the third neighbour, over the median of that distance.
@@ -59,12 +47,12 @@ class Surroundings:
     is_outlier: Bools
 
     @classmethod
-    def of(cls, points: Matrix, metric: str) -> Self:
+    def of(cls, index: Index, points: Matrix, metric: str) -> Self:
         n_rows, width = points.shape
         if n_rows <= _NEIGHBORS:
-            nobody = np.zeros(n_rows, dtype=bool)
-            return cls(np.arange(n_rows), nobody, np.ones(n_rows), nobody)
-        distances, rows = Index(points, metric).search(None, _NEIGHBORS)
+            none = np.zeros(n_rows, dtype=bool)
+            return cls(np.arange(n_rows), none, np.ones(n_rows), none)
+        distances, rows = index.search(None, _NEIGHBORS)
         low, usual, high = np.quantile(distances[:, -1], [0.25, 0.5, 0.75])
         # In few dimensions, unrelated rows often fall within a tenth of the usual distance.
         ratio = (

@@ -5,20 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.learn.arrays import Bools, Floats, Ints, Targets, are_classes
-
-
-def disagreement(first: Targets, second: Targets, targets: Targets) -> Floats:
-    """How far pairs of targets differ, where two of all the `targets` differ by 1 on average."""
-    if are_classes(targets):
-        apart, by_chance = first != second, 1 - np.sum((np.bincount(targets) / len(targets)) ** 2)
-    else:
-        apart, by_chance = (first - second) ** 2, 2 * targets.var()
-    return apart / by_chance if by_chance else np.ones(len(first))
+from nearkin.learn.arrays import Bools, Floats, Ints, Targets
+from nearkin.learn.tasks import Task
 
 
 @dataclass(frozen=True)
-class Succession:
+class SortedPairs:
     """Rows sorted by one column, and each compared with the next.
 
     That is a nearest neighbour in one dimension: no row predicts itself, so a column of unique
@@ -29,11 +21,11 @@ class Succession:
     are_equal: Bools
 
     @classmethod
-    def of(cls, ranks: Ints, targets: Targets) -> Self:
+    def of(cls, ranks: Ints, task: Task, targets: Targets) -> Self:
         # Shuffled within a rank, because files are often sorted by their target.
         order = np.lexsort((np.random.default_rng(0).permutation(len(ranks)), ranks))
         ranks, targets = ranks[order], targets[order]
-        return cls(disagreement(targets[1:], targets[:-1], targets), ranks[1:] == ranks[:-1])
+        return cls(task.disagreement(targets[1:], targets[:-1], targets), ranks[1:] == ranks[:-1])
 
     @property
     def n_values(self) -> int:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from nearkin.learn.arrays import Floats, Ints, Matrix, Targets, are_classes
-from nearkin.learn.leaks import disagreement
+from nearkin.learn.arrays import Floats, Ints, Matrix, Targets
+from nearkin.learn.tasks import Task
 from nearkin.search import Index
 
 _PROBES, _MOST_REPEATS = 1000, 100
@@ -51,14 +51,16 @@ class NeighborSample:
     neighbors: Ints
 
     @classmethod
-    def of(cls, points: Matrix) -> Self:
-        index, everyone = Index(points), np.arange(points.shape[0])
+    def of(cls, index: Index, points: Matrix) -> Self:
+        everyone = np.arange(len(index))
         rows = np.random.default_rng(0).permutation(everyone)[:_PROBES]
         k = min(_MOST_REPEATS, len(everyone) - 1)
         return cls(index, rows, *index.search(points[rows], k, (everyone, rows)))
 
 
-def near_copy_sets(sample: NeighborSample, closeness: Closeness, targets: Targets) -> Ints | None:
+def near_copy_sets(
+    sample: NeighborSample, closeness: Closeness, task: Task, targets: Targets
+) -> Ints | None:
     """A code for each row that its near-copies share, or None if they would not flatter a score.
 
     Close rows are also what any model learns from. They flatter it only when they agree on the
@@ -66,8 +68,8 @@ def near_copy_sets(sample: NeighborSample, closeness: Closeness, targets: Target
     """
     counts = closeness.counts(sample.distances)
     own, neighbors = targets[sample.rows], targets[sample.neighbors]
-    near = disagreement(own, neighbors[:, 0], targets)
-    gains = disagreement(own, neighbors[np.arange(len(own)), counts], targets) - near
+    near = task.disagreement(own, neighbors[:, 0], targets)
+    gains = task.disagreement(own, neighbors[np.arange(len(own)), counts], targets) - near
     error = gains.std() / np.sqrt(len(gains))
     if gains.mean() < max(_LEAST_INFLATION, _STANDARD_ERRORS * error):
         return None
@@ -77,5 +79,5 @@ def near_copy_sets(sample: NeighborSample, closeness: Closeness, targets: Target
     rows, places = np.nonzero(np.arange(distances.shape[1]) < closeness.counts(distances)[:, None])
     links = coo_array((np.ones(len(rows)), (rows, neighbors[rows, places])), (len(targets),) * 2)
     n_sets, sets = connected_components(links, directed=False)
-    n_classes = len(np.unique(targets)) if are_classes(targets) else 1
+    n_classes = len(np.unique(task.strata(targets, 1)))
     return sets.astype(np.int64) if n_sets >= _SETS_PER_CLASS * n_classes else None

@@ -31,17 +31,17 @@ def neighbor_tables(
     A query with fewer eligible rows gets those that there are. No table has over `most_queries`.
     """
     k = min(k, len(index))
-    reach = min(k + _LOOK_PAST_K, len(index)) if ties == "fair" else k
-    size = max(1, min(most_queries, _ENTRIES_PER_BATCH // reach))
+    wider_k = min(k + _LOOK_PAST_K, len(index)) if ties == "fair" else k
+    size = max(1, min(most_queries, _ENTRIES_PER_BATCH // wider_k))
     for start in range(0, queries.shape[0], size):
         span = slice(start, start + size)
         batch, batch_filters = queries[span], filters.for_queries(span)
-        distances, rows = up_to(index, batch, reach, batch_filters)
+        distances, rows = up_to(index, batch, wider_k, batch_filters)
         if ties == "first":
             yield NeighborTable.of(distances, rows)
             continue
         radii = distances[:, k - 1]
-        unsettled = (distances[:, -1] == radii) & (rows[:, -1] != ABSENT) & (reach < len(index))
+        unsettled = (distances[:, -1] == radii) & (rows[:, -1] != ABSENT) & (wider_k < len(index))
         for run in _runs(unsettled, max(1, _WORST_CASE_ENTRIES // len(index))):
             wide = None
             if len(again := np.flatnonzero(unsettled[run]) + run.start):

@@ -7,7 +7,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 from scipy.special import stdtrit
 
-from nearkin.learn.arrays import Bools, Floats, Ints, Targets, are_classes
+from nearkin.learn.arrays import Bools, Floats, Ints, Targets
 
 ScoreName: TypeAlias = Literal[
     "accuracy", "balanced_accuracy", "macro_f1", "log_loss", "r2", "rmse", "mae"
@@ -36,25 +36,6 @@ class Outcomes:
     n_classes: int
 
     @classmethod
-    def of(cls, truth: Targets, answers: Floats, spread: Floats | None = None) -> Self:
-        """From predicted numbers, or from class probabilities, which may lack a true class."""
-        blank = np.zeros(len(truth))
-        if not are_classes(truth):
-            return cls(truth, answers, blank, blank, blank if spread is None else spread, 0)
-        rows, n_classes = np.arange(len(truth)), answers.shape[1]
-        true_share = answers[rows, np.minimum(truth, n_classes - 1)] * (truth < n_classes)
-        predicted = answers.argmax(axis=1)
-        return cls(truth, predicted, true_share, answers[rows, predicted], blank, n_classes)
-
-    @classmethod
-    def trivial(cls, truth: Targets, training: Targets) -> Self:
-        """The baseline: always the training rows' commonest class, or their mean."""
-        if not are_classes(truth):
-            return cls.of(truth, np.full(len(truth), training.mean()))
-        shares = np.bincount(training) / len(training)
-        return cls.of(truth, np.broadcast_to(shares, (len(truth), len(shares))))
-
-    @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _PER_ROW}
         return cls(**arrays, n_classes=max(part.n_classes for part in parts))
@@ -66,18 +47,18 @@ class Outcomes:
     def right(self) -> Bools:
         return self.truth == self.predicted
 
-    def scores(self) -> dict[str, float]:
-        return {name: SCORES[name].of(self) for name in score_names(are_classes(self.truth))}
-
 
 @dataclass(frozen=True)
 class Score:
-    """`of` gives the score, and `losses` each row's part in it, higher for worse."""
+    """`of` gives the score, and `losses` each row's part in it, higher for worse.
+
+    A rate is a share of the rows, from 0 to 1. A `balanced` score counts every class alike.
+    """
 
     of: Callable[[Outcomes], float]
     losses: Callable[[Outcomes], Floats]
-    for_classes: bool
-    higher_is_better: bool
+    higher_is_better: bool = True
+    is_rate: bool = False
     balanced: bool = False
 
     def gain(self, outcomes: Outcomes) -> float:
@@ -123,25 +104,20 @@ def _r2(outcomes: Outcomes) -> float:
 
 
 SCORES: dict[ScoreName, Score] = {
-    "accuracy": Score(lambda o: float(o.right.mean()), _misses, True, True),
+    "accuracy": Score(lambda o: float(o.right.mean()), _misses, is_rate=True),
     "balanced_accuracy": Score(
         lambda o: float(1 - _balanced_misses(o).mean()), _balanced_misses, True, True, balanced=True
     ),
-    "macro_f1": Score(_macro_f1, _balanced_misses, True, True, balanced=True),
-    "log_loss": Score(lambda o: float(_surprises(o).mean()), _surprises, True, False),
-    "r2": Score(_r2, _squared_errors, False, True),
-    "rmse": Score(lambda o: float(_squared_errors(o).mean() ** 0.5), _squared_errors, False, False),
-    "mae": Score(lambda o: float(_absolute_errors(o).mean()), _absolute_errors, False, False),
+    "macro_f1": Score(_macro_f1, _balanced_misses, is_rate=True, balanced=True),
+    "log_loss": Score(lambda o: float(_surprises(o).mean()), _surprises, higher_is_better=False),
+    "r2": Score(_r2, _squared_errors),
+    "rmse": Score(lambda o: float(_squared_errors(o).mean() ** 0.5), _squared_errors, False),
+    "mae": Score(lambda o: float(_absolute_errors(o).mean()), _absolute_errors, False),
 }
 
 
-def score_names(for_classes: bool) -> list[ScoreName]:
-    """The scores of a task, its default objective first."""
-    return [name for name, score in SCORES.items() if score.for_classes == for_classes]
-
-
 def intervals(
-    outcomes: Outcomes, groups: Ints, fresh_rows: int, seed: int
+    outcomes: Outcomes, names: Sequence[ScoreName], groups: Ints, fresh_rows: int, seed: int
 ) -> dict[str, tuple[float, float]]:
     """Where each score should fall on `fresh_rows` other rows, with probability `CONFIDENCE`.
 
@@ -157,27 +133,28 @@ def intervals(
     resampled = []
     for _ in range(_RESAMPLES):
         draws = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
-        resampled.append(outcomes.take(np.repeat(rows, draws[members])).scores())
+        drawn = outcomes.take(np.repeat(rows, draws[members]))
+        resampled.append({name: SCORES[name].of(drawn) for name in names})
 
     widening = 1 + len(rows) / fresh_rows
-    reach = float(stdtrit(max(1, len(sizes) - 1), (1 + CONFIDENCE) / 2))
+    critical = float(stdtrit(max(1, len(sizes) - 1), (1 + CONFIDENCE) / 2))
     found = {}
-    for name in score_names(are_classes(outcomes.truth)):
+    for name in names:
         score = SCORES[name]
         value = score.of(outcomes)
         variance = float(np.var([scores[name] for scores in resampled], ddof=1)) * widening
-        if score.for_classes and score.higher_is_better:
+        if score.is_rate:
             independent = value * (1 - value) / variance if variance > 1e-15 else 0
-            found[str(name)] = _wilson(value, independent or len(sizes) / widening, reach)
+            found[str(name)] = _wilson(value, independent or len(sizes) / widening, critical)
         else:
-            low, high = value - reach * variance**0.5, value + reach * variance**0.5
+            low, high = value - critical * variance**0.5, value + critical * variance**0.5
             found[name] = (low, min(high, 1.0)) if score.higher_is_better else (max(low, 0.0), high)
     return found
 
 
-def _wilson(share: float, trials: float, reach: float) -> tuple[float, float]:
+def _wilson(share: float, trials: float, critical: float) -> tuple[float, float]:
     """Wilson's interval, which stays within 0 and 1 and has width even at a perfect score."""
-    pull = reach**2 / trials
+    pull = critical**2 / trials
     centre = (share + pull / 2) / (1 + pull)
     half = (max(0.0, share * (1 - share)) * pull + pull**2 / 4) ** 0.5 / (1 + pull)
     return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))

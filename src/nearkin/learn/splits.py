@@ -1,4 +1,4 @@
-"""Splitting rows so that those which judge a model took no part in making it."""
+"""Splitting rows so that those which score a model took no part in making it."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from nearkin.learn.arrays import Floats, Ints, Targets
+from nearkin.learn.tasks import Task
 
 _MOST_FOLDS = 5
 
@@ -17,29 +18,26 @@ class Fold:
     test: Ints
 
 
-def grouped_folds(groups: Ints, targets: Targets, n_folds: int, seed: int) -> list[Fold]:
+def grouped_folds(
+    groups: Ints, task: Task, targets: Targets, n_folds: int, seed: int
+) -> list[Fold]:
     """Folds that keep each group whole, with like sizes and a like mix of targets.
 
-    Groups are shuffled, sorted by size and target, and dealt out like cards. With fewer groups
+    Groups are shuffled, sorted by size and target, and assigned in turn. With fewer groups
     than `n_folds`, each group is a fold. The first fold holds the smallest of the largest groups.
     Only the first five are made: a finer cut is for holding out less, and all would fill memory.
     """
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     n_folds = min(n_folds, len(sizes))
-    strata = np.full(len(sizes), np.inf)
-    np.minimum.at(strata, members, targets)
-    rng = np.random.default_rng(seed)
-    if targets.dtype.kind == "f":
-        # Dealing numbers in exact order would match the folds more closely than new data does.
-        strata = np.searchsorted(np.quantile(strata, [0.25, 0.5, 0.75]), strata).astype(float)
-    deck = np.lexsort((rng.permutation(len(sizes)), strata, -np.log2(sizes).astype(int)))
-    hands = np.empty(len(sizes), dtype=np.int64)
-    hands[deck] = n_folds - 1 - np.arange(len(sizes)) % n_folds
-    hand_of_row = hands[members]
-    return [
-        Fold(np.flatnonzero(hand_of_row != hand), np.flatnonzero(hand_of_row == hand))
-        for hand in range(min(n_folds, _MOST_FOLDS))
-    ]
+    lowest = np.full(len(sizes), np.inf)
+    np.minimum.at(lowest, members, targets)
+    # Numbers in their exact order would match the folds more closely than new data does.
+    strata, shuffled = task.strata(lowest, 4), np.random.default_rng(seed).permutation(len(sizes))
+    order = np.lexsort((shuffled, strata, -np.log2(sizes).astype(int)))
+    folds = np.empty(len(sizes), dtype=np.int64)
+    folds[order] = n_folds - 1 - np.arange(len(sizes)) % n_folds
+    in_folds = (folds[members] == fold for fold in range(min(n_folds, _MOST_FOLDS)))
+    return [Fold(np.flatnonzero(~tested), np.flatnonzero(tested)) for tested in in_folds]
 
 
 def forward_folds(times: Floats, n_folds: int, tested: float) -> list[Fold]:

@@ -1,4 +1,4 @@
-"""Choosing k and the vote from one search: ballots at the largest k score every rule."""
+"""Choosing k and the vote from one search: the neighbours at the largest k score every rule."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from nearkin.learn.arrays import Floats
-from nearkin.learn.ballots import Ballots
-from nearkin.learn.electorate import Electorate
-from nearkin.learn.jury import Jury
+from nearkin.learn.inner_cv import InnerCV
+from nearkin.learn.neighborhoods import Neighborhoods
 from nearkin.learn.scores import SCORES, Outcomes, Score
-from nearkin.learn.votes import Rule, Vote, VoteName, cast
+from nearkin.learn.voters import Voters
+from nearkin.learn.voting import Rule, Vote, VoteName
 
 _KS = (100, 70, 50, 40, 30, 20, 15, 10, 7, 5, 4, 3, 2, 1)
 # From the flattest vote to the one that leans hardest on the nearest rows.
@@ -28,81 +28,83 @@ _BALANCE_POWERS = (0.0, 0.35, 0.7, 1.0)
 # Two settings are level when they differ by less than this many standard errors of the difference.
 _LEVEL_ERRORS = 0.25
 
-# For accuracy: how much the Brier score counts beside the error rate. See `_hear`.
+# For accuracy: how much the Brier score counts beside the error rate. See `_scored`.
 _BRIER_WEIGHT = 2
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """How a setting did before the jury. A higher gain is better."""
+class CVScore:
+    """How a setting did on the validation rows. A higher gain is better."""
 
     gain: float
     losses: Floats
 
 
 @dataclass(frozen=True)
-class Trial(Verdict):
+class Trial(CVScore):
     rule: Rule
     score: float
 
 
-Judged = TypeVar("Judged", bound=Verdict)
+Scored = TypeVar("Scored", bound=CVScore)
 
 
-def rules_to_try(jury: Jury, score: Score, k: int | None, vote: VoteName | None) -> list[Rule]:
+def rules_to_try(cv: InnerCV, score: Score, k: int | None, vote: VoteName | None) -> list[Rule]:
     """Every rule that the fixed settings leave open, the smoothest first."""
     # A vote that takes in much of the data is no longer a neighbourhood, and drowns rare classes.
-    largest = min(2.5 * len(jury.copies) ** 0.5, jury.largest_k)
+    largest = min(2.5 * len(cv.copies) ** 0.5, cv.largest_k)
     ks = [k] if k else [size for size in _KS if size <= largest]
     votes = [(name, bandwidth) for name, bandwidth in _VOTES if vote in (None, name)]
     return [
         Rule(size, name, bandwidth, weights)
         for size in ks
         for name, bandwidth in votes
-        for weights in _class_weights(jury.electorate, score)
+        for weights in _class_weights(cv.voters, score)
     ]
 
 
-def _class_weights(electorate: Electorate, score: Score) -> list[tuple[float, ...] | None]:
+def _class_weights(voters: Voters, score: Score) -> list[tuple[float, ...] | None]:
     if not score.balanced:
         return [None]
-    sizes = np.bincount(electorate.targets, electorate.weights, electorate.n_classes)
+    sizes = np.bincount(voters.targets, voters.weights, voters.task.n_classes)
     ratios = sizes.max() / np.where(sizes > 0, sizes, sizes.max())
     return [tuple((ratios**power).tolist()) if power else None for power in _BALANCE_POWERS]
 
 
-def try_rules(jury: Jury, ballots: Ballots, rules: Sequence[Rule], score: Score) -> Iterator[Trial]:
+def try_rules(
+    cv: InnerCV, found: Neighborhoods, rules: Sequence[Rule], score: Score
+) -> Iterator[Trial]:
     """Score each rule, in falling order of k, through the vote that will make the predictions."""
     for rule in rules:
-        vote = cast(ballots, rule)
-        ballots = vote.ballots
-        verdict, outcomes = _hear(jury, jury.electorate.answers([vote]), score)
-        yield Trial(verdict.gain, verdict.losses, rule, score.of(outcomes))
+        vote = Vote.of(found, rule)
+        found = vote.neighborhoods
+        result, outcomes = _scored(cv, cv.voters.predict([vote]), score)
+        yield Trial(result.gain, result.losses, rule, score.of(outcomes))
 
 
-def judge(jury: Jury, votes: Sequence[Vote], parts: Sequence[float], score: Score) -> Verdict:
-    return _hear(jury, jury.electorate.answers(votes, parts), score)[0]
+def try_blend(cv: InnerCV, votes: Sequence[Vote], parts: Sequence[float], score: Score) -> CVScore:
+    return _scored(cv, cv.voters.predict(votes, parts), score)[0]
 
 
-def _hear(jury: Jury, answers: Floats, score: Score) -> tuple[Verdict, Outcomes]:
-    outcomes = Outcomes.of(jury.truth, answers)
+def _scored(cv: InnerCV, values: Floats, score: Score) -> tuple[CVScore, Outcomes]:
+    outcomes = cv.voters.task.outcomes(cv.truth, values)
     if score is not SCORES["accuracy"]:
-        return Verdict(score.gain(outcomes), score.losses(outcomes)), outcomes
+        return CVScore(score.gain(outcomes), score.losses(outcomes)), outcomes
     # Accuracy moves only when a row crosses over, so a few lucky rows can decide it. Brier's score
     # also counts how near each row came, which makes for a steadier choice.
-    brier = 1 - 2 * outcomes.true_share + np.vecdot(answers, answers)
+    brier = 1 - 2 * outcomes.true_share + np.vecdot(values, values)
     losses = score.losses(outcomes) + _BRIER_WEIGHT * brier
-    return Verdict(-float(losses.mean()), losses), outcomes
+    return CVScore(-float(losses.mean()), losses), outcomes
 
 
-def first_level_with_best(judged: Sequence[Judged]) -> Judged:
-    """The first entry that the jury cannot tell from the best. Put the preferred ones first."""
-    best = max(judged, key=lambda each: each.gain)
-    return next(each for each in judged if each is best or _are_level(each, best))
+def simplest_best(entries: Sequence[Scored]) -> Scored:
+    """The first entry that validation cannot tell from the best. Put the simplest first."""
+    best = max(entries, key=lambda each: each.gain)
+    return next(each for each in entries if each is best or _are_level(each, best))
 
 
-def _are_level(one: Verdict, best: Verdict) -> bool:
-    # The same rows judged both, so the row-by-row difference has far less noise than either score.
+def _are_level(one: CVScore, best: CVScore) -> bool:
+    # The same rows scored both, so the row-by-row difference has far less noise than either score.
     excess = one.losses - best.losses
     error = excess.std() / np.sqrt(len(excess))
     # Macro F1 is no mean of losses, so a lower mean loss does not make up for a lower gain.

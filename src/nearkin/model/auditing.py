@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.encode.frame import FrameEncoder
 from nearkin.learn.arrays import Floats, Ints
-from nearkin.learn.audit import LIKELY_WRONG, Surroundings, estrangement, label_doubts
+from nearkin.learn.audit import LIKELY_WRONG, Proximity, nonconformity
 from nearkin.learn.scores import Outcomes
 from nearkin.learn.splits import Fold, grouped_folds
-from nearkin.model.examples import Examples, copy_codes, row_ids, take_examples
-from nearkin.model.exams import run_fits
-from nearkin.model.fitting import fit
-from nearkin.model.leakage import leaks, with_near_copies
-from nearkin.model.model import Model
-from nearkin.model.options import Choices, Goal, Roles
+from nearkin.model.dataset import Dataset, LabelledDataset
+from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.model.predictor import Predictor
-from nearkin.model.target import Target
-from nearkin.model.training import check_learnable
-from nearkin.model.validation import splittable_groups
+from nearkin.model.roles import row_ids
+from nearkin.model.state import State
+from nearkin.model.table_index import TableIndex
+from nearkin.model.task import Target
+from nearkin.model.training.fitting import fit
+from nearkin.model.training.leakage import leaks
+from nearkin.model.training.parallel import run_fits
+from nearkin.model.training.preparation import TrainingData
+from nearkin.model.training.validation import splittable_groups
 from nearkin.reading import Table
 
 _FOLDS = 5
@@ -71,65 +72,59 @@ class Audit:
         return {"rows": len(self.rows), **listed, "leaks": self.leaks}
 
 
-def audit_table(table: Table, goal: Goal, roles: Roles, choices: Choices) -> Audit:
+def audit_table(table: Table, goal: Goal, roles: Roles, options: FitOptions) -> Audit:
     """Audit every row. Each label is judged by a model that has seen neither it nor its copies."""
-    target, table = Target.find(table, goal)
-    intake = take_examples(table, target, roles)
-    check_learnable(intake.examples, target, choices)
-    examples = with_near_copies(intake.examples)
-    folds = grouped_folds(
-        splittable_groups(examples, choices), examples.targets, _FOLDS, choices.seed
-    )
+    data = TrainingData.of(table, goal, roles, options)
+    dataset, task = data.dataset, data.dataset.task
+    groups = splittable_groups(dataset, options)
+    folds = grouped_folds(groups, task, dataset.targets, _FOLDS, options.seed)
 
-    def judge(fold: Fold) -> tuple[Outcomes, Floats]:
+    def judge(fold: Fold) -> tuple[Outcomes, Floats | None]:
         predictor, unseen = (
-            fit(examples.take(fold.train), choices).predictor,
-            examples.take(fold.test),
+            fit(dataset.take(fold.train), options).predictor,
+            dataset.take(fold.test),
         )
-        return predictor.outcomes(unseen.features, unseen.targets), _estrangement(predictor, unseen)
+        apart = _nonconformity(predictor, unseen) if task.doubts_by_distance else None
+        return predictor.outcomes(unseen.features, unseen.targets), apart
 
     parts, apart = zip(*run_fits([partial(judge, fold) for fold in folds]), strict=True)
-    outcomes = Outcomes.joined(parts)
-    doubts = np.concatenate(apart) if examples.n_classes else label_doubts(outcomes)
-    judged = intake.ids.gather(np.concatenate([fold.test for fold in folds]))
-    audit = _audit(examples, intake.ids, target, judged, outcomes, doubts)
-    everyone = row_ids(table, roles.id_column, np.arange(len(table.values))).to_frame("id")
+    judged = dataset.ids.gather(np.concatenate([fold.test for fold in folds]))
+    doubts = np.concatenate(apart) if task.doubts_by_distance else None
+    audit = _audit(dataset, data.target, judged, Outcomes.joined(parts), doubts)
+    everyone = row_ids(data.table, roles.id_column, np.arange(len(table.values))).to_frame("id")
     return Audit(everyone.join(audit.rows, on="id", how="left", maintain_order="left"), audit.leaks)
 
 
-def audit_model(model: Model) -> Audit:
+def audit_model(state: State) -> Audit:
     """Audit a model's stored rows, or a sample. Only those that validation scored have a doubt."""
-    known, record = model._knowledge, model._record
-    voters = known.predictor.electorate
-    texts = tuple(each.name for each in known.layout.columns if each.kind == "text")
-    rows = np.sort(np.random.default_rng(0).permutation(len(known.ids))[:_MOST_ROWS_IN_REPORT])
-    features = known.features[rows]
-    targets, weights = voters.targets[rows], voters.weights[rows]
-    examples = Examples(features, texts, voters.n_classes, targets, weights, copy_codes(features))
-    own = np.arange(0 if model.summary.split.kind == "test" else len(record.rows))
-    judged, outcomes = known.ids.gather(record.rows[own]), record.calibration.outcomes.take(own)
-    return _audit(examples, known.ids.gather(rows), known.target, judged, outcomes)
+    texts = (each.name for each in state.layout.columns if each.kind == "text")
+    rows = np.sort(np.random.default_rng(0).permutation(len(state.ids))[:_MOST_ROWS_IN_REPORT])
+    voters, held_out = state.predictor.voters.take(rows), state.held_out
+    dataset = Dataset.of(state.features[rows], texts, ids=state.ids[rows], weights=voters.weights)
+    own = np.arange(0 if state.summary.split.kind == "test" else len(held_out.rows))
+    judged, outcomes = state.ids.gather(held_out.rows[own]), held_out.calibration.outcomes.take(own)
+    labelled = dataset.labelled(voters.task, voters.targets, None)
+    return _audit(labelled, state.target, judged, outcomes)
 
 
-def _estrangement(predictor: Predictor, unseen: Examples) -> Floats:
-    total, classes = np.zeros(len(unseen)), predictor.electorate.targets
-    for view in predictor.views if unseen.n_classes else ():
+def _nonconformity(predictor: Predictor, unseen: LabelledDataset) -> Floats:
+    total, classes = np.zeros(len(unseen)), predictor.voters.targets
+    for view in predictor.views:
         points = view.space.points(unseen.features)
-        total += view.part * estrangement(view.index, classes, points, unseen.targets)
+        total += view.part * nonconformity(view.table.index, classes, points, unseen.targets)
     return total
 
 
 def _audit(
-    examples: Examples,
-    ids: pl.Series,
+    dataset: LabelledDataset,
     target: Target,
     judged: pl.Series,
     outcomes: Outcomes,
     doubts: Floats | None = None,
 ) -> Audit:
     """The vote says which labels are likely wrong, and ranks them too unless given `doubts`."""
-    by_vote = label_doubts(outcomes) if len(judged) else np.zeros(0)
-    verdicts = pl.DataFrame(
+    by_vote = dataset.task.label_doubts(outcomes) if len(judged) else np.zeros(0)
+    findings = pl.DataFrame(
         {
             "id": judged,
             "label_doubt": by_vote if doubts is None else doubts,
@@ -137,34 +132,34 @@ def _audit(
             "suggested": target.named(outcomes.predicted),
         }
     )
-    rows = pl.DataFrame({"id": ids, "label": target.named(examples.targets)})
-    rows = rows.join(verdicts, on="id", how="left", maintain_order="left")
-    clashes = pl.col("label").n_unique().over(pl.lit(pl.Series(examples.copies))) > 1
-    rows = rows.hstack(_likenesses(examples, ids)).with_columns(clashes=clashes)
-    return Audit(rows, tuple(leak.column for leak in leaks(examples)))
+    rows = pl.DataFrame({"id": dataset.ids, "label": target.named(dataset.targets)})
+    rows = rows.join(findings, on="id", how="left", maintain_order="left")
+    clashes = pl.col("label").n_unique().over(pl.lit(pl.Series(dataset.copies))) > 1
+    rows = rows.hstack(_likenesses(dataset)).with_columns(clashes=clashes)
+    return Audit(rows, tuple(leak.column for leak in leaks(dataset)))
 
 
-def _likenesses(examples: Examples, ids: pl.Series) -> pl.DataFrame:
+def _likenesses(dataset: Dataset) -> pl.DataFrame:
     """Copies and outliers, under the plain distance: a learned one overlooks columns on purpose."""
-    _, firsts, kinds = np.unique(examples.copies, return_index=True, return_inverse=True)
-    distinct = examples.features[firsts]
-    encoder, points = FrameEncoder.unclipped(distinct, examples.texts)
-    only_text = set(distinct.columns) <= set(examples.texts)
-    around = Surroundings.of(points, "cosine" if only_text else "euclidean")
+    _, firsts, kinds = np.unique(dataset.copies, return_index=True, return_inverse=True)
+    distinct = dataset.features[firsts]
+    clipped = TableIndex.fit(distinct, dataset.texts)
+    table = clipped.unclipped(distinct)
+    around = Proximity.of(table.index, table.points, table.space.metric)
 
-    rows = np.arange(len(examples))
+    rows = np.arange(len(dataset))
     is_copy = firsts[kinds] < rows
     alike: Ints = np.where(is_copy, firsts[kinds], firsts[around.nearest][kinds])
     has_original = is_copy | (around.is_near_copy[kinds] & (alike < rows))
-    if examples.near_copies is not None:  # These are found even where every row has several.
-        _, eldest, sets = np.unique(examples.near_copies, return_index=True, return_inverse=True)
+    if dataset.near_copies is not None:  # These are found even where every row has several.
+        _, eldest, sets = np.unique(dataset.near_copies, return_index=True, return_inverse=True)
         alike = np.where(has_original, alike, eldest[sets])
         has_original = alike < rows
     return pl.DataFrame(
         {
-            "duplicate_of": ids.gather(alike).scatter(np.flatnonzero(~has_original), None),
+            "duplicate_of": dataset.ids.gather(alike).scatter(np.flatnonzero(~has_original), None),
             "exact_copy": is_copy,
-            "outlier": (around.is_outlier | encoder.has_extremes(distinct))[kinds],
+            "outlier": (around.is_outlier | clipped.space.encoder.has_extremes(distinct))[kinds],
             "isolation": around.isolation[kinds],
         }
     )

@@ -1,75 +1,74 @@
 """The trained model, as users hold it."""
 
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
 from nearkin.files import locked
-from nearkin.model import storage
-from nearkin.model.cautions import (
-    NO_PREDICTION,
-    NOT_SCORED,
-    about_new_labels,
-    about_unanswered,
-)
-from nearkin.model.edits import Add, Edit, Edited, Relabel, Remove, one_or_many
-from nearkin.model.examples import labelled_rows
-from nearkin.model.explanations import Explanation, explain_rows
-from nearkin.model.knowledge import Knowledge
-from nearkin.model.origin import Origin, about_moved_ids
-from nearkin.model.predictions import Assurance, beside
-from nearkin.model.record import Record
-from nearkin.model.soundness import check_sound
-from nearkin.model.state import State, read_state
-from nearkin.model.summary import Evaluation, Scorecard, Summary
-from nearkin.model.validation import validate_on
-from nearkin.reading import ReadOptions
+from nearkin.model.editing.edits import Add, Edit, Relabel, Remove, one_or_many
+from nearkin.model.io import pickling
+from nearkin.model.io.file import read_state, write_state
+from nearkin.model.io.merging import SourceFile, about_moved_ids
+from nearkin.model.options import read_options
+from nearkin.model.prediction.columns import Rates, about_unanswered, beside, predict
+from nearkin.model.prediction.evaluation import evaluate
+from nearkin.model.prediction.explanations import Explanation, explain_rows
+from nearkin.model.prediction.input_check import doubts_about
+from nearkin.model.state import State
+from nearkin.model.summary import Evaluation, Summary
+from nearkin.spelling import as_keywords, warn
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Findings = TypeVar("Findings", Summary, Evaluation)
+
 
 class Model:
-    """A model from `nearkin.train` or `nearkin.load`. It holds its training rows.
+    """A model from `nearkin.train` or `nearkin.load`, which are the only ways to make one.
 
-    Wherever a method takes `data`, that is anything `nearkin.read` takes, and the keywords are
-    those of `nearkin.read`. Columns are matched by name, and others are passed through.
+    It holds its training rows. The columns of any data that it is given are matched by name, and
+    others are passed through. An edit is all or nothing, and other threads see the model before
+    it or after it.
 
-    An edit is all or nothing, and other threads see the model before it or after it.
+    Examples
+    --------
+    >>> import nearkin
+    >>> fruit = {"grams": [10, 12, 15, 150, 160, 170], "fruit": ["plum"] * 3 + ["pear"] * 3}
+    >>> model = nearkin.train(fruit, "fruit", kind={"grams": "number"}, k=1)
+    >>> model.predict([{"grams": 14}])["prediction"].to_list()
+    ['plum']
+    >>> [(each.id, each.share) for each in model.explain([{"grams": 14}])[0].neighbors]
+    [(2, 1.0)]
     """
 
-    def __init__(self, state: State, origin: Origin | None = None) -> None:
+    def __init__(self, state: State, source: SourceFile | None = None) -> None:
+        if "knowledge" in vars(state):  # The first release's pickles call this with their state.
+            state = pickling.unpacked_state(pickling.as_format_1(state=state))
         self._state, self._editing = state, Lock()
-        self._origins = {origin.path: origin} if origin else {}
+        self._files = {source.path: source} if source else {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._state,)
+    def __getstate__(self) -> dict[str, Any]:
+        return pickling.packed(state=self._state) | {"device": self._state.device}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        Model.__init__(self, pickling.unpacked_state(saved).on(saved["device"]))
 
     @property
     def summary(self) -> Summary:
         """What training found: `scores`, `baseline`, `settings`, `warnings`; and `edits` since."""
-        return self._state.summary
-
-    @property
-    def _knowledge(self) -> Knowledge:
-        return self._state.knowledge
-
-    @property
-    def _record(self) -> Record:
-        return self._state.record
+        return _with_keywords(self._state.summary)
 
     def __repr__(self) -> str:
-        summary = self.summary
+        summary = self._state.summary
         name = summary.objective
         return (
-            f"<nearkin model of {summary.target!r}: {len(self._knowledge.ids):,} rows, "
+            f"<nearkin model of {summary.target!r}: {len(self._state.ids):,} rows, "
             f"k={summary.settings.k}, {name} {summary.scores[name]:.4g} "
             f"against a baseline of {summary.baseline[name]:.4g}>"
         )
@@ -84,127 +83,175 @@ class Model:
     ) -> pl.DataFrame:
         """Every row of `data`, in order, plus `prediction`, `confidence` (classes), `unfamiliar`.
 
-        `coverage` adds a `prediction_set`, or `lower` and `upper`, that holds the truth about that
-        often. `max_error` adds `abstain`, so that the other rows err at about that rate at most.
-        These rates were measured in validation; they are not guaranteed.
+        The two rates were measured in validation. They are not guaranteed.
+
+        Parameters
+        ----------
+        data : path, frame, array or list of dicts
+            Anything that `nearkin.read` takes.
+        coverage : float, optional
+            Add a `prediction_set`, or `lower` and `upper`, that holds the truth about this often.
+        max_error : float, optional
+            Add `abstain`, so that the other rows err at about this rate at most.
+        **reading
+            The keywords of `nearkin.read`, but for `kind`.
         """
-        state, asked = self._state, Assurance(coverage, max_error)
-        table = state.knowledge.read(data, ReadOptions(**reading))
-        _warn([*state.caveats(asked), *state.knowledge.doubts_about(table)])
-        ours = state.predictions(state.knowledge.features_of(table), asked)
-        _warn(about_unanswered(ours["prediction"].null_count(), NO_PREDICTION))
+        state, rates = self._state, Rates(coverage, max_error)
+        table = state.read(data, read_options(reading, self.predict))
+        warn([*rates.caveats(state), *doubts_about(state, table)])
+        ours = predict(state, state.inputs_of(table), rates)
+        warn(about_unanswered(ours["prediction"].null_count()))
         return beside(table.cells, ours)
 
     def explain(self, data: Any, *, row: int | None = None, **reading: Any) -> list[Explanation]:
-        """For each row of `data`, or for one counted from 0: the stored rows that voted."""
-        known = self._knowledge
-        table = known.read(data, ReadOptions(**reading))
-        _warn(known.doubts_about(table))
-        return list(explain_rows(known, known.features_of(table), row))
+        """For each row of `data`: the stored rows that voted, and their shares of the vote.
+
+        Parameters
+        ----------
+        data : path, frame, array or list of dicts
+            Anything that `nearkin.read` takes.
+        row : int, optional
+            Explain only this row, counted from 0.
+        **reading
+            The keywords of `nearkin.read`, but for `kind`.
+        """
+        state = self._state
+        table = state.read(data, read_options(reading, self.explain))
+        warn(doubts_about(state, table))
+        return list(explain_rows(state, state.inputs_of(table), row))
 
     def evaluate(self, data: Any, **reading: Any) -> Evaluation:
-        """Score the model, and the baseline, on the rows of `data` that have a label."""
-        known = self._knowledge
-        table = known.read(data, ReadOptions(**reading), labelled=True)
-        # Copies are told by every training column that the file has, as they were in training.
-        everything = known.predictor.scope.beside(known.features).columns
-        columns = [name for name in everything if name in table.values]
-        features, truth, labels = labelled_rows(table, known.target, columns)
-        scored = validate_on(features, truth, known.predictor, known.features)
-        return Evaluation(
-            **Scorecard.fields_for(scored.outcomes, scored.trivial, labels),
-            rows=scored.split.scored_rows,
-            copies=scored.split.crossing_copies,
-            unlabelled=len(table.values) - len(truth),
-            unanswered=scored.split.unanswered,
-            notes=table.notes,
-            warnings=(
-                *known.doubts_about(table),
-                *about_unanswered(scored.split.unanswered, NOT_SCORED),
-                *about_new_labels(labels, known.target),
-            ),
-        )
+        """Score the model, and the baseline, on the rows of `data` that have a label.
+
+        Parameters
+        ----------
+        data : path, frame, array or list of dicts
+            Anything that `nearkin.read` takes.
+        **reading
+            The keywords of `nearkin.read`, but for `kind`.
+        """
+        state = self._state
+        table = state.read(data, read_options(reading, self.evaluate), labelled=True)
+        return _with_keywords(evaluate(state, table))
 
     def add(self, data: Any, **reading: Any) -> list[Any]:
-        """Store the labelled rows of `data`, and return their ids. Classes may be new."""
-        edited = self._edit(Add.reading(self._knowledge, data, ReadOptions(**reading)))
-        _warn(edited.warnings)
-        return edited.ids
+        """Store the labelled rows of `data`, and return their ids. Classes may be new.
+
+        Parameters
+        ----------
+        data : path, frame, array or list of dicts
+            Anything that `nearkin.read` takes.
+        **reading
+            The keywords of `nearkin.read`, but for `kind`.
+        """
+        return self._edit(Add.reading(self._state, data, read_options(reading, self.add)))
 
     def remove(self, ids: Any) -> None:
-        """Forget the rows with these ids."""
-        _warn(self._edit(Remove(one_or_many(ids))).warnings)
+        """Forget rows.
+
+        Parameters
+        ----------
+        ids : id or list of ids
+            As `explain` shows them.
+        """
+        self._edit(Remove(one_or_many(ids)))
 
     def relabel(self, ids: Any, labels: Any) -> None:
-        """Give the rows with these ids a new label: one for each, or one for all."""
-        _warn(self._edit(Relabel(one_or_many(ids), one_or_many(labels))).warnings)
+        """Correct the labels of rows.
+
+        Parameters
+        ----------
+        ids : id or list of ids
+            As `explain` shows them.
+        labels : label or list of labels
+            One for each id, or one for all.
+        """
+        self._edit(Relabel(one_or_many(ids), one_or_many(labels)))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as one file. An existing file is replaced whole, or not at all.
+        """Write the model as one file.
 
         If this model was edited since it left that file, and so was the file, both sets of edits
         are kept.
+
+        Parameters
+        ----------
+        path : path
+            A model that is already there is replaced whole, or not at all.
         """
-        with locked(Path(path)):
-            _warn(self._write(Path(path)))
+        with locked(Path(path)), self._editing:
+            state, files, place = self._state, self._files, Path(path).resolve()
+            moved: dict[str, Any] = {}
+            if (source := files.get(place)) and source.unsaved and source.is_outdated:
+                # The edits that any other file lacks no longer lead to this state.
+                (state, moved), files = source.merged(state), {}
+            written = SourceFile(place, write_state(Path(path), state))
+            # The first file is remembered too, so that saving a backup does not lose track of it.
+            self._state, self._files = state, dict(islice(files.items(), 1)) | {place: written}
+        warn([about_moved_ids(moved)] if moved else [])
 
     def report(self, path: str | PathLike[str]) -> None:
-        """Write one HTML file that works offline: the verdict, the data, the model and a map."""
+        """Write one HTML file that works offline: the scores, the data, the model and a map.
+
+        Parameters
+        ----------
+        path : path
+            Where to write it.
+        """
         from nearkin.report import write_model_report
 
-        write_model_report(Model(self._state), Path(path))
+        write_model_report(self._state, Path(path))
 
     def figures(self) -> dict[str, "Figure"]:
         """The report's plots by name, as matplotlib figures."""
         from nearkin.report import model_figures
 
-        return model_figures(Model(self._state))
+        return model_figures(self._state)
 
     def _repr_html_(self) -> str:
         from nearkin.report import notebook_summary
 
-        return notebook_summary(self)
+        return notebook_summary(self.summary)
 
-    def _edit(self, edit: Edit) -> Edited:
+    def _edit(self, edit: Edit) -> list[Any]:
         with self._editing:
             edited = edit.apply(self._state)
             self._state = edited.state
-            for origin in self._origins.values():
-                origin.unsaved.append((edit, edited.ids))
-        return edited
-
-    def _write(self, path: Path) -> list[str]:
-        """Save to a file whose lock is held. Returns any warning."""
-        with self._editing:
-            state, origins, place = self._state, self._origins, path.resolve()
-            moved: dict[str, Any] = {}
-            if (origin := origins.get(place)) and origin.unsaved and origin.is_outdated:
-                # The edits that any other file lacks no longer lead to this state.
-                (state, moved), origins = origin.merged(state), {}
-            # A fault of ours must not put a file that will not open in place of one that does.
-            check_sound(state.knowledge, state.record, state.summary)
-            written = Origin(place, storage.write(path, state))
-            # The first file is remembered too, so that saving a backup does not lose track of it.
-            self._state, self._origins = state, dict(islice(origins.items(), 1)) | {place: written}
-        return [about_moved_ids(moved)] if moved else []
+            for source in self._files.values():
+                source.unsaved.append((edit, edited.ids))
+        warn(edited.warnings, stacklevel=4)
+        return edited.ids
 
 
 def load(path: str | PathLike[str], *, device: str | None = None) -> Model:
-    """Open a model file, to search on a `device`. Nothing in it is executed; damage is refused."""
+    """Open a model file. Nothing in it is executed, and a damaged one is refused.
+
+    Parameters
+    ----------
+    path : path
+        A file that `Model.save` or `nearkin train -o` wrote, in this release or an earlier one.
+    device : str, optional
+        Search on this PyTorch device, such as "cuda".
+
+    Examples
+    --------
+    >>> import nearkin, tempfile
+    >>> homes = {"rooms": [1, 1, 2, 3, 3, 5], "rent": [500, 550, 700, 900, 950, 1400]}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     nearkin.train(homes, "rent", k=1).save(f"{folder}/rent.nearkin")
+    ...     model = nearkin.load(f"{folder}/rent.nearkin")
+    >>> model.predict([{"rooms": 2}])["prediction"].to_list()
+    [700.0]
+    """
     state, checksum = read_state(Path(path), device)
-    return Model(state, Origin(Path(path).resolve(), checksum))
+    return Model(state, SourceFile(Path(path).resolve(), checksum))
 
 
-@contextmanager
-def editing(path: Path) -> Iterator[Model]:
-    """The model in a file, which is saved after the block. No other writer comes between."""
-    storage.check_readable(path)
-    with locked(path):
-        model = load(path)
-        yield model
-        model._write(path)
+def state_of(model: Model) -> State:
+    """For nearkin's own front ends. As a function, it is no part of what `Model` promises."""
+    return model._state
 
 
-def _warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=3)
+def _with_keywords(found: Findings) -> Findings:
+    notes, doubts = (tuple(map(as_keywords, each)) for each in (found.notes, found.warnings))
+    return replace(found, notes=notes, warnings=doubts)

@@ -1,9 +1,10 @@
 """What the user asks of training, checked before any work is done."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from inspect import signature
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Literal, Self, TypeAlias, get_args
@@ -11,17 +12,32 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 from threadpoolctl import threadpool_limits
 
 from nearkin.encode.embedding import Embedding
-from nearkin.errors import NearkinError, suggest
+from nearkin.errors import KeywordError, NearkinError, suggest
 from nearkin.learn.neighbors import Ties
-from nearkin.learn.scores import SCORES, ScoreName, score_names
-from nearkin.learn.votes import VoteName
+from nearkin.learn.scores import ScoreName
+from nearkin.learn.tasks import Task
+from nearkin.learn.voting import VoteName
+from nearkin.reading import ReadOptions
 from nearkin.search.engines import check_device
 
-Task: TypeAlias = Literal["classify", "regress"]
+TaskName: TypeAlias = Literal["classify", "regress"]
 MetricName: TypeAlias = Literal["euclidean", "manhattan", "cosine", "chebyshev"]
 Distance: TypeAlias = Literal["auto", "plain", "learned"]
 Copies: TypeAlias = Literal["together", "ignore"]
 Select: TypeAlias = Literal["none", "pvalue", "correlation", "forward"]
+
+# What scikit-learn and pandas call our options.
+_OTHERS_NAMES = {
+    "n_neighbors": "k",
+    "weights": "vote",
+    "random_state": "seed",
+    "n_jobs": "threads",
+    "scoring": "objective",
+    "y": "target",
+    "sep": "separator",
+    "na_values": "missing",
+    "dtype": "kind",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +45,7 @@ class Goal:
     """What to predict."""
 
     column: str | None = None
-    task: Task | None = None
+    task: TaskName | None = None
     bins: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
 
@@ -37,7 +53,7 @@ class Goal:
     def of(
         cls,
         target: str | None = None,
-        task: Task | None = None,
+        task: TaskName | None = None,
         bins: str | float | Iterable[float] | None = None,
         labels: str | Iterable[str] | None = None,
     ) -> Self:
@@ -45,11 +61,14 @@ class Goal:
         return cls(target, task, _edges(bins), names(labels))
 
     def __post_init__(self) -> None:
-        _check_choice("--task", self.task, Task | None)
+        if isinstance(self.column, Iterable) and not isinstance(self.column, str):
+            raise NearkinError(
+                "--target is the name of one column of the data, not its values. Put them in a "
+                "column and name it, or call AutoKNNClassifier().fit(X, y) or AutoKNNRegressor's."
+            )
+        _check_choice("--task", self.task, TaskName | None)
         if not all(map(math.isfinite, self.bins)) or any(a >= b for a, b in pairwise(self.bins)):
             raise NearkinError("--bins must be finite numbers in rising order, such as 5,7.")
-        if self.bins and self.task == "regress":
-            raise NearkinError("--bins makes classes, so it cannot go with --task regress.")
         if self.labels and not self.bins:
             raise NearkinError("--labels names the bins of a numeric target. Give --bins too.")
         wanted = len(self.bins) + 1
@@ -86,7 +105,7 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class Choices:
+class FitOptions:
     """How to fit and validate. A setting that is None is tuned."""
 
     k: int | None = None
@@ -101,8 +120,6 @@ class Choices:
     seed: int = 0
     device: str | None = None
     embedding: Embedding | None = None
-    class_scores: bool = True
-    """Only the accuracy benchmark turns this off, to show what the scores are worth."""
 
     def __post_init__(self) -> None:
         _check_count("--k", self.k, least=1)
@@ -117,15 +134,26 @@ class Choices:
         _check_choice("--copies", self.copies, Copies)
         check_device(self.device)
 
-    def objective_for(self, classes: bool) -> ScoreName:
-        suitable = score_names(classes)
-        if self.objective and SCORES[self.objective].for_classes != classes:
-            what = "classes" if classes else "numbers"
+    def objective_for(self, task: Task) -> ScoreName:
+        if self.objective and self.objective not in task.score_names:
             raise NearkinError(
-                f"--objective {self.objective} does not score {what}. "
-                f"Choose from {', '.join(suitable)}, or set --task."
+                f"--objective {self.objective} does not score {task.noun}. "
+                f"Choose from {', '.join(task.score_names)}, or set --task."
             )
-        return self.objective or suitable[0]
+        return self.objective or task.score_names[0]
+
+
+def read_options(keywords: dict[str, Any], function: Callable[..., Any]) -> ReadOptions:
+    """The reading options, from the keywords that a public function does not name."""
+    reading = [each.name for each in fields(ReadOptions)]
+    for name in keywords.keys() - reading:
+        known = [*(n for n in signature(function).parameters if n != "reading"), *reading]
+        meant = _OTHERS_NAMES.get(name, name)
+        raise KeywordError(
+            f"{function.__qualname__}() has no keyword {name!r}. "
+            + suggest(meant if meant in known else name, known, most=len(known))
+        )
+    return ReadOptions(**keywords)
 
 
 def names(given: str | Iterable[object] | None) -> tuple[str, ...]:

@@ -1,8 +1,7 @@
-"""A fitted predictor: stored rows, seen through one or two views, and their vote."""
+"""A fitted predictor: stored rows, seen through any number of views, and their vote."""
 
 from collections.abc import Callable, Iterator
-from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,85 +10,66 @@ import polars as pl
 
 from nearkin.encode.categories import CategoryEncoder
 from nearkin.encode.embedding import Embedding, EmbeddingEncoder
-from nearkin.encode.frame import ColumnEncoder
+from nearkin.encode.encoder import ColumnEncoder
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, Targets
-from nearkin.learn.electorate import Electorate
 from nearkin.learn.neighbors import have_neighbors
 from nearkin.learn.scores import Outcomes
-from nearkin.learn.votes import Rule, Vote, cast
-from nearkin.model.examples import Examples, row_codes
+from nearkin.learn.voters import Voters
+from nearkin.learn.voting import Rule, Vote
+from nearkin.model.dataset import row_codes
 from nearkin.model.scope import NO_SCOPE, Scope
-from nearkin.model.spaces import Space
-from nearkin.model.storage import UNSAVED
-from nearkin.search import NO_FILTERS, Filters, Index, closed_up
-from nearkin.search.matrices import stacked
+from nearkin.model.table_index import Space, TableIndex
+from nearkin.search import NO_FILTERS, Filters
 
-# Bounds the encoded queries, the ballots and the class probabilities that are held at one time.
+# Bounds the encoded queries, the neighbours and the class shares that are held at one time.
 _ROWS_PER_BATCH = 10_000
 _FEWEST_ROWS_TO_SORT = 64
 
 
 @dataclass(frozen=True)
 class View:
-    """A space, the stored rows as points in it, how they vote, and their part of the vote.
+    """The stored rows under one distance, how they vote there, and that vote's part of the whole.
 
-    Nearly all unseen rows of the training data had a neighbour within `reach`.
+    Nearly all unseen rows of the training data had a neighbour within `familiar_radius`.
     """
 
-    space: Space
-    stored: Matrix
+    name: str
+    table: TableIndex
     rule: Rule
-    reach: float
+    familiar_radius: float
     part: float = 1.0
-    device: str | None = field(default=None, metadata=UNSAVED)
 
-    @cached_property
-    def index(self) -> Index:
-        return Index(self.stored, self.space.metric, device=self.device)
+    @property
+    def space(self) -> Space:
+        return self.table.space
 
-    def plus(self, features: pl.DataFrame) -> Self:
-        points = self.space.points(features)
-        view = replace(self, stored=stacked([self.stored, points]))
-        if "index" in vars(self):
-            vars(view)["index"] = copy(self.index)
-            view.index.add(points)
-        return view
-
-    def keeping(self, kept: Bools) -> Self:
-        view = replace(self, stored=self.stored[kept])
-        if "index" in vars(self):
-            vars(view)["index"] = closed_up(self.index, np.flatnonzero(~kept))
-        return view
-
-    def ruled_by(self, rule: Rule) -> Self:
-        view = copy(self)  # Unlike `replace`, this keeps the index.
-        vars(view)["rule"] = rule
-        return view
+    def vote(self, voters: Voters, encoded: Matrix, filters: Filters, by_row: bool = False) -> Vote:
+        queries = self.space.transform.apply(encoded)
+        found = voters.search(self.table.index, queries, self.rule.k, filters, by_row=by_row)
+        return Vote.of(found, self.rule)
 
 
 @dataclass(frozen=True)
-class Answers:
-    """Predicted numbers or class probabilities, with what is known of each one's reliability.
+class Predictions:
+    """The task's values, with what is known of each one's reliability.
 
-    `spreads` are the voters' mean distances from a predicted number. `remoteness` is the distance
-    to the nearest stored row, in units of the heavier view's reach. A row that is not `answered`
-    had no eligible neighbour, and its numbers mean nothing.
+    `relative_distances` are to the nearest stored row, in units of the first view's familiar
+    radius. A row that is not `answered` had no eligible neighbour, and its numbers mean nothing.
     """
 
     values: Floats
     spreads: Floats
-    remoteness: Floats
+    relative_distances: Floats
     unfamiliar: Bools
     answered: Bools
 
     @classmethod
-    def none(cls, count: int, n_classes: int) -> Self:
-        values = np.zeros((count, n_classes) if n_classes else count)
-        never = np.zeros(count, np.bool_)
+    def none(cls, count: int, shape: tuple[int, ...]) -> Self:
+        values, never = np.zeros((count, *shape)), np.zeros(count, np.bool_)
         return cls(values, np.zeros(count), np.full(count, np.inf), ~never, never)
 
-    def put(self, rows: Ints, answers: Self) -> None:
-        for array, part in zip(vars(self).values(), vars(answers).values(), strict=True):
+    def put(self, rows: Ints, others: Self) -> None:
+        for array, part in zip(vars(self).values(), vars(others).values(), strict=True):
             array[rows] = part
 
     def take(self, rows: Ints) -> Self:
@@ -98,10 +78,10 @@ class Answers:
 
 @dataclass(frozen=True)
 class Predictor:
-    """The heavier view comes first."""
+    """The view with the largest part comes first."""
 
     views: tuple[View, ...]
-    electorate: Electorate
+    voters: Voters
     scope: Scope = NO_SCOPE
 
     @property
@@ -128,8 +108,12 @@ class Predictor:
     def _encoders(self) -> list[ColumnEncoder]:
         return [each for view in self.views for each in view.space.encoder.columns]
 
+    def with_tables(self, change: Callable[[TableIndex], TableIndex]) -> Self:
+        views = tuple(replace(view, table=change(view.table)) for view in self.views)
+        return replace(self, views=views)
+
     def on(self, device: str | None) -> Self:
-        moved = replace(self, views=tuple(replace(view, device=device) for view in self.views))
+        moved = self.with_tables(lambda table: replace(table, device=device))
         return moved.with_embedding(lambda embedding: embedding.on(device))
 
     def with_embedding(self, change: Callable[[Embedding], Embedding]) -> Self:
@@ -137,85 +121,70 @@ class Predictor:
             return self
         embedding = change(self.embedded[0].embedding)
 
-        def changed(space: Space) -> Space:
-            return replace(space, encoder=space.encoder.with_embedding(embedding))
+        def changed(table: TableIndex) -> TableIndex:
+            encoder = table.space.encoder.with_embedding(embedding)
+            return replace(table, space=replace(table.space, encoder=encoder))
 
-        return replace(self, views=tuple(replace(v, space=changed(v.space)) for v in self.views))
+        return self.with_tables(changed)
 
-    def answers(self, features: pl.DataFrame, own_rows: Ints | None = None) -> Iterator[Answers]:
-        """The answers for a batch of rows at a time.
-
-        Queries that are stored give their row numbers as `own_rows`, so as not to meet themselves.
-        """
-        for start in range(0, len(features), _ROWS_PER_BATCH):
-            batch = slice(start, start + _ROWS_PER_BATCH)
-            if own_rows is None and len(features) < _FEWEST_ROWS_TO_SORT:
-                yield self.answer(features)
-            elif own_rows is None:
-                # Copies have the same neighbours, often a vast tie, so one asks for all.
-                copies = row_codes(features[batch])
-                _, firsts, askers = np.unique(copies, return_index=True, return_inverse=True)
-                yield self.answer(features[start + firsts]).take(askers)
-            else:
-                everyone = np.arange(len(self.electorate.targets))
-                yield self.answer(features[batch], Filters(groups=(everyone, own_rows[batch])))
-
-    def outcomes(
-        self, features: pl.DataFrame, truth: Targets, own_rows: Ints | None = None
-    ) -> Outcomes:
-        parts, start = [], 0
-        for answers in self.answers(features, own_rows):
-            rows = slice(start, start := start + len(answers.values))
-            parts.append(Outcomes.of(truth[rows], answers.values, answers.spreads))
-        return Outcomes.joined(parts)
-
-    def with_examples(self, more: Examples) -> Self:
+    def plus(self, inputs: pl.DataFrame, targets: Targets, weights: Floats) -> Self:
         """The same distances and rules, with more rows stored after the present ones."""
-        views = tuple(view.plus(more.features) for view in self.views)
-        electorate = replace(
-            self.electorate,
-            targets=np.concatenate([self.electorate.targets, more.targets]),
-            weights=np.concatenate([self.electorate.weights, more.weights]),
-        )
-        return type(self)(views, electorate, self.scope.plus(more.scope))
+        views = self.with_tables(lambda table: table.plus(inputs)).views
+        return type(self)(views, self.voters.plus(targets, weights), self.scope.plus(inputs))
 
     def keeping(self, kept: Bools) -> Self:
         """The same distances and rules, with only the marked rows stored."""
-        views, rows = tuple(view.keeping(kept) for view in self.views), np.flatnonzero(kept)
-        return type(self)(views, self.electorate.take(rows), self.scope.take(rows))
+        views, rows = self.with_tables(lambda table: table.keeping(kept)).views, kept.nonzero()[0]
+        return type(self)(views, self.voters.take(rows), self.scope.take(rows))
 
-    def answer(self, features: pl.DataFrame, apart: Filters = NO_FILTERS) -> Answers:
+    def batches(self, inputs: pl.DataFrame, own_rows: Ints | None = None) -> Iterator[Predictions]:
+        """The predictions for a batch of rows at a time.
+
+        Queries that are stored give their row numbers as `own_rows`, so as not to meet themselves.
+        """
+        for start in range(0, len(inputs), _ROWS_PER_BATCH):
+            batch = slice(start, start + _ROWS_PER_BATCH)
+            if own_rows is not None:
+                everyone = np.arange(len(self.voters))
+                yield self.predict(inputs[batch], Filters(groups=(everyone, own_rows[batch])))
+            elif len(inputs) < _FEWEST_ROWS_TO_SORT:
+                yield self.predict(inputs)
+            else:
+                # Copies have the same neighbours, often a vast tie, so one asks for all.
+                copies = row_codes(inputs[batch])
+                _, firsts, places = np.unique(copies, return_index=True, return_inverse=True)
+                yield self.predict(inputs[start + firsts]).take(places)
+
+    def outcomes(
+        self, inputs: pl.DataFrame, truth: Targets, own_rows: Ints | None = None
+    ) -> Outcomes:
+        parts, start = [], 0
+        for batch in self.batches(inputs, own_rows):
+            rows = slice(start, start := start + len(batch.values))
+            parts.append(self.voters.task.outcomes(truth[rows], batch.values, batch.spreads))
+        return Outcomes.joined(parts)
+
+    def predict(self, inputs: pl.DataFrame, apart: Filters = NO_FILTERS) -> Predictions:
         """`apart` has the groups or the mask that keep these queries from some stored rows."""
-        filters = self.scope.filters(features, apart)
+        filters = self.scope.filters(inputs, apart)
         if filters.are_absent:
-            return self._answer(features, filters)
-        answers = Answers.none(len(features), self.electorate.n_classes)
-        able = have_neighbors(filters, len(self.electorate.targets), len(features))
-        if len(rows := np.flatnonzero(able)):
-            answers.put(rows, self._answer(features[rows], filters.for_queries(rows)))
-        return answers
+            return self._predict(inputs, filters)
+        found = Predictions.none(len(inputs), self.voters.task.shape)
+        if len(rows := np.flatnonzero(have_neighbors(filters, len(self.voters), len(inputs)))):
+            found.put(rows, self._predict(inputs[rows], filters.for_queries(rows)))
+        return found
 
-    def _answer(self, features: pl.DataFrame, filters: Filters) -> Answers:
-        encoded = [view.space.encoder.transform(features) for view in self.views]
-        votes = [self._vote(*pair, filters) for pair in zip(self.views, encoded, strict=True)]
-        parts = [view.part for view in self.views]
-        values = self.electorate.answers(votes, parts)
+    def _predict(self, inputs: pl.DataFrame, filters: Filters) -> Predictions:
+        voters, first, parts = self.voters, self.views[0], [view.part for view in self.views]
+        encoded = [view.space.encoder.transform(inputs) for view in self.views]
+        votes = [v.vote(voters, rows, filters) for v, rows in zip(self.views, encoded, strict=True)]
+        values = voters.predict(votes, parts)
         spreads = np.zeros(len(values))
-        if not self.electorate.n_classes:
-            for vote, part in zip(votes, parts, strict=True):
-                gaps = np.abs(vote.ballots.targets - values[vote.ballots.queries])
-                spreads += part * np.bincount(vote.ballots.queries, vote.shares() * gaps)
-        heavier, nearest = self.views[0], votes[0].ballots.nearest_distances
-        remoteness = nearest / (heavier.reach or np.finfo(np.float32).tiny)
-        # The distance understates a number that was reined in, and a row of which nothing is known.
-        encoder = heavier.space.encoder
-        strange = (encoder.has_extremes(features) & (nearest > 0)) | encoder.knows_nothing(
-            encoded[0]
-        )
-        return Answers(
-            values, spreads, remoteness, (remoteness > 1) | strange, np.ones(len(values), bool)
-        )
-
-    def _vote(self, view: View, encoded: Matrix, filters: Filters) -> Vote:
-        queries = view.space.project(encoded)
-        return cast(self.electorate.ballots(view.index, queries, view.rule.k, filters), view.rule)
+        for vote, part in zip(votes, parts, strict=True):
+            spreads += part * voters.task.spreads(vote, values)
+        nearest, encoder = votes[0].neighborhoods.nearest_distances, first.space.encoder
+        relative = nearest / (first.familiar_radius or np.finfo(np.float32).tiny)
+        # The distance understates a number that was drawn in, and a row of which nothing is known.
+        unfamiliar = (relative > 1) | (encoder.has_extremes(inputs) & (nearest > 0))
+        unfamiliar |= encoder.knows_nothing(encoded[0])
+        return Predictions(values, spreads, relative, unfamiliar, np.ones(len(values), bool))

@@ -36,9 +36,9 @@ class Scope:
     def take(self, rows: Ints) -> Self:
         return type(self)(*(e if e is None else e.gather(rows) for e in (self.same, self.before)))
 
-    def plus(self, more: Self) -> Self:
-        pairs = (self.same, more.same), (self.before, more.before)
-        return type(self)(*(a if a is None or b is None else pl.concat([a, b]) for a, b in pairs))
+    def plus(self, more: pl.DataFrame) -> Self:
+        own = self.same, self.before
+        return type(self)(*(e if e is None else pl.concat([e, more[e.name]]) for e in own))
 
     def beside(self, features: pl.DataFrame) -> pl.DataFrame:
         return features.with_columns(list({each.name: each for each in self.series}.values()))

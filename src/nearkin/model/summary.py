@@ -1,21 +1,20 @@
 """What training and evaluation found, as plain data for any front end to show."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias
 
-import numpy as np
-from sklearn.metrics import precision_recall_fscore_support
-
-from nearkin.learn.scores import Outcomes, ScoreName
-from nearkin.model.contest import Curve
-from nearkin.model.options import Task
+from nearkin.learn.scores import ScoreName
+from nearkin.model.options import MetricName, TaskName
 from nearkin.model.predictor import View
-from nearkin.model.selection import Decision
 
 Scores: TypeAlias = dict[str, float]
 SplitKind: TypeAlias = Literal["folds", "held_out", "time", "test"]
 
 _STALE_SHARE = 0.1
+STALE = (
+    "Since it was validated, the model has gained a class or had a tenth of its rows edited. Its "
+    "scores, confidence and coverage may no longer hold. Train it again on the corrected data."
+)
 
 
 @dataclass(frozen=True)
@@ -37,11 +36,6 @@ class Scorecard:
     scores: Scores
     baseline: Scores
     classes: tuple[ClassScore, ...]
-
-    @staticmethod
-    def fields_for(outcomes: Outcomes, trivial: Outcomes, labels: list[str]) -> dict[str, Any]:
-        classes = _class_scores(outcomes, labels) if labels else ()
-        return {"scores": outcomes.scores(), "baseline": trivial.scores(), "classes": classes}
 
 
 @dataclass(frozen=True)
@@ -104,19 +98,37 @@ class ViewSettings:
         rule = view.rule
         weights = dict(zip(labels, rule.class_weights, strict=True)) if rule.class_weights else None
         bandwidth = rule.bandwidth if rule.vote == "gaussian" else None
-        return cls(
-            view.space.name, view.part, rule.k, view.space.metric, rule.vote, bandwidth, weights
-        )
+        return cls(view.name, view.part, rule.k, view.space.metric, rule.vote, bandwidth, weights)
 
 
 @dataclass(frozen=True)
 class Settings(ViewSettings):
-    """The heavier view's settings, and in `views` those of each."""
+    """The first view's settings, and in `views` those of each."""
 
     ties: str
     same: str | None
     before: str | None
     views: tuple[ViewSettings, ...]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A distance's best score in the inner validation, at each k."""
+
+    distance: str
+    metric: MetricName
+    ks: tuple[int, ...]
+    scores: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A column's fate, and the figure that decided it: a p-value, a correlation or a score."""
+
+    column: str
+    kept: bool
+    measure: str
+    value: float
 
 
 @dataclass(frozen=True)
@@ -136,7 +148,7 @@ class Summary(Scorecard):
     all. `scores` repeats the one that tuning served.
     """
 
-    task: Task
+    task: TaskName
     target: str
     objective: ScoreName
     rows: int
@@ -163,19 +175,3 @@ class Summary(Scorecard):
         edits = self.edits
         changed = edits.added + edits.removed + edits.relabelled
         return edits.new_classes > 0 or changed >= _STALE_SHARE * self.rows
-
-
-def _class_scores(outcomes: Outcomes, labels: list[str]) -> tuple[ClassScore, ...]:
-    truth, predicted = outcomes.truth, outcomes.predicted
-    codes = np.arange(len(labels))
-    columns = precision_recall_fscore_support(truth, predicted, labels=codes, zero_division=0)
-    confusion: list[dict[str, int]] = [{} for _ in labels]
-    cells, counts = np.unique(truth * len(labels) + predicted, return_counts=True)
-    for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
-        confusion[cell // len(labels)][labels[cell % len(labels)]] = count
-    return tuple(
-        ClassScore(label, float(precision), float(recall), float(f1), int(support), row)
-        for label, precision, recall, f1, support, row in zip(
-            labels, *columns, confusion, strict=True
-        )
-    )

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.learn.arrays import Floats, Ints
-from nearkin.model import Model
+from nearkin.model.state import State
 from nearkin.reading import Kind, Layout
 from nearkin.report.distributions import Histogram, Levels, distribution, numbers
 
@@ -17,7 +17,7 @@ MOST_CLASSES_DRAWN = 26
 _MOST_DISTRIBUTIONS = 36
 _MOST_CORRELATED = 16
 _LEADING_FEATURES = 6
-_MOST_RAW_VALUES, _STRETCHES = 15, 10
+_MOST_RAW_VALUES = 15
 # This many rows fix a correlation to within about 0.01.
 _MOST_ROWS = 20_000
 
@@ -74,18 +74,12 @@ class Grouping:
     places: list[str] | Floats
 
     @classmethod
-    def of(cls, model: Model) -> Self:
-        known, amounts = model._knowledge, model._record.amounts
-        if amounts is not None:
-            values, codes = np.unique(amounts, return_inverse=True)
-            if len(values) <= _MOST_RAW_VALUES:
-                return cls("value", codes, values)
-        targets = known.predictor.electorate.targets
-        if known.target.task == "classify":
-            return cls("class", targets, known.target.names)
-        edges = np.quantile(targets, np.arange(1, _STRETCHES) / _STRETCHES)
-        _, codes = np.unique(np.searchsorted(edges, targets), return_inverse=True)
-        return cls("tenth", codes, np.bincount(codes, targets) / np.bincount(codes))
+    def by_value(cls, amounts: Floats | None) -> Self | None:
+        """Where the target was numbers, and few enough of them."""
+        if amounts is None:
+            return None
+        values, codes = np.unique(amounts, return_inverse=True)
+        return cls("value", codes, values) if len(values) <= _MOST_RAW_VALUES else None
 
     def means(self, name: str, values: Floats, rows: Ints | slice = slice(None)) -> "Means":
         present = ~np.isnan(values)
@@ -134,25 +128,25 @@ class DataFacts:
         return cls(len(frame), len(rows), _column_facts(frame, layout, frame.columns), correlations)
 
     @classmethod
-    def of_model(cls, model: Model) -> Self:
-        known, amounts = model._knowledge, model._record.amounts
-        frame, grouping = known.features, Grouping.of(model)
+    def of_model(cls, state: State, target: ColumnFacts, grouping: Grouping) -> Self:
+        frame, amounts = state.features, state.amounts
+        grouping = Grouping.by_value(amounts) or grouping
         rows = sample_rows(len(frame), _MOST_ROWS)
         varying = _varying_numbers(frame, rows)
         leading = sorted(varying, key=lambda n: -grouping.means(n, varying[n], rows).explained)
         means = (grouping.means(name, numbers(frame[name])) for name in leading[:_LEADING_FEATURES])
-        goal = _target_numbers(model, rows)
+        goal = _target_numbers(state, rows)
         correlations = None
         if len(correlated := varying | goal) > 1:
             correlations = Correlations.of(correlated, last_is_target=bool(goal))
-        columns = _column_facts(frame, known.layout, [*model.summary.importance, *frame.columns])
-        binned = amounts is not None and known.target.bins
+        columns = _column_facts(frame, state.layout, [*state.summary.importance, *frame.columns])
+        binned = amounts is not None and state.target.bins
         return cls(
             rows=len(frame),
             sampled=len(rows),
             columns=columns,
             correlations=correlations,
-            target=_target_facts(model),
+            target=target,
             unbinned=distribution(pl.Series(amounts), "number") if binned else None,
             grouped_by=grouping.by,
             means=tuple(means),
@@ -167,22 +161,14 @@ def _column_facts(frame: pl.DataFrame, layout: Layout, ranked: list[str]) -> lis
     return [ColumnFacts.of(each, kinds[each.name], drawn=each.name in drawn) for each in frame]
 
 
-def _target_facts(model: Model) -> ColumnFacts:
-    target, values = model._knowledge.target, model._knowledge.predictor.electorate.targets
-    if target.task == "regress":
-        return ColumnFacts.of(pl.Series(target.column, values), "number")
-    counts = Levels.of(target.named(values).cast(pl.String), MOST_CLASSES_DRAWN)
-    return ColumnFacts(target.column, "category", 0, len(target.labels), counts)
-
-
-def _target_numbers(model: Model, rows: Ints) -> dict[str, Floats]:
+def _target_numbers(state: State, rows: Ints) -> dict[str, Floats]:
     """The target as a column to correlate with. Three classes or more have no such order."""
-    known, amounts = model._knowledge, model._record.amounts
-    name, classes = known.target.column, known.target.names
+    amounts = state.amounts
+    name, classes = state.target.column, state.target.names
     if amounts is not None:
         return {name: numbers(pl.Series(amounts[rows]))}
     if len(classes) == 2:
-        return {f"{name} = {classes[1]}": known.predictor.electorate.targets[rows] * 1.0}
+        return {f"{name} = {classes[1]}": state.predictor.voters.targets[rows] * 1.0}
     return {}
 
 

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from nearkin.learn.arrays import Ints
-from nearkin.model import Model
-from nearkin.report.atlas import Atlas
+from nearkin.model.state import State
+from nearkin.model.task import Target
 from nearkin.report.drawing import AMOUNTS, class_colours
 from nearkin.report.phrases import cell
+from nearkin.report.tsne import TsneMap
 
 _SIDE = 1000
 _MOST_COLUMNS = 12
@@ -37,41 +38,38 @@ class Dots:
     rows: list[list[Any]]
 
     @classmethod
-    def of(cls, atlas: Atlas, model: Model) -> Self:
-        known = model._knowledge
-        if known.target.task == "classify":
-            groups, members = _classes(atlas, known.target.names)
-            labels = [groups[member].name for member in members]
-        else:
-            groups, members = _bands(atlas)
-            labels = [cell(value) for value in atlas.targets.tolist()]
-        columns = list(model.summary.importance)[:_MOST_COLUMNS]
+    def of(cls, tsne: TsneMap, state: State, groups: list[Group], members: Ints) -> Self:
+        """`members` has each dot's place among the `groups`."""
+        names = dict(enumerate(state.target.names))
+        labels = [cell(names.get(each, each)) for each in tsne.targets.tolist()]
+        columns = list(state.summary.importance)[:_MOST_COLUMNS]
         most = max(_FEWEST_CHARACTERS, _CHARACTERS_PER_ROW // max(1, len(columns)))
-        cells = ([cell(v, most) for v in known.features[c].gather(atlas.rows)] for c in columns)
-        rows = list(zip(map(cell, known.ids.gather(atlas.rows)), labels, *cells, strict=True))
-        dots = np.column_stack([np.rint(_SIDE * atlas.places).astype(int), members])
+        cells = ([cell(v, most) for v in state.features[c].gather(tsne.rows)] for c in columns)
+        rows = list(zip(map(cell, state.ids.gather(tsne.rows)), labels, *cells, strict=True))
+        dots = np.column_stack([np.rint(_SIDE * tsne.places).astype(int), members])
         # Tables are often sorted by class, and the last class would cover the others.
         order = np.random.default_rng(0).permutation(len(dots))
-        names = [cell(name) for name in columns]
-        return cls(groups, dots[order].tolist(), names, [list(rows[place]) for place in order])
+        heads = [cell(name) for name in columns]
+        return cls(groups, dots[order].tolist(), heads, [list(rows[place]) for place in order])
 
 
-def _classes(atlas: Atlas, names: list[str]) -> tuple[list[Group], Ints]:
-    codes, members, sizes = np.unique(atlas.targets, return_inverse=True, return_counts=True)
-    colours = dict(zip(atlas.classes, class_colours(len(codes)), strict=True))
+def class_legend(tsne: TsneMap, target: Target) -> tuple[list[Group], Ints]:
+    names = target.names
+    codes, members, sizes = np.unique(tsne.targets, return_inverse=True, return_counts=True)
+    colours = dict(zip(tsne.classes, class_colours(len(codes)), strict=True))
     return [
-        Group(cell(names[code]), colours[code], size, (100 * atlas.centre(code)).round(1).tolist())
+        Group(cell(names[code]), colours[code], size, (100 * tsne.centre(code)).round(1).tolist())
         for code, size in zip(codes.tolist(), sizes.tolist(), strict=True)
     ], members
 
 
-def _bands(atlas: Atlas) -> tuple[list[Group], Ints]:
+def band_legend(tsne: TsneMap, target: Target) -> tuple[list[Group], Ints]:
     """Bands of about equal size, since a long tail would leave most dots one colour."""
-    edges = np.quantile(atlas.targets, np.arange(1, _BANDS) / _BANDS, method="lower")
-    _, members = np.unique(np.searchsorted(edges, atlas.targets), return_inverse=True)
+    edges = np.quantile(tsne.targets, np.arange(1, _BANDS) / _BANDS, method="lower")
+    _, members = np.unique(np.searchsorted(edges, tsne.targets), return_inverse=True)
     groups = []
     for band, shade in enumerate(np.linspace(0, 0.95, members.max() + 1)):
-        values = atlas.targets[members == band]
+        values = tsne.targets[members == band]
         name = " to ".join(dict.fromkeys([cell(values.min()), cell(values.max())]))
         groups.append(Group(name, to_hex(AMOUNTS(shade)), len(values), None))
     return groups, members

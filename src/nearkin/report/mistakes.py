@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from nearkin.learn.arrays import Ints
-from nearkin.model import Model
-from nearkin.model.examples import copy_codes
-from nearkin.model.explanations import Explanation, explain_row
+from nearkin.model.dataset import copy_codes
+from nearkin.model.prediction.explanations import Explanation, explain_row
+from nearkin.model.state import State
 from nearkin.model.summary import ClassScore
 from nearkin.report.columns import MOST_CLASSES_DRAWN
 from nearkin.report.distributions import numbers
@@ -33,37 +33,37 @@ class Mistake:
     explanation: Explanation
 
 
-def worst_mistakes(model: Model) -> Iterator[Mistake]:
-    known, record = model._knowledge, model._record
-    outcomes, labels = record.calibration.outcomes, [each.label for each in model.summary.classes]
-    worst, tested = record.worst[known.predictor.inputs], model.summary.split.kind == "test"
-    columns = known.predictor.columns
-    codes = copy_codes(pl.concat([worst[columns], known.features[columns]]))
+def worst_mistakes(state: State) -> Iterator[Mistake]:
+    held_out = state.held_out
+    outcomes = held_out.calibration.outcomes
+    names = dict(enumerate(each.label for each in state.summary.classes))
+    worst, tested = held_out.worst[state.predictor.inputs], state.summary.split.kind == "test"
+    columns = state.predictor.columns
+    codes = copy_codes(pl.concat([worst[columns], state.features[columns]]))
     own_codes, stored_codes = np.split(codes, [len(worst)])
     firsts = np.sort(np.unique(own_codes, return_index=True)[1])
     for place in firsts[:_MOST_MISTAKES].tolist():
-        row, copies = int(record.rows[place]), stored_codes == own_codes[place]
+        row, copies = int(held_out.rows[place]), stored_codes == own_codes[place]
         # A stored row is its own nearest neighbour, which explains nothing.
         without = None if tested or copies.all() else np.flatnonzero(copies)
-        truth, predicted = outcomes.truth[place], outcomes.predicted[place]
+        truth, predicted = outcomes.truth[place].item(), outcomes.predicted[place].item()
         yield Mistake(
-            f"test row {row}" if tested else f"row {known.ids[row]}",
-            labels[truth] if labels else float(truth),
-            labels[predicted] if labels else float(predicted),
+            f"test row {row}" if tested else f"row {state.ids[row]}",
+            names.get(truth, truth),
+            names.get(predicted, predicted),
             float(outcomes.winning_share[place]),
-            explain_row(known, worst[place : place + 1], row, without),
+            explain_row(state, worst[place : place + 1], row, without),
         )
 
 
-def glimpse(model: Model, row_id: Any, *, oddest: bool = False) -> str:
+def glimpse(state: State, row_id: Any, *, oddest: bool = False) -> str:
     """A few cells of a stored row: the weightiest, or the `oddest`, which make it an outlier."""
-    known = model._knowledge
-    (row,) = known.features.filter(known.ids == row_id).iter_rows(named=True)
-    names = list(model.summary.importance)
+    (row,) = state.features.filter(state.ids == row_id).iter_rows(named=True)
+    names = list(state.summary.importance)
     if len(names) == 1:
         return cell(row[names[0]], 100)
     if oddest:
-        names = sorted(row, key=lambda name: -_oddness(known.features[name], row[name]))
+        names = sorted(row, key=lambda name: -_oddness(state.features[name], row[name]))
     shown = names[:_COLUMNS_IN_GLIMPSE]
     return " · ".join(f"{cell(name, 30)}: {cell(row[name], 40)}" for name in shown)
 

@@ -1,17 +1,17 @@
 """Figures of the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from nearkin.learn.calibration import Calibration
 from nearkin.learn.scores import Outcomes
-from nearkin.learn.uncertainty import Calibration
-from nearkin.model import Model
+from nearkin.model.state import State
 from nearkin.model.summary import Summary
-from nearkin.model.target import Target
-from nearkin.report.atlas import Atlas
+from nearkin.model.task import Target
 from nearkin.report.columns import sample_rows
 from nearkin.report.drawing import (
     AMOUNTS,
@@ -26,7 +26,10 @@ from nearkin.report.drawing import (
     label,
 )
 from nearkin.report.mistakes import Confusion
+from nearkin.report.tsne import TsneMap
 from nearkin.wording import SCORE_NAMES
+
+Plot = tuple[str, Figure]
 
 MOST_SCATTERED = 2_000
 MOST_IMPORTANT = 15
@@ -34,50 +37,51 @@ _LEGEND_ROWS = 38
 _ROUND_KS = (1, 2, 5, 10, 20, 50, 100, 200, 500)
 
 
-def model_plots(model: Model) -> Iterator[tuple[str, Figure]]:
-    summary, calibration = model.summary, model._record.calibration
+def model_plots(state: State, of_task: Iterable[Plot]) -> Iterator[Plot]:
+    summary = state.summary
     if any(len(curve.ks) > 1 for curve in summary.curves):
         yield "score against k", _score_against_k(summary)
-    if summary.classes:
-        yield "confusion", _confusion(Confusion.of(summary.classes))
-    # An edit drops the outcomes of the rows that it touches, and may leave none.
-    if len(calibration.outcomes.truth):
-        if summary.classes:
-            yield "calibration", _calibration(calibration)
-        else:
-            yield "predicted against actual", _predicted(calibration.outcomes, summary.target)
+    yield from of_task
     if len(summary.importance) > 1:
         names = list(summary.importance)[:MOST_IMPORTANT]
         parts = [summary.importance[name] for name in names]
         yield "importance", bars(parts, names, [f"{part:.1%}" for part in parts], MEDIUM)
 
 
-def map_plot(atlas: Atlas, target: Target) -> Figure:
+def class_plots(state: State) -> Iterator[Plot]:
+    yield "confusion", _confusion(Confusion.of(state.summary.classes))
+    # An edit drops the outcomes of the rows that it touches, and may leave none.
+    if len(state.held_out.rows):
+        yield "calibration", _calibration(state.held_out.calibration)
+
+
+def number_plots(state: State) -> Iterator[Plot]:
+    if len((outcomes := state.held_out.calibration.outcomes).truth):
+        yield "predicted against actual", _predicted(outcomes, state.target.column)
+
+
+def class_map(tsne: TsneMap, target: Target) -> Figure:
     """The map as a still picture. The report draws its own, to make the dots answer."""
-    x, y = atlas.places.T
-    if target.task == "regress":
-        figure, axes = blank(8, 7)
-        dots = axes.scatter(x, y, s=8, c=atlas.targets, cmap=AMOUNTS, linewidths=0)
-        figure.colorbar(dots, label=label(target.column), shrink=0.6)
-    else:
-        codes, names = atlas.classes, target.names
-        n_columns = -(-len(codes) // _LEGEND_ROWS)
-        figure, axes = blank(7 + 2 * n_columns, 7)
-        for code, colour in zip(codes, class_colours(len(codes)), strict=True):
-            members = atlas.targets == code
-            axes.plot(x[members], y[members], "o", color=colour, markersize=3, mew=0)
-        # Named after it is made, since a legend may skip a label that starts with an underscore.
-        legend = figure.legend(
-            axes.lines,
-            ["-"] * len(codes),
-            loc="outside right upper",
-            ncols=n_columns,
-            markerscale=2,
-            labelspacing=0.3,
-        )
-        for entry, code in zip(legend.get_texts(), codes, strict=True):
-            entry.set_text(label(names[code]))
-    axes.set_aspect("equal")
+    codes, names = tsne.classes, target.names
+    n_columns = -(-len(codes) // _LEGEND_ROWS)
+    figure, axes = blank(7 + 2 * n_columns, 7)
+    for code, colour in zip(codes, class_colours(len(codes)), strict=True):
+        axes.plot(*tsne.places[tsne.targets == code].T, "o", color=colour, markersize=3, mew=0)
+    # Named after it is made, since a legend may skip a label that starts with an underscore.
+    style: dict[str, Any] = {"ncols": n_columns, "markerscale": 2, "labelspacing": 0.3}
+    legend = figure.legend(axes.lines, ["-"] * len(codes), loc="outside right upper", **style)
+    for entry, code in zip(legend.get_texts(), codes, strict=True):
+        entry.set_text(label(names[code]))
+    axes.set(aspect="equal")
+    axes.set_axis_off()
+    return figure
+
+
+def number_map(tsne: TsneMap, target: Target) -> Figure:
+    (x, y), (figure, axes) = tsne.places.T, blank(8, 7)
+    dots = axes.scatter(x, y, s=8, c=tsne.targets, cmap=AMOUNTS, linewidths=0)
+    figure.colorbar(dots, label=label(target.column), shrink=0.6)
+    axes.set(aspect="equal")
     axes.set_axis_off()
     return figure
 

@@ -15,28 +15,31 @@ from matplotlib.figure import Figure
 
 from nearkin import wording
 from nearkin.files import FileKind, check_writable, replacing
-from nearkin.model import Model
 from nearkin.model.auditing import audit_model
+from nearkin.model.state import State
+from nearkin.model.summary import Summary
 from nearkin.reading import Table
 from nearkin.reading.profile import profile
-from nearkin.report.atlas import Atlas
 from nearkin.report.columns import DataFacts
 from nearkin.report.data_plots import data_figures
 from nearkin.report.dots import Dots
 from nearkin.report.drawing import house_style, inline_svg
 from nearkin.report.mistakes import Confusion, glimpse, worst_mistakes
-from nearkin.report.model_plots import MOST_IMPORTANT, MOST_SCATTERED, map_plot, model_plots
+from nearkin.report.model_plots import MOST_IMPORTANT, MOST_SCATTERED, model_plots
 from nearkin.report.phrases import breakable, cell, printable
+from nearkin.report.tasks import PARTS
+from nearkin.report.tsne import TsneMap
 
 logger = logging.getLogger(__name__)
 
 
-def write_model_report(model: Model, path: Path) -> None:
-    """Write the verdict, the data, the model, the map, the worst mistakes and the audit."""
+def write_model_report(state: State, path: Path) -> None:
+    """Write the scores, the data, the model, the map, the worst mistakes and the audit."""
     check_writable(path, FileKind.PAGE)
-    summary, atlas, data = model.summary, Atlas.of(model), DataFacts.of_model(model)
+    summary, tsne, parts = state.summary, TsneMap.of(state), PARTS[state.summary.task]
+    data = parts.data(state)
     with house_style():
-        figures = dict([*data_figures(data), *model_plots(model)])
+        figures = dict([*data_figures(data), *model_plots(state, parts.plots(state))])
     _write(
         path,
         "model.html",
@@ -44,11 +47,11 @@ def write_model_report(model: Model, path: Path) -> None:
         summary=summary,
         data=data,
         confusion=Confusion.of(summary.classes),
-        atlas=atlas,
-        map=Dots.of(atlas, model),
-        mistakes=list(worst_mistakes(model)),
-        audit=audit_model(model),
-        glimpse=partial(glimpse, model),
+        tsne=tsne,
+        map=Dots.of(tsne, state, *parts.legend(tsne, state.target)),
+        mistakes=list(worst_mistakes(state)),
+        audit=audit_model(state),
+        glimpse=partial(glimpse, state),
     )
 
 
@@ -62,17 +65,17 @@ def write_data_report(table: Table, path: Path) -> None:
     _write(path, "table.html", figures, data=data, notes=table.notes, doubts=doubts)
 
 
-def model_figures(model: Model) -> dict[str, Figure]:
+def model_figures(state: State) -> dict[str, Figure]:
     """The report's figures by name. They belong to the caller: pyplot does not know of them."""
-    data, atlas = DataFacts.of_model(model), Atlas.of(model)
+    tsne, parts = TsneMap.of(state), PARTS[state.summary.task]
     with house_style():
-        still_map = map_plot(atlas, model._knowledge.target)
-        return dict([*data_figures(data), *model_plots(model), ("map", still_map)])
+        plots = [*data_figures(parts.data(state)), *model_plots(state, parts.plots(state))]
+        return dict([*plots, ("map", parts.still_map(tsne, state.target))])
 
 
-def notebook_summary(model: Model) -> str:
-    """The verdict as a fragment of HTML, which takes its colours from the notebook."""
-    return _templates().get_template("notebook.html").render(summary=model.summary)
+def notebook_summary(summary: Summary) -> str:
+    """The scores as a fragment of HTML, which takes its colours from the notebook."""
+    return _templates().get_template("notebook.html").render(summary=summary)
 
 
 def _write(path: Path, template: str, figures: Mapping[str, Figure], **facts: Any) -> None:

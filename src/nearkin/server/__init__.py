@@ -8,7 +8,7 @@ schemas      what requests and answers look like, from the model's own columns
 refusals     what a bad request is told
 rows         a request's rows, read as a file's would be
 queueing     requests that arrive together share one search, or one save
-keeper       the model in memory, kept in step with its file
+served_model the model in memory, kept in step with its file
 """
 
 from importlib.util import find_spec

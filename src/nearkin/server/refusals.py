@@ -8,14 +8,14 @@ from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from nearkin.errors import NearkinError
-from nearkin.server.keeper import UnsavedError
+from nearkin.errors import NearkinError, with_flags
+from nearkin.server.served_model import UnsavedError
+from nearkin.spelling import QUOTED, as_fields
 
 REFUSALS = (HTTPException, RequestValidationError, NearkinError, UnsavedError)
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 _LONGEST_EXCERPT, _LONGEST_MESSAGE = 60, 600
-_QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")""")
 
 
 def refusal(error: Exception) -> Response:
@@ -28,15 +28,15 @@ def refusal(error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         detail = "; ".join(map(_fault, error.errors()[:5])) + "."
     else:
-        detail = str(error)
+        detail = with_flags(error)
     body = json.dumps({"detail": abridged(detail)})
     return Response(body, status, {**PRIVATE, **(headers or {})}, "application/json")
 
 
 def abridged(message: str) -> str:
-    """The message, with the middle cut from any long value that it quotes."""
-    message = _QUOTED.sub(lambda quoted: excerpt(quoted[0]), message)
-    return excerpt(message, _LONGEST_MESSAGE)
+    """The message in a request's terms, with the middle cut from any long value that it quotes."""
+    message = re.sub(QUOTED, lambda quoted: excerpt(quoted[0]), message)
+    return excerpt(as_fields(message), _LONGEST_MESSAGE)
 
 
 def excerpt(text: str, most: int = _LONGEST_EXCERPT) -> str:

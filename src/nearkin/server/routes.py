@@ -15,25 +15,25 @@ from fastapi import Body, FastAPI, Request, Response
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
-from nearkin.model.edits import Add, Edit, Edited, Relabel, Remove
-from nearkin.model.explanations import explain_rows
-from nearkin.model.predictions import Assurance
+from nearkin.model.editing.edits import Add, Edit, Edited, Relabel, Remove
+from nearkin.model.prediction.columns import Rates
+from nearkin.model.prediction.explanations import explain_rows
 from nearkin.model.state import State
 from nearkin.server import schemas
 from nearkin.server.access import Access
-from nearkin.server.keeper import Keeper
 from nearkin.server.queueing import Queue
 from nearkin.server.refusals import PRIVATE, REFUSALS, abridged, refusal
-from nearkin.server.rows import Question, predict_together, read_features, read_rows
+from nearkin.server.rows import Query, predict_together, read_features, read_rows
+from nearkin.server.served_model import ServedModel
 
 _MOST_CHOICES, _FEW_ROWS = 50, 64
 _EDITS = ("/add", "/remove", "/relabel")
 
 
-def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastAPI:
+def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> FastAPI:
     # FastAPI's own pages for the OpenAPI text load their scripts from the internet.
     app = FastAPI(
-        title=f"nearkin model of {keeper.state.summary.target}",
+        title=f"nearkin model of {served.state.summary.target}",
         version=version("nearkin"),
         docs_url=None,
         redoc_url=None,
@@ -45,16 +45,16 @@ def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastA
     @app.post("/predict", response_model=schemas.Predictions)
     async def predict(body: Annotated[shapes.predict, Body()]) -> Response:
         """Predict for each row. `coverage` and `max_error` are as on the command line."""
-        asked = Assurance(body.get("coverage"), body.get("max_error"))
-        question = Question(_suited(keeper.state, shapes), body["rows"], asked)
-        return _answer(await predicting.submit(question, len(question.rows)))
+        asked = Rates(body.get("coverage"), body.get("max_error"))
+        query = Query(_suited(served.state, shapes), body["rows"], asked)
+        return _answer(await predicting.submit(query, len(query.rows)))
 
     @app.post("/explain", response_model=schemas.Explanations)
     def explain(body: Annotated[shapes.explain, Body()]) -> Response:
         """For each row, the stored rows that voted."""
-        known = _suited(keeper.state, shapes).knowledge
-        features = read_features(known, body["rows"])
-        return _json({"rows": list(explain_rows(known, features, None))})
+        state = _suited(served.state, shapes)
+        features = read_features(state, body["rows"])
+        return _json({"rows": list(explain_rows(state, features, None))})
 
     @app.get("/health")
     async def health() -> Response:
@@ -64,7 +64,7 @@ def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastA
     @app.get("/model")
     def model() -> Response:
         """What the model predicts and from what, how well it scored, and the edits since."""
-        return _json(_description(keeper.state))
+        return _json(_description(served.state))
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
@@ -72,7 +72,7 @@ def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastA
         return Response(text, 200, PRIVATE | {"Content-Security-Policy": policy}, "text/html")
 
     if access.allow_edits:
-        _add_edits(app, keeper, shapes)
+        _add_edits(app, served, shapes)
     else:
         for path in _EDITS:
             app.post(path, include_in_schema=False)(_read_only)
@@ -83,8 +83,8 @@ def routes_for(keeper: Keeper, access: Access, shapes: schemas.Schemas) -> FastA
     return app
 
 
-def _add_edits(app: FastAPI, keeper: Keeper, shapes: schemas.Schemas) -> None:
-    saving: Queue[Callable[[State], Edit], Edited] = Queue(keeper.apply, schemas.MOST_ROWS)
+def _add_edits(app: FastAPI, served: ServedModel, shapes: schemas.Schemas) -> None:
+    saving: Queue[Callable[[State], Edit], Edited] = Queue(served.apply, schemas.MOST_ROWS)
 
     async def change(make: Callable[[State], Edit], size: int) -> Response:
         edited = await saving.submit(make, size)
@@ -95,8 +95,8 @@ def _add_edits(app: FastAPI, keeper: Keeper, shapes: schemas.Schemas) -> None:
         """Store labelled rows. They are on disk before the answer is sent."""
 
         def read(state: State) -> Edit:
-            known = _suited(state, shapes).knowledge
-            return Add(read_rows(known, body["rows"], known.columns_to_add))
+            _suited(state, shapes)
+            return Add(read_rows(state, body["rows"], state.columns_to_add))
 
         return await change(read, len(body["rows"]))
 
@@ -113,7 +113,7 @@ def _add_edits(app: FastAPI, keeper: Keeper, shapes: schemas.Schemas) -> None:
 
 def _suited(state: State, shapes: schemas.Schemas) -> State:
     """The file can be replaced between the checking of a request and its turn."""
-    if not shapes.suit(state.knowledge):
+    if not shapes.suit(state):
         raise HTTPException(409, "rows: the model has just been given other columns. See /model.")
     return state
 
@@ -137,9 +137,9 @@ def _json(value: Any) -> Response:
 
 
 def _description(state: State) -> dict[str, Any]:
-    known, summary = state.knowledge, state.summary
-    kinds = {column.name: column.kind for column in known.layout.columns}
-    stored = known.predictor.scope.beside(known.features)
+    summary = state.summary
+    kinds = {column.name: column.kind for column in state.layout.columns}
+    stored = state.inputs
 
     def column(name: str) -> dict[str, Any]:
         if kinds[name] != "category":
@@ -150,8 +150,8 @@ def _description(state: State) -> dict[str, Any]:
     return {
         "target": summary.target,
         "task": summary.task,
-        "classes": known.target.labels.to_list(),
-        "columns": list(map(column, known.predictor.inputs)),
+        "classes": state.target.labels.to_list(),
+        "columns": list(map(column, state.predictor.inputs)),
         "settings": asdict(summary.settings),
         "objective": summary.objective,
         "scores": summary.scores,

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 import polars as pl
 
 from nearkin.errors import NearkinError
-from nearkin.model.cautions import NO_PREDICTION, about_unanswered
-from nearkin.model.examples import feature_frame
-from nearkin.model.knowledge import Knowledge
-from nearkin.model.predictions import Assurance
+from nearkin.model.dataset import feature_frame
+from nearkin.model.prediction.columns import Rates, about_unanswered, predict
+from nearkin.model.prediction.input_check import InputCheck
 from nearkin.model.state import State
 from nearkin.reading import ColumnFormat, Table, read_table
 from nearkin.reading.columns.categories import read_levels
@@ -25,31 +24,31 @@ _STRAY = re.compile(r"^the table, row (\d+): (.*), so it counts as missing.*")
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d\d:\d\d:\d\d")
 
 
-class Question(NamedTuple):
+class Query(NamedTuple):
     state: State
     rows: list[Row]
-    asked: Assurance
+    asked: Rates
 
 
-def read_rows(known: Knowledge, rows: Sequence[Row], required: Sequence[str]) -> Table:
+def read_rows(state: State, rows: Sequence[Row], required: Sequence[str]) -> Table:
     """A file may have a stray cell among thousands. In a request, it is a mistake to refuse."""
-    kinds = {column.name: column.kind for column in known.layout.columns}
+    kinds = {column.name: column.kind for column in state.layout.columns}
     names = [name for name in kinds if name in required or any(name in row for row in rows)]
     cells = pl.DataFrame({name: _column([row.get(name) for row in rows]) for name in names})
-    table = read_table(cells, layout=known.layout, required=required, keep_totals=True)
+    table = read_table(cells, layout=state.layout, required=required, keep_totals=True)
     if doubts := [doubt.message for doubt in table.doubts if doubt.column in required]:
         raise NearkinError(_STRAY.sub(r"rows[\1]: \2.", doubts[0]))
     return table
 
 
-def read_features(known: Knowledge, rows: Sequence[Row]) -> pl.DataFrame:
+def read_features(state: State, rows: Sequence[Row]) -> pl.DataFrame:
     """The values that `read_rows` gives, for a prediction.
 
     Reading takes longer than searching, so two kinds of cell skip it: a number that is one already,
     and a category that has been read before.
     """
-    inputs, columns, unread = set(known.predictor.inputs), {}, []
-    for column in (each for each in known.layout.columns if each.name in inputs):
+    inputs, columns, unread = set(state.predictor.inputs), {}, []
+    for column in (each for each in state.layout.columns if each.name in inputs):
         cells = [row[column.name] for row in rows]
         if column.kind == "number" and not (column.missing or str in map(type, cells)):
             columns[column.name] = pl.Series(cells, dtype=pl.Float64)
@@ -58,7 +57,7 @@ def read_features(known: Knowledge, rows: Sequence[Row]) -> pl.DataFrame:
         else:
             unread.append(column.name)
     if unread:
-        table = read_rows(known, [{name: row[name] for name in unread} for row in rows], unread)
+        table = read_rows(state, [{name: row[name] for name in unread} for row in rows], unread)
         columns |= feature_frame(table, unread).to_dict()
     return pl.DataFrame(columns)
 
@@ -78,40 +77,40 @@ def _levels_seen(column: ColumnFormat) -> dict[str | None, str | None]:
     return {}
 
 
-def predict_together(questions: list[Question]) -> list[dict[str, Any] | Exception]:
-    """Each question's answer, the same as if it had come alone."""
-    crowds: dict[object, list[int]] = {}
-    for place, question in enumerate(questions):
-        key = (id(question.state), question.asked) if _reads_one_way(question) else place
-        crowds.setdefault(key, []).append(place)
+def predict_together(queries: list[Query]) -> list[dict[str, Any] | Exception]:
+    """Each query's answer, the same as if it had come alone."""
+    batchs: dict[object, list[int]] = {}
+    for place, query in enumerate(queries):
+        key = (id(query.state), query.asked) if _reads_one_way(query) else place
+        batchs.setdefault(key, []).append(place)
     answers: dict[int, dict[str, Any] | Exception] = {}
-    for places in crowds.values():
-        answers.update(zip(places, _answers([questions[p] for p in places]), strict=True))
-    return [answers[place] for place in range(len(questions))]
+    for places in batchs.values():
+        answers.update(zip(places, _answers([queries[p] for p in places]), strict=True))
+    return [answers[place] for place in range(len(queries))]
 
 
-def _answers(crowd: list[Question]) -> list[dict[str, Any] | Exception]:
-    state, _, asked = crowd[0]
-    known, rows = state.knowledge, [row for question in crowd for row in question.rows]
+def _answers(batch: list[Query]) -> list[dict[str, Any] | Exception]:
+    state, _, asked = batch[0]
+    rows = [row for query in batch for row in query.rows]
     try:
-        caveats = list(state.caveats(asked))
-        features = read_features(known, rows)
-        found = iter(state.predictions(features, asked).to_dicts())
+        caveats = list(asked.caveats(state))
+        features = read_features(state, rows)
+        found = iter(predict(state, features, asked).to_dicts())
     except NearkinError as error:
-        return [error] if len(crowd) == 1 else [_answers([each])[0] for each in crowd]
-    # Nearly always there is nothing to say, and then the crowd is checked once.
-    is_clean = not _input_warnings(known, features)
+        return [error] if len(batch) == 1 else [_answers([each])[0] for each in batch]
+    # Nearly always there is nothing to say, and then the batch is checked once.
+    is_clean = not _input_warnings(state, features)
     answers: list[dict[str, Any] | Exception] = []
     start = 0
-    for each in crowd:
-        own = [] if is_clean else _input_warnings(known, features.slice(start, len(each.rows)))
+    for each in batch:
+        own = [] if is_clean else _input_warnings(state, features.slice(start, len(each.rows)))
         answers.append(_answer([next(found) for _ in each.rows], caveats + own))
         start += len(each.rows)
     return answers
 
 
-def _input_warnings(known: Knowledge, features: pl.DataFrame) -> list[str]:
-    return list(known.input_check().count(features).warnings())
+def _input_warnings(state: State, features: pl.DataFrame) -> list[str]:
+    return list(InputCheck(state.predictor, state.features).count(features).warnings())
 
 
 def _answer(rows: list[dict[str, Any]], caveats: list[str]) -> dict[str, Any]:
@@ -119,18 +118,18 @@ def _answer(rows: list[dict[str, Any]], caveats: list[str]) -> dict[str, Any]:
         if row.get("prediction_set"):
             row["prediction_set"] = json.loads(row["prediction_set"])
     unanswered = sum(row["prediction"] is None for row in rows)
-    return {"rows": rows, "warnings": [*caveats, *about_unanswered(unanswered, NO_PREDICTION)]}
+    return {"rows": rows, "warnings": [*caveats, *about_unanswered(unanswered)]}
 
 
-def _reads_one_way(question: Question) -> bool:
+def _reads_one_way(query: Query) -> bool:
     """Whether no other request's cells could be taken as evidence of how these are spelled."""
-    columns = question.state.knowledge.layout.columns
+    columns = query.state.layout.columns
     return all(
         not isinstance(cell := row.get(column.name), str)
         or (column.kind == "date" and _ISO_MOMENT.fullmatch(cell))
         for column in columns
         if column.kind in ("number", "date")
-        for row in question.rows
+        for row in query.rows
     )
 
 

@@ -17,10 +17,10 @@ from nearkin.errors import NearkinError
 from nearkin.files import check_writable
 from nearkin.server.access import Access, limited
 from nearkin.server.connections import Connections
-from nearkin.server.keeper import Keeper
 from nearkin.server.refusals import refusal
 from nearkin.server.routes import routes_for
 from nearkin.server.schemas import Schemas
+from nearkin.server.served_model import ServedModel
 
 _SECONDS_TO_FINISH = 30
 _SECONDS_BETWEEN_REPEATS = 10
@@ -31,7 +31,7 @@ class App:
     """The ASGI application. It admits a request, and hands it to the current model's routes."""
 
     def __init__(self, path: Path, access: Access, device: str | None = None) -> None:
-        self._access, self._keeper = access, Keeper(path, device)
+        self._access, self._served = access, ServedModel(path, device)
         if access.allow_edits:
             check_writable(path)
         self._make_routes()
@@ -49,14 +49,14 @@ class App:
         await self._routes(scope, limited(receive), send)
 
     async def _keep_up(self) -> None:
-        if self._keeper.is_behind:
-            await asyncio.to_thread(self._keeper.catch_up)
-        if not self._shapes.suit(self._keeper.state.knowledge):
+        if self._served.is_behind:
+            await asyncio.to_thread(self._served.catch_up)
+        if not self._shapes.suit(self._served.state):
             self._make_routes()
 
     def _make_routes(self) -> None:
-        self._shapes = Schemas(self._keeper.state.knowledge)
-        self._routes = routes_for(self._keeper, self._access, self._shapes)
+        self._shapes = Schemas(self._served.state)
+        self._routes = routes_for(self._served, self._access, self._shapes)
 
 
 class Server:

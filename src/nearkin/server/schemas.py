@@ -18,8 +18,8 @@ from pydantic import (
 from typing_extensions import TypedDict
 
 from nearkin.errors import listing
-from nearkin.model.explanations import Explanation
-from nearkin.model.knowledge import Knowledge
+from nearkin.model.prediction.explanations import Explanation
+from nearkin.model.state import State
 from nearkin.model.summary import Edits
 from nearkin.server.refusals import excerpt
 
@@ -105,20 +105,20 @@ def _several(item: Any, most: int = MOST_ROWS) -> Any:
     return Annotated[list[item], Field(min_length=1, max_length=most, fail_fast=True)]
 
 
-def _row(name: str, known: Knowledge, required: Sequence[str], optional: Sequence[str] = ()) -> Any:
-    cells = {column.name: _CELLS.get(column.kind, _KEY) for column in known.layout.columns}
-    if known.register.id_column:
-        cells[known.register.id_column] = _KEY
+def _row(name: str, state: State, required: Sequence[str], optional: Sequence[str] = ()) -> Any:
+    cells = {column.name: _CELLS.get(column.kind, _KEY) for column in state.layout.columns}
+    if state.row_rules.id_column:
+        cells[state.row_rules.id_column] = _KEY
     fields = {each: NotRequired[cells[each]] for each in optional if each in cells}
     fields |= {each: cells[each] for each in required}
     return Annotated[_record(name, fields, extra="ignore"), BeforeValidator(_flat)]
 
 
 class Schemas:
-    def __init__(self, known: Knowledge) -> None:
-        self._columns, self._last_suited = _columns(known), weakref.ref(known)
-        row = _row("Row", known, known.predictor.inputs)
-        example = _row("Example", known, known.columns_to_add, [*known.features.columns, "path"])
+    def __init__(self, state: State) -> None:
+        self._columns, self._last_suited = _columns(state), weakref.ref(state)
+        row = _row("Row", state, state.predictor.inputs)
+        example = _row("Example", state, state.columns_to_add, [*state.features.columns, "path"])
         rates = {"coverage": NotRequired[_Rate], "max_error": NotRequired[_Rate]}
         self.predict = _body("Predict", {"rows": _several(row), **rates})
         self.explain = _body("Explain", {"rows": _several(row, MOST_ROWS_TO_EXPLAIN)})
@@ -126,17 +126,17 @@ class Schemas:
         self.remove = _body("Remove", {"ids": _several(_Id)})
         self.relabel = _body("Relabel", {"ids": _several(_Id), "labels": _several(_Label)})
 
-    def suit(self, known: Knowledge) -> bool:
+    def suit(self, state: State) -> bool:
         """Whether a model has the columns that these describe. Only one trained anew may not."""
-        if self._last_suited() is not known:
-            if _columns(known) != self._columns:
+        if self._last_suited() is not state:
+            if _columns(state) != self._columns:
                 return False
-            self._last_suited = weakref.ref(known)
+            self._last_suited = weakref.ref(state)
         return True
 
 
-def _columns(known: Knowledge) -> object:
-    return known.layout, known.columns_to_add, known.predictor.inputs, known.features.columns
+def _columns(state: State) -> object:
+    return state.layout, state.columns_to_add, state.predictor.inputs, state.features.columns
 
 
 Label = str | bool | int | float

@@ -12,14 +12,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Bools, Matrix, Targets
-from nearkin.learn.estimators.checks import check_parameters, check_targets, refusing
+from nearkin.learn.checks import check_parameters, check_targets, refusing
 from nearkin.learn.selection.design import Design, standardised
+from nearkin.pickles import Versioned
 
 # Whole numbers from 0 with more values than this are a count, not the codes of classes.
 _MOST_CODES = 100
 
 
-class TermSelector(SelectorMixin, BaseEstimator):
+class TermSelector(Versioned, SelectorMixin, BaseEstimator):
     """A selector that keeps or drops whole terms."""
 
     groups: ArrayLike | None

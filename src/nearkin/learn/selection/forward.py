@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearkin.learn.arrays import Floats
-from nearkin.learn.jury import Jury
+from nearkin.learn.inner_cv import InnerCV
 from nearkin.learn.scores import Score
-from nearkin.learn.tuning import Verdict, first_level_with_best, try_rules
-from nearkin.learn.votes import Rule
+from nearkin.learn.tuning import CVScore, simplest_best, try_rules
+from nearkin.learn.voting import Rule
 
 # Two columns may help only together, so the search goes on for this many steps without a gain.
 _PATIENCE = 3
@@ -18,20 +18,20 @@ _SHORTLIST = 16
 
 
 @dataclass(frozen=True)
-class Step(Verdict):
-    """The jury's verdict on these blocks, the last of which was added at this step."""
+class Step(CVScore):
+    """The score of these blocks, the last of which was added at this step."""
 
     chosen: tuple[int, ...]
 
 
-def select_forward(blocks: Sequence[Floats], jury: Jury, score: Score) -> list[Step]:
+def select_forward(blocks: Sequence[Floats], cv: InnerCV, score: Score) -> list[Step]:
     """The steps up to the fewest blocks that do as well as any number that was tried."""
     k = max(1, round(len(blocks[0]) ** 0.5))
     rules = [Rule(k), Rule(k, "gaussian", 0.33)]
 
     def attempt(chosen: tuple[int, ...]) -> Step:
-        ballots = jury.ballots(np.hstack([blocks[each] for each in chosen]), "euclidean", k)
-        best = max(try_rules(jury, ballots, rules, score), key=lambda trial: trial.gain)
+        found = cv.search(np.hstack([blocks[each] for each in chosen]), "euclidean", k)
+        best = max(try_rules(cv, found, rules, score), key=lambda trial: trial.gain)
         return Step(best.gain, best.losses, chosen)
 
     steps: list[Step] = []
@@ -45,4 +45,4 @@ def select_forward(blocks: Sequence[Floats], jury: Jury, score: Score) -> list[S
         ranked = [step.chosen[-1] for step in attempts[1:]]
         kept = _SHORTLIST * 3 // 4 if len(steps) > 1 else len(ranked)
         waiting = ranked[:kept] + waiting[tried:] + ranked[kept:]
-    return steps[: len(first_level_with_best(steps).chosen)]
+    return steps[: len(simplest_best(steps).chosen)]

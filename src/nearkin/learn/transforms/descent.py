@@ -1,0 +1,98 @@
+"""Fitting a metric model by Adam, on batches whose size does not depend on the number of rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from typing import Self
+
+import numpy as np
+
+from nearkin.learn.arrays import Floats, Ints, Matrix, Singles
+from nearkin.learn.splits import Fold
+from nearkin.learn.transforms.metric_models import MetricModel
+from nearkin.learn.transforms.projection import Pieces
+from nearkin.learn.voters import Voters
+
+_QUERIES, _ROWS = 128, 2048
+_STEPS_PER_CHECK, _MOST_CHECKS = 20, 30
+_PATIENCE = 4
+_LEAST_PROGRESS = 1e-4
+_VALIDATION_ROWS = 1024
+_OUT_OF_REACH = 1e30
+# Far past this, exp(-d) would be a denormal float32, on which processors are very slow.
+_FARTHEST = 40.0
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Rows in the piecewise code, with their targets. No row learns from its own group."""
+
+    code: Singles
+    voters: Voters
+    groups: Ints
+
+    @classmethod
+    def of(cls, pieces: Pieces, matrix: Matrix, voters: Voters, groups: Ints) -> Self:
+        code = np.empty((len(voters), len(pieces)), np.float32)
+        for start in range(0, len(code), _ROWS):
+            code[start : start + _ROWS] = pieces.code(matrix[start : start + _ROWS])
+        # Centred, because float32 loses a small distance between two long vectors.
+        code -= code.mean(axis=0, dtype=np.float64).astype(np.float32)
+        voters = replace(voters, targets=voters.task.standardized(voters.targets))
+        return cls(code, voters, groups.astype(np.int32))
+
+    def loss(
+        self, model: MetricModel, parameters: Floats, queries: Ints, rows: Ints
+    ) -> tuple[float, Callable[[], Floats]]:
+        """The loss when `rows` vote on `queries`, and a function that gives its gradient.
+
+        The vote is soft: a row at distance d counts exp(-d).
+        """
+        distances, backward = model.distances(parameters, self.code[queries], self.code[rows])
+        np.putmask(distances, self.groups[queries][:, None] == self.groups[rows], _OUT_OF_REACH)
+        votes = np.subtract(distances.min(axis=1, keepdims=True), distances, out=distances)
+        np.exp(np.maximum(votes, -_FARTHEST, out=votes), out=votes)
+        asking, totals = self.voters.take(queries), votes.sum(axis=1)
+        weights, targets = asking.weights / asking.weights.sum(), self.voters.targets[rows]
+        losses, by_mean, gaps = asking.task.soft_loss(votes, totals, asking.targets, targets)
+        # Moving a row away lowers its vote, which moves the mean away from that row's value.
+        votes *= gaps
+        votes *= (weights * by_mean / totals).astype(votes.dtype)[:, None]
+        return float(weights @ losses), lambda: backward(votes)
+
+
+def learn(model: MetricModel, data: TrainingSet, fold: Fold, seed: int) -> Floats:
+    """Parameters from the fold's training rows, stopped when its test rows gain no more."""
+    rng = np.random.default_rng(seed)
+    held_out, rows = _some(fold.test, _VALIDATION_ROWS, rng), _some(fold.train, _ROWS, rng)
+    best, least_loss, waited = model.start(rng), np.inf, 0
+    for parameters in islice(_descend(model, best, data, fold.train, rng), _MOST_CHECKS):
+        loss, _ = data.loss(model, parameters, held_out, rows)
+        waited = 0 if loss < least_loss - _LEAST_PROGRESS else waited + 1
+        if loss < least_loss:
+            best, least_loss = parameters, loss
+        if waited == _PATIENCE:
+            break
+    return best
+
+
+def _descend(
+    model: MetricModel, parameters: Floats, data: TrainingSet, train: Ints, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Adam, yielding a running mean of the parameters, which does the work of a falling rate."""
+    mean, drift, power = parameters, np.zeros_like(parameters), np.zeros_like(parameters)
+    for step in count(1):
+        queries, rows = _some(train, _QUERIES, rng), _some(train, _ROWS, rng)
+        _, gradient_of_loss = data.loss(model, parameters, queries, rows)
+        gradient = gradient_of_loss() + model.decay(parameters) / len(train)
+        drift = 0.9 * drift + 0.1 * gradient
+        power = 0.99 * power + 0.01 * gradient**2
+        direction = drift / (1 - 0.9**step) / (np.sqrt(power / (1 - 0.99**step)) + 1e-8)
+        parameters = parameters - model.rate * direction
+        mean = mean + (parameters - mean) * max(0.05, 3 / (step + 2))
+        if step % _STEPS_PER_CHECK == 0:
+            yield mean
+
+
+def _some(rows: Ints, most: int, rng: np.random.Generator) -> Ints:
+    return rows if len(rows) <= most else rng.choice(rows, most, replace=False)

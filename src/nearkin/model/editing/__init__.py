@@ -1,0 +1,1 @@
+"""Changing the stored rows without training again."""

@@ -1,0 +1,1 @@
+"""Putting a state to use: predictions, explanations and scores."""

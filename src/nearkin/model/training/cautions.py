@@ -1,0 +1,112 @@
+"""Reasons to doubt a score, in words that say what to do."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from nearkin.errors import listing
+from nearkin.learn.scores import SCORES, ScoreName
+from nearkin.learn.tasks import Task
+from nearkin.model.dataset import LabelledDataset
+from nearkin.model.prediction.evaluation import Validation
+from nearkin.model.training.leakage import Leak, independent_rows
+from nearkin.model.training.scoring import Results
+from nearkin.wording import SCORE_NAMES, counted
+
+_RARE_CLASS = 10
+_FEWEST_GROUPS = 5
+
+
+def about_score(validation: Validation, task: Task, objective: ScoreName) -> Iterator[str]:
+    score, ours = SCORES[objective], validation.outcomes
+    if objective == "r2" and np.ptp(ours.truth) == 0:
+        yield "The scored rows all have the same target, so R² means nothing. Go by RMSE and MAE."
+        return
+    # Groups of one class each can make the training rows' commonest class the wrong one every time.
+    constant = max(validation.baseline, task.baseline(ours.truth, ours.truth), key=score.gain)
+    lead = score.losses(constant) - score.losses(ours)
+    figures = f"{SCORE_NAMES[objective]} {score.of(ours):.4g} against {score.of(constant):.4g}"
+    # Rows in a group are right or wrong together, so the groups are the independent trials.
+    groups, members = np.unique(validation.groups, return_inverse=True)
+    noise = np.sqrt(np.sum(np.bincount(members, lead - lead.mean()) ** 2))
+    if score.gain(ours) <= score.gain(constant):
+        yield f"The model does not beat the baseline of one constant answer ({figures})."
+    elif objective != "macro_f1" and lead.sum() < 2 * noise:
+        yield f"The model's lead over the baseline ({figures}) is small enough to be chance."
+    if len(groups) < _FEWEST_GROUPS:
+        yield (
+            f"The score rests on {counted(len(groups), 'independent row or group')}, too few to "
+            "trust it or its interval."
+        )
+
+
+def about_groups(dataset: LabelledDataset) -> Iterator[str]:
+    if dataset.groups is not None and np.bincount(dataset.groups).max() > 0.8 * len(dataset):
+        yield "One --group holds most of the rows, which leaves little to tune and score on."
+
+
+def about_classes(
+    dataset: LabelledDataset, validation: Validation, labels: list[str]
+) -> Iterator[str]:
+    spellings = defaultdict(list)
+    for label in labels:
+        spellings[label.casefold()].append(label)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            yield (
+                f"The labels {listing(alike)} differ only by letter case, and are kept as separate "
+                "classes. Spell them alike if they are one."
+            )
+    if not labels:
+        return
+    sizes = np.bincount(dataset.targets[independent_rows(dataset)], minlength=len(labels))
+    scored = np.bincount(validation.outcomes.truth, minlength=len(labels))[: len(labels)]
+    if len(rare := np.flatnonzero((sizes < _RARE_CLASS) | (scored < _RARE_CLASS / 2))):
+        yield (
+            f"Too rare to score reliably: {listing(labels[code] for code in rare)}. A class needs "
+            f"about {_RARE_CLASS} different rows, half of them among those scored. Add rows, or "
+            "merge such classes."
+        )
+    predicted = np.bincount(validation.outcomes.predicted, minlength=len(labels))[: len(labels)]
+    if len(missed := np.flatnonzero((predicted == 0) & (scored >= _RARE_CLASS))):
+        yield (
+            f"In validation the model never predicted {listing(labels[code] for code in missed)}. "
+            "If rare classes matter, tune for them with --objective balanced_accuracy."
+        )
+
+
+def about_near_copies(
+    dataset: LabelledDataset, results: Results, objective: ScoreName
+) -> Iterator[str]:
+    if dataset.near_copies is None:
+        return
+    surplus = len(np.unique(dataset.copies)) - len(np.unique(dataset.near_copies))
+    found = f"{surplus:,} rows are near-copies of others, which makes them easy to predict."
+    if results.on_new_rows and results.with_copies:
+        new, alike = (SCORES[objective].of(e) for e in (results.on_new_rows, results.with_copies))
+        found += (
+            f" {SCORE_NAMES[objective].capitalize()} is {new:.4g} on new rows, and {alike:.4g} "
+            "where a near-copy is stored."
+        )
+    yield f"{found} If a column says which rows belong together, give it as --group."
+
+
+def about_leaks(leaks: list[Leak], target: str) -> Iterator[str]:
+    for leak in leaks:
+        column = leak.column
+        cause = f"The column {column!r} alone nearly gives {target!r} away"
+        if not leak.is_feature:
+            cause += (
+                ", and though it is not used, the other columns show which rows are alike in it"
+            )
+        drop = f"If it is not known at the time of prediction, leave it out with --drop {column}."
+        remedies = {
+            "drop": drop,
+            "drop or group": f"If it numbers patients or the like, give --group {column}. {drop}",
+            "group": "Rows that share a value vouch for each other. For the score on new values, "
+            f"give --group {column}.",
+            "time": "Rows of about the same date vouch for each other. For the score on later "
+            f"rows, give --time {column}.",
+        }
+        yield f"{cause}. {remedies[leak.remedy]}"

@@ -1,0 +1,75 @@
+"""Making a predictor from a dataset. Everything that is learned or tuned happens in here."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import issparse
+
+from nearkin.learn.tuning import simplest_best
+from nearkin.learn.voting import Rule
+from nearkin.model.dataset import LabelledDataset
+from nearkin.model.options import FitOptions, MetricName
+from nearkin.model.predictor import Predictor, View
+from nearkin.model.summary import Curve, Decision
+from nearkin.model.table_index import TableIndex
+from nearkin.model.training.candidates import LEARNED
+from nearkin.model.training.selection import select_columns
+from nearkin.model.training.text_candidates import embedding_candidates
+from nearkin.model.training.view_search import ViewSearch
+
+# With fewer distinct rows than this, validation cannot tell a learned distance from a lucky one.
+_FEWEST_ROWS_TO_LEARN = 40
+# A distance is learned anew for each fold, so there are only as many as score this many rows.
+_ROWS_TO_VALIDATE_LEARNING = 1000
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A predictor, the columns that selection decided on, and how the candidates scored."""
+
+    predictor: Predictor
+    decisions: tuple[Decision, ...]
+    curves: tuple[Curve, ...]
+
+
+def fit(dataset: LabelledDataset, options: FitOptions) -> Fitted:
+    dataset, decisions = select_columns(dataset, options)
+    views, curves = _choose_views(dataset, options)
+    predictor = Predictor(views, dataset.voters(options), dataset.scope)
+    return Fitted(predictor.on(options.device), decisions, curves)
+
+
+def _choose_views(
+    dataset: LabelledDataset, options: FitOptions
+) -> tuple[tuple[View, ...], tuple[Curve, ...]]:
+    table = TableIndex.fit(
+        dataset.features, dataset.texts, options.metric, max_terms=options.max_terms
+    )
+    if len(dataset) == 1:
+        return (View("plain", table, Rule(1), familiar_radius=0.0),), ()
+
+    search = ViewSearch.of(dataset, options, table)
+    spaces = (replace(table.space, metric=each) for each in _metrics_to_try(table, options))
+    plains = [search.plain(replace(table, space=space)) for space in spaces]
+    plain, curves = simplest_best(plains), tuple(each.curve for each in plains)
+    fewest = _FEWEST_ROWS_TO_LEARN if options.distance == "auto" else 2
+    learns = options.distance != "plain" and len(np.unique(dataset.copies)) >= fewest
+    if not (learns or options.embedding):
+        return (plain.view(),), curves
+
+    search = replace(search, cv=search.cv.first(_ROWS_TO_VALIDATE_LEARNING))
+    sources = *(LEARNED if learns else ()), embedding_candidates
+    candidates = [each for source in sources for each in source(search)]
+    curves += tuple(each.curve for each in candidates)
+    if options.distance != "learned" or not candidates:
+        # The plain distance keeps the rule that all the validation rows chose for it.
+        candidates.insert(0, replace(search, rules=[plain.rule]).plain(plain.finish()))
+    return search.best_views(candidates), curves
+
+
+def _metrics_to_try(plain: TableIndex, options: FitOptions) -> list[MetricName]:
+    if options.metric or plain.space.metric == "cosine":
+        return [plain.space.metric]
+    if issparse(plain.points):
+        return ["euclidean", "cosine"]
+    return ["euclidean"] if plain.points.shape[1] == 1 else ["euclidean", "manhattan", "cosine"]

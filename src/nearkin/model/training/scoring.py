@@ -1,0 +1,78 @@
+"""The two ways to fit a model and score it: by fitting again on folds, or on test data."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.learn.calibration import Calibration
+from nearkin.learn.scores import Outcomes
+from nearkin.model.dataset import LabelledDataset
+from nearkin.model.held_out import HeldOut
+from nearkin.model.options import FitOptions
+from nearkin.model.prediction.evaluation import TestSet, Validation
+from nearkin.model.training.fitting import Fitted, fit
+from nearkin.model.training.parallel import run_fits
+from nearkin.model.training.validation import Plan, has_two_scores, joined, score_fold
+
+_WORST_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Results:
+    """The fit on all rows, its validation, and the outcomes to set beside that."""
+
+    fitted: Fitted
+    validation: Validation
+    with_all_columns: Outcomes | None
+    on_new_rows: Outcomes | None = None
+    with_copies: Outcomes | None = None
+
+
+def score_on_folds(dataset: LabelledDataset, options: FitOptions) -> Results:
+    variants = {"main": options}
+    if options.select != "none":
+        variants["all columns"] = replace(options, select="none")
+    if has_two_scores(dataset) and options.copies == "ignore":
+        variants["new rows"] = replace(options, copies="together")
+    plans = {name: Plan.of(dataset, variant) for name, variant in variants.items()}
+
+    jobs: list[partial[Any]] = [partial(fit, dataset, options)]
+    for name, plan in plans.items():
+        jobs += [partial(score_fold, dataset, variants[name], fold) for fold in plan.folds]
+    done = iter(run_fits(jobs))
+    fitted = next(done)
+    found = {
+        name: joined(plan, [next(done) for _ in plan.folds], dataset, variants[name])
+        for name, plan in plans.items()
+    }
+
+    main = found["main"]
+    everything = found["all columns"].outcomes if "all columns" in found else None
+    if "new rows" in found:
+        return Results(fitted, main, everything, found["new rows"].outcomes, main.outcomes)
+    return Results(
+        fitted, main, everything, main.outcomes if main.with_copies else None, main.with_copies
+    )
+
+
+def score_on_test(dataset: LabelledDataset, options: FitOptions, test: TestSet) -> Results:
+    variants = [options] + [replace(options, select="none")] * (options.select != "none")
+    fits = run_fits([partial(fit, dataset, variant) for variant in variants])
+    main, *others = (test.validate(each.predictor, dataset.features) for each in fits)
+    return Results(fits[0], main, others[0].outcomes if others else None)
+
+
+def held_out(validation: Validation, scored: pl.DataFrame, dataset: LabelledDataset) -> HeldOut:
+    """`scored` has the rows that `validation.rows` counts among."""
+    order = np.argsort(-dataset.task.label_doubts(validation.outcomes), kind="stable")
+    outcomes, rows = validation.outcomes.take(order), validation.rows[order]
+    worst = scored[rows[: min(_WORST_ROWS, int((~outcomes.right).sum()))]]
+    copied = np.zeros(0, np.int64)
+    if validation.with_copies:
+        has_copy = np.bincount(dataset.copies)[dataset.copies] > 1
+        copied = np.flatnonzero(has_copy[validation.rows])
+    among_copies = Calibration((validation.with_copies or outcomes).take(copied))
+    return HeldOut(Calibration(outcomes), rows, worst, among_copies, validation.rows[copied])

@@ -1,0 +1,76 @@
+"""Gathering what training found into its summary."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import cast
+
+from nearkin.learn.scores import CONFIDENCE, Outcomes, ScoreName, intervals
+from nearkin.model.options import FitOptions, TaskName
+from nearkin.model.prediction.attribution import column_importance
+from nearkin.model.prediction.evaluation import TestSet
+from nearkin.model.prediction.input_check import InputCheck
+from nearkin.model.summary import Intervals, Scores, Selection, Settings, Summary, ViewSettings
+from nearkin.model.training import cautions
+from nearkin.model.training.leakage import leaks
+from nearkin.model.training.preparation import TrainingData
+from nearkin.model.training.scoring import Results
+
+
+def summarise(
+    data: TrainingData, test: TestSet | None, results: Results, options: FitOptions
+) -> Summary:
+    target, dataset, task = data.target, data.dataset, data.dataset.task
+    validation, fitted, predictor = results.validation, results.fitted, results.fitted.predictor
+
+    def scores(outcomes: Outcomes | None) -> Scores | None:
+        return None if outcomes is None else task.scores(outcomes)
+
+    labels, objective = test.labels if test else target.names, options.objective_for(task)
+    views = tuple(ViewSettings.of(view, target.names) for view in predictor.views)
+    fresh = max(1, len(dataset) // 2)
+    ranges = intervals(
+        validation.outcomes, task.score_names, validation.groups, fresh, options.seed
+    )
+    with_all = scores(results.with_all_columns)
+    passed_over = (name for name in dataset.features.columns if name not in predictor.columns)
+    return Summary(
+        **target.scorecard(validation.outcomes, validation.baseline, labels),
+        task=cast(TaskName, task.name),
+        target=target.column,
+        objective=objective,
+        rows=len(dataset),
+        duplicates=dataset.surplus_copies,
+        unlabelled=data.provenance.unlabelled,
+        weightless=data.provenance.weightless,
+        features=tuple(predictor.columns),
+        unused_columns=data.provenance.unused | dict.fromkeys(passed_over, "no gain"),
+        settings=Settings(
+            **asdict(views[0]), ties=options.ties, **dataset.scope.names, views=views
+        ),
+        curves=fitted.curves,
+        importance=column_importance(predictor, dataset.features),
+        split=validation.split,
+        intervals=Intervals(CONFIDENCE, fresh, ranges),
+        scores_on_new_rows=scores(results.on_new_rows),
+        scores_with_copies=scores(results.with_copies),
+        selection=Selection(options.select, fitted.decisions, with_all) if with_all else None,
+        notes=data.table.notes,
+        warnings=tuple(_warnings(data, test, results, objective)),
+    )
+
+
+def _warnings(
+    data: TrainingData, test: TestSet | None, results: Results, objective: ScoreName
+) -> Iterator[str]:
+    target, dataset, validation = data.target, data.dataset, results.validation
+    doubts = data.table.doubts + (test.table.doubts if test else ())
+    read_columns = {None, target.column, *dataset.features.columns}
+    yield from (doubt.message for doubt in doubts if doubt.column in read_columns)
+    check = InputCheck(results.fitted.predictor, dataset.features).count(dataset.inputs)
+    yield from (check.count(test.inputs) if test else check).warnings()
+    yield from cautions.about_score(validation, dataset.task, objective)
+    yield from cautions.about_groups(dataset)
+    yield from cautions.about_near_copies(dataset, results, objective)
+    yield from cautions.about_leaks(leaks(dataset, data.provenance.left_out), target.column)
+    yield from cautions.about_classes(dataset, validation, target.names)
+    yield from validation.warnings(target, test.labels if test else [])

@@ -1,0 +1,120 @@
+"""Choosing the views: each candidate distance gets its best rule, and one or a blend is kept."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from nearkin.learn.arrays import Matrix
+from nearkin.learn.inner_cv import InnerCV
+from nearkin.learn.neighborhoods import Neighborhoods
+from nearkin.learn.scores import SCORES, Score
+from nearkin.learn.transforms.transform import Transform
+from nearkin.learn.tuning import CVScore, rules_to_try, simplest_best, try_blend, try_rules
+from nearkin.learn.voting import Rule, Vote
+from nearkin.model.dataset import LabelledDataset
+from nearkin.model.options import FitOptions, MetricName
+from nearkin.model.predictor import View
+from nearkin.model.summary import Curve
+from nearkin.model.table_index import Space, TableIndex
+
+_BLENDS = ((0.5, 0.5), (0.7, 0.3))
+# A row is unfamiliar when its nearest neighbour is farther than for this share of validation rows.
+_FAMILIAR = 0.98
+
+
+@dataclass(frozen=True)
+class Candidate(CVScore):
+    """A distance at its best rule. `finish` fits it for good, and is called only if it is kept."""
+
+    vote: Vote
+    rule: Rule
+    curve: Curve
+    familiar_radius: float
+    finish: Callable[[], TableIndex]
+
+    def view(self, part: float = 1.0) -> View:
+        return View(self.curve.distance, self.finish(), self.rule, self.familiar_radius, part)
+
+
+@dataclass(frozen=True)
+class _Blend(CVScore):
+    members: tuple[Candidate, ...]
+    parts: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class ViewSearch:
+    dataset: LabelledDataset
+    options: FitOptions
+    cv: InnerCV
+    score: Score
+    rules: Sequence[Rule]
+
+    @classmethod
+    def of(cls, dataset: LabelledDataset, options: FitOptions, plain: TableIndex) -> Self:
+        """A search whose validation is sized for the ties among the plain points."""
+        cv, score = dataset.inner_cv(options), SCORES[options.objective_for(dataset.task)]
+        rules = rules_to_try(cv, score, options.k, options.vote)
+        cv = cv.affordable(plain.points, plain.space.metric, rules[0].k)
+        return cls(dataset, options, cv, score, rules)
+
+    def plain(self, table: TableIndex) -> Candidate:
+        """Score a distance that was made without labels."""
+        found = self.cv.search(table.points, table.space.metric, self.rules[0].k)
+        return self._tuned("plain", table.space.metric, found, lambda: table)
+
+    def learned(
+        self,
+        name: str,
+        space: Space,
+        encoded: Matrix,
+        per_fold: Iterable[Transform],
+        final: Callable[[], Transform],
+    ) -> Candidate:
+        """Score a learned distance. `encoded` is the whole dataset under the space's encoder.
+
+        `per_fold` has a transform for each of `cv.folds`, fitted on that fold's `train` rows alone,
+        so that no row is scored by what saw its label. `final` fits the one to keep.
+        """
+        space = replace(space, metric=self.options.metric or space.metric)
+        found = [
+            self.cv.search_fold(fold, transform.apply(encoded), space.metric, self.rules[0].k)
+            for fold, transform in zip(self.cv.folds, per_fold, strict=True)
+        ]
+
+        def finish() -> TableIndex:
+            transform = final()
+            return TableIndex(replace(space, transform=transform), transform.apply(encoded))
+
+        return self._tuned(name, space.metric, Neighborhoods.joined(found), finish)
+
+    def best_views(self, candidates: Sequence[Candidate]) -> tuple[View, ...]:
+        """The best candidate, or the best pair. Of those that score alike, the earliest."""
+        blends = [_Blend(each.gain, each.losses, (each,), (1.0,)) for each in candidates]
+        for pair in combinations(sorted(candidates, key=lambda each: -each.gain), 2):
+            for parts in _BLENDS:
+                result = try_blend(self.cv, [each.vote for each in pair], parts, self.score)
+                blends.append(_Blend(result.gain, result.losses, pair, parts))
+        best = simplest_best(blends)
+        return tuple(map(Candidate.view, best.members, best.parts))
+
+    def _tuned(
+        self, name: str, metric: MetricName, found: Neighborhoods, finish: Callable[[], TableIndex]
+    ) -> Candidate:
+        trials = list(try_rules(self.cv, found, self.rules, self.score))
+        best = simplest_best(trials)
+        by_k = {trial.rule.k: trial.score for trial in sorted(trials, key=lambda each: each.gain)}
+        curve = Curve(name, metric, *zip(*sorted(by_k.items()), strict=True))
+        vote, radius = Vote.of(found, best.rule), _familiar_radius(found, metric)
+        return Candidate(best.gain, best.losses, vote, best.rule, curve, radius, finish)
+
+
+def _familiar_radius(found: Neighborhoods, metric: MetricName) -> float:
+    """How far off a row's nearest other row usually is. Copies and blank texts do not count."""
+    apart = np.where(found.distances > 0, found.distances, np.inf)
+    nearest = np.minimum.reduceat(apart, found.offsets[:-1])
+    telling = nearest[nearest < (1 if metric == "cosine" else np.inf)]
+    return float(np.quantile(telling, _FAMILIAR, method="higher")) if len(telling) else 0.0

@@ -1,0 +1,103 @@
+"""The served model, kept in step with its file in both directions."""
+
+import logging
+from collections.abc import Callable
+from copy import copy
+from pathlib import Path
+from threading import Lock
+
+from nearkin.errors import NearkinError, with_flags
+from nearkin.files import locked
+from nearkin.model.editing.edits import Edit, Edited
+from nearkin.model.io.file import checksum_of, read_state, write_state
+from nearkin.model.prediction.columns import Rates, predict
+from nearkin.model.prediction.explanations import explain_row
+from nearkin.model.state import State
+from nearkin.search import within
+
+_log = logging.getLogger(__name__)
+
+_Stamp = tuple[int, int, int] | None
+
+
+class UnsavedError(Exception):
+    """A sound edit that the file could not take. It is not in the served model either."""
+
+
+class ServedModel:
+    def __init__(self, path: Path, device: str | None) -> None:
+        self._path, self._device, self._changing = path, device, Lock()
+        self._seen, self._checksum = self._stamp(), ""
+        self.state: State
+        self._load()
+
+    @property
+    def is_behind(self) -> bool:
+        """Quick enough to ask on every request."""
+        return self._stamp() != self._seen
+
+    def catch_up(self) -> None:
+        """Take up the file's model. While there is none to be had, the last good one serves."""
+        with self._changing:
+            if (stamp := self._stamp()) == self._seen:
+                return
+            try:
+                self._load()
+            except NearkinError as error:
+                _log.warning("Still serving the model as it was. %s", with_flags(error))
+            self._seen = stamp
+
+    def apply(self, makers: list[Callable[[State], Edit]]) -> list[Edited | Exception]:
+        """Make each edit that can be made, and save once. Only then do predictions see them."""
+        try:
+            with locked(self._path):
+                with self._changing:
+                    self._load()
+                state, outcomes = _in_turn(self.state, makers)
+                if state is not self.state:
+                    with self._changing:
+                        self._checksum = write_state(self._path, state)
+                        self.state, self._seen = state, self._stamp()
+        except NearkinError as error:
+            raise UnsavedError(f"Nothing was changed. {with_flags(error)}") from error
+        return outcomes
+
+    def _load(self) -> None:
+        if checksum_of(self._path) != self._checksum:
+            state, checksum = read_state(self._path, self._device)
+            _warm(state)
+            self.state, self._checksum = state, checksum
+
+    def _stamp(self) -> _Stamp:
+        try:
+            status = self._path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _in_turn(
+    state: State, makers: list[Callable[[State], Edit]]
+) -> tuple[State, list[Edited | Exception]]:
+    outcomes: list[Edited | Exception] = []
+    for make in makers:
+        try:
+            edited = make(state).apply(state)
+        except Exception as error:  # It goes to its own sender, and the other edits go ahead.
+            outcomes.append(error)
+        else:
+            state = edited.state
+            outcomes.append(edited)
+    return state, outcomes
+
+
+def _warm(state: State) -> None:
+    """Build the indexes, and compile what a search, a wide tie or an added row would call for."""
+    row = state.inputs[:1]
+    predict(state, row, Rates())
+    explain_row(state, row, 0)
+    for view in state.predictor.views:
+        index, point = copy(view.table.index), view.table.points[:1]
+        index.add(point)
+        index.search(point, 1)
+        within(index, point, 0.0)
