@@ -59,10 +59,23 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[Floats, Ints] | Ints:
-        """The distances and row numbers of each query's nearest rows, by distance and then row.
+        """Find each query's nearest fitted rows, in order of distance and then of row number.
 
-        Both have shape (queries, n_neighbors). With `X=None` the queries are the fitted rows, and
-        none is its own neighbour. With `return_distance=False` only the row numbers come back.
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
+            The queries. With None they are the fitted rows, and none is its own neighbour.
+        n_neighbors : int, optional
+            How many rows to find. By default, the estimator's `n_neighbors`.
+        return_distance : bool, default=True
+            If false, only the row numbers are returned.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            Left out if `return_distance` is false.
+        rows : ndarray of shape (n_queries, n_neighbors)
+            The neighbours' positions among the fitted rows.
         """
         distances, rows = self._nearest(X, n_neighbors)
         return (distances, self._present[rows]) if return_distance else self._present[rows]
@@ -71,7 +84,22 @@ class NeighborsEstimator(MultiOutputMixin, BaseEstimator):
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: GraphMode = "connectivity"
     ) -> Graph:
-        """`kneighbors` as a sparse matrix, queries by fitted rows, of ones or of distances."""
+        """`kneighbors` as a sparse graph.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
+            The queries. With None they are the fitted rows, and none is its own neighbour.
+        n_neighbors : int, optional
+            How many rows to find. By default, the estimator's `n_neighbors`.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds a 1 or its distance.
+
+        Returns
+        -------
+        sparse matrix of shape (n_queries, n_fitted_rows)
+            In CSR form, with each query's edges in order of distance.
+        """
         check_parameters(mode=mode)
         return self._graph(NeighborTable.of(*self._nearest(X, n_neighbors)), mode)
 

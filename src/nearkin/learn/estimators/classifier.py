@@ -51,8 +51,22 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
     class_weight : dict, list of dicts or "balanced", optional
         Multiplies the votes for each label; a list has a dict for each output. "balanced" gives
         every class the same total weight. The rows of a class of weight 0 are absent.
-    metric, p, metric_params, n_jobs, engine, device, algorithm, leaf_size
-        As in `NearestNeighbors`.
+    metric : str or callable, default="minkowski"
+        Any of scikit-learn's names, "precomputed", or a function of two rows.
+    p : float, default=2
+        The Minkowski power: 1 is Manhattan and 2 is Euclidean.
+    metric_params : dict, optional
+        Keyword arguments for the metric.
+    n_jobs : int, optional
+        The number of threads. By default all cores.
+    engine : str, default="auto"
+        How to search, as in `Index`. It changes no answer.
+    device : str or torch.device, optional
+        Where to search, such as "cuda". By default, where `X` is. It changes no answer.
+    algorithm : str, default="auto"
+        Accepted for scikit-learn's sake, and ignored.
+    leaf_size : int, default=30
+        Accepted for scikit-learn's sake, and ignored.
 
     Attributes
     ----------
@@ -78,10 +92,23 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
         *,
         check_input: bool | None = None,
     ) -> Self:
-        """Store the rows of `X` with their labels: one each, or a column for each output.
+        """Store the rows with their labels.
 
-        `sample_weight` multiplies a row's vote. A row of weight 0 is nobody's neighbour.
-        `check_input` is for scikit-learn's bagging, whose weights are numbers of copies.
+        Parameters
+        ----------
+        X : array-like, sparse matrix, tensor or index of shape (n_rows, n_features)
+            The rows to store. With `metric="precomputed"`, the square of their distances.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The labels: strings or whole numbers.
+        sample_weight : array-like of shape (n_rows,), optional
+            Multiplies each row's vote. A row of weight 0 is nobody's neighbour.
+        check_input : bool, optional
+            Only for scikit-learn's bagging. If it is given, integer weights are numbers of copies.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         X, y, weights = self._training_data(X, y, sample_weight)
         labels, codes = map(list, zip(*_coded_outputs(y), strict=True))
@@ -96,8 +123,22 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
     ) -> Self:
         """Store more rows. The result is that of one `fit` on all the rows so far.
 
-        New labels may come at any time. `classes` names any that should have a column of
-        `predict_proba` before they have a row; with several outputs, give a list for each.
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_rows, n_features)
+            The new rows. They are numbered on from those already fitted.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            Their labels. New ones may come at any time.
+        classes : array-like, optional
+            Labels to give a column of `predict_proba` before they have a row. With several
+            outputs, give a list for each.
+        sample_weight : array-like of shape (n_rows,), optional
+            Multiplies each row's vote. A row of weight 0 is nobody's neighbour.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         if self.__sklearn_is_fitted__():
             X, y, weights = self._training_data(X, y, sample_weight, more=True)
@@ -116,7 +157,18 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
 
     @answering
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row of `X`. With `X=None`, of each fitted row from the others."""
+        """Predict the label with the largest part of each query's vote.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
+            The queries. With None they are the fitted rows, and none is its own neighbour.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            The labels.
+        """
         batches = [
             [c.labels[p.argmax(axis=1)] for c, p in zip(self._classes, outputs, strict=True)]
             for outputs in self._probabilities(X)
@@ -126,7 +178,18 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
 
     @answering
     def predict_proba(self, X: Any) -> Floats | list[Floats]:
-        """Each class's part of each row's vote; with several outputs, a list of such arrays."""
+        """Each class's part of each query's vote.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
+            The queries. With None they are the fitted rows, and none is its own neighbour.
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes)
+            Its columns follow `classes_`. With several outputs, a list with an array for each.
+        """
         outputs = _joined(list(self._probabilities(X)))
         return outputs if self.outputs_2d_ else outputs[0]
 

@@ -18,10 +18,32 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
 
     Parameters
     ----------
-    n_neighbors, weights, bandwidth, ties
-        As in `KNeighborsClassifier`.
-    metric, p, metric_params, n_jobs, engine, device, algorithm, leaf_size
-        As in `NearestNeighbors`.
+    n_neighbors : int, default=5
+        How many rows vote.
+    weights : {"uniform", "distance", "gaussian"} or callable, default="uniform"
+        A row at distance d counts 1, 1/d or exp(-(d/h)²/2). Under "distance", exact matches take
+        the whole vote. A function maps an array of distances to as many weights. None is "uniform".
+    bandwidth : float, default=0.5
+        The Gaussian's h, as a multiple of the query's k-th distance.
+    ties : {"first", "fair"}, default="first"
+        "first" takes the first rows of a tie at the k-th distance. "fair" shares the places left
+        among the whole tie: the order of the rows then changes no prediction.
+    metric : str or callable, default="minkowski"
+        Any of scikit-learn's names, "precomputed", or a function of two rows.
+    p : float, default=2
+        The Minkowski power: 1 is Manhattan and 2 is Euclidean.
+    metric_params : dict, optional
+        Keyword arguments for the metric.
+    n_jobs : int, optional
+        The number of threads. By default all cores.
+    engine : str, default="auto"
+        How to search, as in `Index`. It changes no answer.
+    device : str or torch.device, optional
+        Where to search, such as "cuda". By default, where `X` is. It changes no answer.
+    algorithm : str, default="auto"
+        Accepted for scikit-learn's sake, and ignored.
+    leaf_size : int, default=30
+        Accepted for scikit-learn's sake, and ignored.
 
     Examples
     --------
@@ -38,10 +60,23 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
         *,
         check_input: bool | None = None,
     ) -> Self:
-        """Store the rows of `X` with their targets: a number each, or a column for each output.
+        """Store the rows with their targets.
 
-        `sample_weight` multiplies a row's vote. A row of weight 0 is nobody's neighbour.
-        `check_input` is for scikit-learn's bagging, whose weights are numbers of copies.
+        Parameters
+        ----------
+        X : array-like, sparse matrix, tensor or index of shape (n_rows, n_features)
+            The rows to store. With `metric="precomputed"`, the square of their distances.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The targets: finite numbers.
+        sample_weight : array-like of shape (n_rows,), optional
+            Multiplies each row's vote. A row of weight 0 is nobody's neighbour.
+        check_input : bool, optional
+            Only for scikit-learn's bagging. If it is given, integer weights are numbers of copies.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         X, y, weights = self._training_data(X, y, sample_weight)
         self._target_shape = y.shape[1:]
@@ -50,7 +85,22 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
 
     @editing
     def partial_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Store more rows. The result is that of one `fit` on all the rows so far."""
+        """Store more rows. The result is that of one `fit` on all the rows so far.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_rows, n_features)
+            The new rows. They are numbered on from those already fitted.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            Their targets.
+        sample_weight : array-like of shape (n_rows,), optional
+            Multiplies each row's vote. A row of weight 0 is nobody's neighbour.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, sample_weight)
         X, y, weights = self._training_data(X, y, sample_weight, more=True)
@@ -61,7 +111,18 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
 
     @answering
     def predict(self, X: Any) -> Floats:
-        """The target of each row of `X`. With `X=None`, of each fitted row from the others."""
+        """Predict the weighted mean of the targets of each query's neighbours.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
+            The queries. With None they are the fitted rows, and none is its own neighbour.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            The predictions.
+        """
         batches = [
             np.column_stack([self._vote(ballots).means() for ballots in outputs])
             for outputs in self._ballots(X)

@@ -22,13 +22,39 @@ Ragged: TypeAlias = NDArray[np.object_]
 
 class _Unsupervised(NeighborsEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Store the rows of `X`: an array, frame, sparse matrix, tensor or index. Ignore `y`."""
+        """Store the rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, tensor or index of shape (n_rows, n_features)
+            The rows to store. With `metric="precomputed"`, the square of their distances.
+        y : object, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self._finish_fit(self._begin_fit(X))
         return self
 
     @editing
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Store more rows after those already fitted, without indexing those again."""
+        """Store more rows, without indexing again those already fitted.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_rows, n_features)
+            The new rows. They are numbered on from those already fitted.
+        y : object, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         if not self.__sklearn_is_fitted__():
             return self.fit(X)
         X = self._validated_rows(X, reset=False)
@@ -52,9 +78,15 @@ class NearestNeighbors(_Unsupervised):
         The Minkowski power: 1 is Manhattan and 2 is Euclidean.
     metric_params : dict, optional
         Keyword arguments for the metric.
-    n_jobs, engine, device
-        Where the search runs, as in `Index`. They change no answer. `n_jobs=None` uses all cores.
-    algorithm, leaf_size
+    n_jobs : int, optional
+        The number of threads. By default all cores.
+    engine : str, default="auto"
+        How to search, as in `Index`. It changes no answer.
+    device : str or torch.device, optional
+        Where to search, such as "cuda". By default, where `X` is. It changes no answer.
+    algorithm : str, default="auto"
+        Accepted for scikit-learn's sake, and ignored.
+    leaf_size : int, default=30
         Accepted for scikit-learn's sake, and ignored.
 
     Examples
@@ -74,10 +106,25 @@ class NearestNeighbors(_Unsupervised):
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> tuple[Ragged, Ragged] | Ragged:
-        """The distances and numbers of the rows at most `radius` away, as an array for each query.
+        """Find every fitted row within a radius of each query.
 
-        `radius` is one number, or one for each query. `X=None` is as in `kneighbors`. The rows come
-        in order of distance and then row, whatever `sort_results` says.
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
+            The queries. With None they are the fitted rows, and none is its own neighbour.
+        radius : float, or array-like of shape (n_queries,), optional
+            The largest distance, which is included. By default, the estimator's `radius`.
+        return_distance : bool, default=True
+            If false, only the row numbers are returned.
+        sort_results : bool, default=False
+            Ignored: the rows are always in order of distance, and then of number.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries,)
+            An array for each query. Left out if `return_distance` is false.
+        rows : ndarray of shape (n_queries,)
+            For each query, an array of the neighbours' positions among the fitted rows.
         """
         table = self._within(X, radius)
         rows = _split(table.rows, table.offsets)
@@ -91,7 +138,24 @@ class NearestNeighbors(_Unsupervised):
         mode: GraphMode = "connectivity",
         sort_results: bool = False,
     ) -> Graph:
-        """`radius_neighbors` as a sparse matrix, queries by fitted rows, of ones or distances."""
+        """`radius_neighbors` as a sparse graph.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
+            The queries. With None they are the fitted rows, and none is its own neighbour.
+        radius : float, or array-like of shape (n_queries,), optional
+            The largest distance, which is included. By default, the estimator's `radius`.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds a 1 or its distance.
+        sort_results : bool, default=False
+            Ignored: the rows are always in order of distance, and then of number.
+
+        Returns
+        -------
+        sparse matrix of shape (n_queries, n_fitted_rows)
+            In CSR form, with each query's edges in order of distance.
+        """
         check_parameters(mode=mode)
         return self._graph(self._within(X, radius), mode)
 
@@ -119,8 +183,22 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
         Whether an edge holds its distance or a 1.
     n_neighbors : int, default=5
         The edges in each row. "distance" adds one more, because a fitted row finds itself too.
-    metric, p, metric_params, n_jobs, engine, device, algorithm, leaf_size
-        As in `NearestNeighbors`.
+    metric : str or callable, default="minkowski"
+        Any of scikit-learn's names, "precomputed", or a function of two rows.
+    p : float, default=2
+        The Minkowski power: 1 is Manhattan and 2 is Euclidean.
+    metric_params : dict, optional
+        Keyword arguments for the metric.
+    n_jobs : int, optional
+        The number of threads. By default all cores.
+    engine : str, default="auto"
+        How to search, as in `Index`. It changes no answer.
+    device : str or torch.device, optional
+        Where to search, such as "cuda". By default, where `X` is. It changes no answer.
+    algorithm : str, default="auto"
+        Accepted for scikit-learn's sake, and ignored.
+    leaf_size : int, default=30
+        Accepted for scikit-learn's sake, and ignored.
 
     Examples
     --------
@@ -133,7 +211,18 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _
     mode: GraphMode = "distance"
 
     def transform(self, X: Any) -> Graph:
-        """The graph from the rows of `X` to their nearest fitted rows."""
+        """The graph from some rows to their nearest fitted rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features)
+            The queries.
+
+        Returns
+        -------
+        sparse matrix of shape (n_queries, n_fitted_rows)
+            In CSR form, with each query's edges in order of distance.
+        """
         check_is_fitted(self)
         check_parameters(n_neighbors=self.n_neighbors)
         return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)

@@ -53,15 +53,34 @@ class NeighborsSearchCV(GridSearchCV):
         Try only this many settings: those that `RandomizedSearchCV` would draw.
     random_state : int or RandomState, optional
         Seeds that draw.
-    cv, scoring, refit, error_score, return_train_score, n_jobs, pre_dispatch
-        As in `GridSearchCV`. One job is one fold, under one setting of the earlier steps.
+    cv : int, splitter or iterable of splits, optional
+        The folds, as in `GridSearchCV`. By default 5, stratified for a classifier.
+    scoring : str, callable, list or dict, optional
+        One score or several, as in `GridSearchCV`. By default, the estimator's `score`.
+    refit : bool, str or callable, default=True
+        Whether to fit the best setting on all the rows. With several scores, the name of the one
+        that decides. A function takes `cv_results_` and returns the index of the best.
+    error_score : float or "raise", default=nan
+        The score of a fit that fails.
+    return_train_score : bool, default=False
+        Whether `cv_results_` also holds the scores on the training folds.
+    n_jobs : int, optional
+        How many jobs run at once. One job is one fold, under one setting of the earlier steps.
+    pre_dispatch : int or str, default="2*n_jobs"
+        How many jobs are sent out ahead, as in `GridSearchCV`.
     verbose : int, default=0
         Above 0, print the size of the search.
 
     Attributes
     ----------
-    cv_results_, best_estimator_, best_params_, best_score_, best_index_, n_splits_, scorer_, ...
+    cv_results_ : dict
         As in `GridSearchCV`. Shared work is timed as part of the first setting to need it.
+    best_estimator_ : estimator
+        The best setting, fitted on all the rows. `GridSearchCV`'s other attributes are here too.
+    best_params_ : dict
+        That setting.
+    best_score_ : float
+        Its mean score over the folds.
 
     Examples
     --------
@@ -95,7 +114,19 @@ class NeighborsSearchCV(GridSearchCV):
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Score every setting on every split, then fit the best on all the rows.
 
-        `groups` goes to the splitter, and the rest, such as `sample_weight`, to the estimator.
+        Parameters
+        ----------
+        X : array-like or sparse matrix of n_rows rows
+            Whatever the estimator's `fit` takes.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The labels or numbers to predict.
+        **params : dict
+            `groups` goes to the splitter, and the rest, such as `sample_weight`, to the estimator.
+
+        Returns
+        -------
+        self
+            The fitted search.
         """
         check_parameters(n_iter=self.n_iter)
         with refusing(_REMEDY, TypeError):

@@ -60,7 +60,20 @@ class CorrelationSelector(TermSelector):
     groups: ArrayLike | None = None
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Measure each column of `X`, or each group of them, against `y`."""
+        """Measure each column, or each group of them, against the target.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Two or more rows of finite numbers.
+        y : array-like of shape (n_rows,)
+            The labels or numbers to predict.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
         X, y = self._validated(X, y)
         targets = targets_of(y, as_classes={"classes": True, "numbers": False}.get(self.target))
         design = self._design(X)

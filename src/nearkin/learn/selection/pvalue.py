@@ -72,7 +72,20 @@ class PValueSelector(TermSelector):
     groups: ArrayLike | None = None
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Eliminate columns of `X`, or groups of them, as predictors of `y`."""
+        """Eliminate columns, or groups of them, as predictors of the target.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Two or more rows of finite numbers.
+        y : array-like of shape (n_rows,)
+            The labels or numbers to predict.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
         X, y = self._validated(X, y)
         targets = targets_of(y, as_classes={"likelihood_ratio": True, "ols": False}.get(self.test))
         _check_size(X, targets)
