@@ -20,7 +20,7 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
     ----------
     n_neighbors : int, default=5
         How many rows vote.
-    weights : {"uniform", "distance", "gaussian"} or callable, default="uniform"
+    weights : "uniform", "distance", "gaussian" or callable, default="uniform"
         A row at distance d counts 1, 1/d or exp(-(d/h)²/2). Under "distance", exact matches take
         the whole vote. A function maps an array of distances to as many weights. None is "uniform".
     bandwidth : float, default=0.5
@@ -65,7 +65,7 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
         Parameters
         ----------
         X : array-like, sparse matrix, tensor or index of shape (n_rows, n_features)
-            The rows to store. With `metric="precomputed"`, the square of their distances.
+            The rows to store. With `metric="precomputed"`, the distances among them.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             The targets: finite numbers.
         sample_weight : array-like of shape (n_rows,), optional

@@ -27,7 +27,7 @@ class _Unsupervised(NeighborsEstimator):
         Parameters
         ----------
         X : array-like, sparse matrix, tensor or index of shape (n_rows, n_features)
-            The rows to store. With `metric="precomputed"`, the square of their distances.
+            The rows to store. With `metric="precomputed"`, the distances among them.
         y : object, optional
             Ignored.
 
