@@ -19,11 +19,12 @@ _CODE_PAGES = (
     *(_WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("koi8-r", "gb18030", "big5hkscs", "euc_jis_2004", "cp932", "cp949"),
 )
-# Leads in chardet's score, which is a similarity and not a probability. Below the first, a lone
-# accent fits any code page, and the commonest is taken. Below the second, a rival may be right.
-_LEAD_OVER_WESTERN, _SAFE_LEAD = 0.01, 0.03
-# Below this score, chardet has recognised nothing.
-_LEAST_SCORE = 0.004
+# chardet's score is a similarity to prose, not a probability. A lone accent fits any code page, so
+# the commonest has a head start. Japanese without kana, as in most tables, scores low.
+_HEAD_START = {_WESTERN: 0.01}
+_WEIGHTS = {"euc_jis_2004": 3}
+# Below this score chardet has recognised nothing, and within this factor a rival may be right.
+_LEAST_SCORE, _SAFE_FACTOR = 0.004, 2
 _STRETCH_BYTES = 2**16
 _PLAIN_CELLS = 200
 
@@ -79,15 +80,16 @@ def _detect(sample: bytes, code_pages: tuple[str, ...]) -> Encoding:
         compat_names=False,
     )
     # chardet names no encoding for what is not text, which then fails to decode.
-    scores = {found["encoding"] or "utf-8": found["confidence"] for found in ranking}
-    best = next(iter(scores))
-    if best not in code_pages:
-        return Encoding(best)
-    text, lead = _text(words, best), scores[best] - scores.get(_WESTERN, -1)
-    if lead < _LEAD_OVER_WESTERN or text == _text(words, _WESTERN):
-        return Encoding(_WESTERN, sure=scores[best] >= _LEAST_SCORE)
-    rival = next((name for name in scores if _text(words, name) not in (text, None)), None)
-    return Encoding(best, scores[best] - scores.get(rival or "", 0) >= _SAFE_LEAD, rival)
+    if (first := ranking[0]["encoding"] or "utf-8") not in code_pages:
+        return Encoding(first)
+    scores = {(name := r["encoding"] or ""): r["confidence"] * _WEIGHTS.get(name, 1) for r in ranking}
+    best, *others = sorted(scores, key=lambda name: -scores[name] - _HEAD_START.get(name, 0))
+    text = _text(words, best)
+    if text == _text(words, _WESTERN):
+        return Encoding(_WESTERN, sure=scores[first] >= _LEAST_SCORE)
+    rival = next((name for name in others if _text(words, name) not in (text, None)), None)
+    lead = scores[best] - _SAFE_FACTOR * scores.get(rival or "", 0)
+    return Encoding(best, lead >= _LEAST_SCORE, rival)
 
 
 def _words(sample: bytes) -> bytes:
