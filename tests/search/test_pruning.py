@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from nearkin import NearkinError
-from nearkin.search import Index, gather, threads, within
+from nearkin.search import Index, batching, threads, within
 from nearkin.search.engines import copies, tree
-from nearkin.search.kernels.collect import Catch, Shortlists
-from nearkin.search.kernels.sieve import OPEN_SIEVE
+from nearkin.search.kernels.collect import RadiusHits, Shortlists
+from nearkin.search.kernels.row_filter import KEEP_ALL
 from nearkin.search.matrices import query_matrix
 from tests import oracle
 from tests.search.checks import FAST_METRICS, assert_same, assert_table, check_every_engine
@@ -30,12 +30,12 @@ def engine_of(index):
 
 def screened_in(index, Q, radii):
     """How many places pass the screen at these radii, for the average query."""
-    search = index._corpus.segments[0].prepare(query_matrix(Q, allow_nan=False), OPEN_SIEVE)
+    search = index._corpus.segments[0].prepare(query_matrix(Q, allow_nan=False), KEEP_ALL)
     screen, batch = search._prepare(slice(0, len(Q)), np.zeros(1, bool))
-    limits = Shortlists.for_catch(Catch.empty(radii, 0), screen.margins, 48).limits
-    lists = Shortlists.for_catch(Catch.empty(np.full(len(Q), np.inf), 0), screen.margins, 48)
+    limits = Shortlists.for_radius(RadiusHits.empty(radii, 0), screen.margins).limits
+    lists = Shortlists.for_radius(RadiusHits.empty(np.full(len(Q), np.inf), 0), screen.margins)
     screen.run(batch, lists._replace(limits=limits))
-    return lists.catch.total[0] / len(Q)
+    return lists.in_radius.total[0] / len(Q)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
@@ -56,14 +56,14 @@ def test_leaves_do_not_overlap(order):
         "ascending": line,
         "periodic": np.concatenate([line[start::64] for start in range(64)]),
     }[order]
-    rows = Index(X[:, None], engine="tree")._corpus.segments[0].engine.roster.firsts
+    rows = Index(X[:, None], engine="tree")._corpus.segments[0].engine.row_map.firsts
     assert_array_equal((X[rows] + 20_000) // tree.LEAF, np.arange(len(X)) // tree.LEAF)
 
 
 @pytest.mark.parametrize("engine", ["tree", "projected"])
 def test_reordered_queries_come_back_in_place(engine, monkeypatch):
     monkeypatch.setattr(tree, "_BYTES_THAT_STAY_IN_CACHE", 0)
-    monkeypatch.setattr(gather, "_QUERIES_ORDERED_AT_ONCE", 1100)
+    monkeypatch.setattr(batching, "_QUERIES_ORDERED_AT_ONCE", 1100)
     rng = np.random.default_rng(1)
     X, Q = rng.random((600, 2)), rng.random((2500, 2))
     groups = rng.integers(3, size=600), rng.integers(3, size=2500)
@@ -90,7 +90,7 @@ def test_copies_share_a_place(metric, monkeypatch):
     monkeypatch.setattr(copies, "_FEWEST_ROWS", 16)
     rng = np.random.default_rng(3)
     X, groups = repeated(rng, 700), rng.integers(3, size=700)
-    assert len(Index(X, metric)._corpus.segments[0].engine.roster.firsts) <= 4**4
+    assert len(Index(X, metric)._corpus.segments[0].engine.row_map.firsts) <= 4**4
     for k in (1, 30, 400):
         check_every_engine(X, None, k, metric, scans=False)
         check_every_engine(X, X[:40] + 0.5, k, metric, (groups, groups[:40]), scans=False)

@@ -21,7 +21,7 @@ from nearkin.cluster.waiting import count_threads, in_order, result_of, send, su
 from nearkin.errors import NearkinError
 from nearkin.search import NeighborTable, Searchable
 from nearkin.search.kernels.arrays import Doubles, Ints
-from nearkin.search.kernels.sieve import OPEN_SIEVE, Sieve, Tags
+from nearkin.search.kernels.row_filter import KEEP_ALL, RowFilter, Tags
 from nearkin.search.matrices import Array, Matrix
 from nearkin.search.segment import Recipe, Segment
 from nearkin.search.table import Nearest, nearest_of
@@ -43,14 +43,30 @@ class ShardedIndex(Searchable):
     Parameters
     ----------
     client : distributed.Client
+        The cluster, which must be on a trusted network.
     X_or_paths : paths, Dask array, array-like or SciPy sparse matrix
-        `.npy` or Parquet files, folders of them or patterns, which the workers read. Rows are
-        numbered on through the files.
-    metric, p, metric_params, engine, device
-        As in `nearkin.Index`.
+        The rows. Paths are `.npy` or Parquet files, folders of them or patterns, which the workers
+        read. Rows are numbered on through the files.
+    metric : str or callable, default="euclidean"
+        As in `nearkin.Index`, except "precomputed".
     shards : int, optional
         How many even parts to cut the rows into. By default, as many for each worker's thread as
         keep a part under 512 MiB.
+    p : float, default=2
+        The power of the "minkowski" metric.
+    metric_params : dict, optional
+        The metric's other parameters.
+    engine : str, default="auto"
+        How each shard is searched, as in `nearkin.Index`.
+    device : str, optional
+        Where each worker screens, such as "cuda". By default, its CPU.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> with Client(processes=False, host="127.0.0.1", dashboard_address=None) as client:
+    ...     ShardedIndex(client, [[0, 0], [3, 4], [6, 8]], shards=2).search([[3, 4]], k=2)
+    (array([[0., 5.]]), array([[1, 0]]))
     """
 
     def __init__(
@@ -110,42 +126,41 @@ class _Shards:
     def rows(self) -> Array:
         raise NearkinError("The rows of a sharded index stay on the workers. Pass queries as X.")
 
-    def shortcut(self, Q: Any, k: Any) -> None:
+    def fast_path(self, Q: Any, k: Any) -> None:
         return None
 
-    def nearest(self, queries: Matrix | None, sieve: Sieve, k: int) -> Nearest:
+    def nearest(self, queries: Matrix | None, rules: RowFilter, k: int) -> Nearest:
         count = self.n_numbers if queries is None else len(queries)
         distances, rows, start = np.empty((count, k)), np.empty((count, k), np.int64), 0
         merge = partial(nearest_of, k=k)
-        for found in self._answers(Segment.nearest, lambda _: k, merge, queries, sieve, k):
+        for found in self._answers(Segment.nearest, lambda _: k, merge, queries, rules, k):
             span = slice(start, start := start + len(found[0]))
             distances[span], rows[span] = found
         return distances, rows
 
-    def within(self, queries: Matrix | None, sieve: Sieve, radii: Doubles) -> NeighborTable:
+    def within(self, queries: Matrix | None, rules: RowFilter, radii: Doubles) -> NeighborTable:
         union = NeighborTable.union
-        tables = self._answers(Segment.within, radii.__getitem__, union, queries, sieve, 1)
+        tables = self._answers(Segment.within, radii.__getitem__, union, queries, rules, 1)
         return NeighborTable.joined(list(tables))
 
     def _answers(
         self,
-        question: Callable[..., Any],
-        reach: Callable[[slice], Any],
+        search: Callable[..., Any],
+        k_or_radii: Callable[[slice], Any],
         merge: Callable[[list[Any]], Any],
         queries: Matrix | None,
-        sieve: Sieve,
+        rules: RowFilter,
         k: int,
     ) -> Iterator[Any]:
-        """Put a question to every shard for a batch at a time, and merge what they say."""
-        client, is_self_search = self.client, queries is None
+        """Search every shard for a batch at a time, and merge the results."""
+        client = self.client
 
         def answer(batch: _Batch) -> Future:
-            side = sieve.for_rows(_NONE).for_queries(batch.span)
-            asked = _Asked(
-                question, reach(batch.span), side, batch.span if is_self_search else None
-            )
+            side = rules.for_rows(_NONE).for_queries(batch.span)
+            own_rows = batch.span if queries is None else None
+            request = _Request(search, k_or_radii(batch.span), side, own_rows)
             found = [
-                submit(client, asked.of, shard.segment, batch.queries, stored_side)
+                submit(client, request.run, shard.segment, batch.queries, stored_side)
                 for shard, stored_side in zip(self.shards, stored_sides, strict=True)
             ]
             while len(found) > 1:
@@ -155,7 +170,7 @@ class _Shards:
 
         # The stored rows' side of the filters goes out once, and not with every batch.
         stored_sides = [
-            None if sieve.is_open else send(client, sieve.for_queries(_NONE).for_rows(shard.rows))
+            None if rules.keeps_all else send(client, rules.for_queries(_NONE).for_rows(shard.rows))
             for shard in self.shards
         ]
         size = max(1, min(_MOST_QUERIES_PER_BATCH, _MOST_NUMBERS_PER_BATCH // (self.width + k)))
@@ -172,24 +187,23 @@ class _Shards:
 
 
 @dataclass(frozen=True)
-class _Asked:
-    """A question with its k or radii, and the queries' side of the filters."""
+class _Request:
+    """A search with its k or radii, and the queries' side of the filters."""
 
-    question: Callable[..., Any]
-    reach: int | Doubles
-    side: Sieve
+    search: Callable[..., Any]
+    k_or_radii: int | Doubles
+    side: RowFilter
     own_rows: slice | None
-    """In a self-search, the numbers of the rows that ask."""
+    """In a self-search, the numbers of the rows that are the queries."""
 
-    def of(self, segment: Segment, queries: Matrix, stored_side: Sieve | None) -> Any:
+    def run(self, segment: Segment, queries: Matrix, stored_side: RowFilter | None) -> Any:
         # Copies, since an array that came over the network may be read-only.
-        stored, asked, reach = deepcopy((stored_side or OPEN_SIEVE, self.side, self.reach))
-        pairs = zip(stored[1:], asked[1:], strict=True)
-        sieve = Sieve(stored.allowed, *(Tags(rows.stored, ask.queries) for rows, ask in pairs))
-        if self.own_rows and not len(sieve.groups.stored):
-            numbers = np.arange(self.own_rows.start, self.own_rows.stop, dtype=np.int64)
-            sieve = sieve._replace(groups=Tags(segment.all_numbers(), numbers))
-        return self.question(segment, queries, sieve, reach)
+        stored, side, k_or_radii = deepcopy((stored_side or KEEP_ALL, self.side, self.k_or_radii))
+        pairs = zip(stored[1:], side[1:], strict=True)
+        rules = RowFilter(stored.allowed, *(Tags(a.stored, b.queries) for a, b in pairs))
+        if own := self.own_rows:
+            rules = rules.without_selves(segment.all_numbers(), np.arange(own.start, own.stop))
+        return self.search(segment, queries, rules, k_or_radii)
 
 
 def _build(client: Client, given: Any, recipe: Recipe, n_shards: int | None) -> _Shards:

@@ -10,8 +10,8 @@ proven margin of mattering, and leaves the last word to one exact routine for ea
     metrics     the table of metrics
     filters     what callers pass, as codes for the rows that a query may not have
     engines/    the ways to screen, and the choice among them
-    gather      runs an engine over batches of queries, and assembles the answer
-    booth       the same for one query at a time, without the overhead
+    batching    runs an engine over batches of queries, and assembles the answer
+    single      the same for one query at a time, without the overhead
     threads     how many threads, and how they stop
     tensor/     tensors in and out, and the screen that runs on a PyTorch device
     kernels/    the compiled loops; `margins` there holds the proof

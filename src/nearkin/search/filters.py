@@ -1,4 +1,4 @@
-"""The filters that a caller gives a search, checked and coded as the sieve that a scan applies."""
+"""A caller's filters, checked and coded as the `RowFilter` that a scan applies."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.arrays import Flags, Ints
-from nearkin.search.kernels.sieve import NO_CODES, NO_MASK, NO_TIMES, OPEN_SIEVE, Sieve, Tags
+from nearkin.search.kernels.row_filter import KEEP_ALL, NO_CODES, NO_MASK, NO_TIMES, RowFilter, Tags
 from nearkin.search.tags import Values, codes_of, times_of, values_of
 from nearkin.search.tensor import off_device
 
@@ -38,24 +38,23 @@ class Filters(NamedTuple):
         groups, same, before = (
             pair and (pair[0][which], pair[1]) for pair in (self.groups, self.same, self.before)
         )
-        return type(self)(
-            groups, None if self.allowed is None else self.allowed[which], same, before
-        )
+        allowed = None if self.allowed is None else self.allowed[which]
+        return type(self)(groups, allowed, same, before)
 
 
 NO_FILTERS = Filters()
 
 
-def sieve_for(filters: Filters, n_numbers: int, asking: int | Ints) -> Sieve:
-    """`asking` is how many queries there are or, in a self-search, their row numbers."""
+def row_filter_for(filters: Filters, n_numbers: int, queries: int | Ints) -> RowFilter:
+    """`queries` is how many queries there are or, in a self-search, their row numbers."""
     if filters.are_absent:
-        return OPEN_SIEVE
+        return KEEP_ALL
 
     def tags(name: str, coded: Callable[[Values, Values], Tags], unused: Tags) -> Tags:
         given = getattr(filters, name)
-        return unused if given is None else coded(*_both_sides(name, given, n_numbers, asking))
+        return unused if given is None else coded(*_both_sides(name, given, n_numbers, queries))
 
-    return Sieve(
+    return RowFilter(
         NO_MASK if filters.allowed is None else _mask(filters.allowed, n_numbers),
         tags("groups", codes_of, NO_CODES),
         tags("same", codes_of, NO_CODES),
@@ -63,29 +62,24 @@ def sieve_for(filters: Filters, n_numbers: int, asking: int | Ints) -> Sieve:
     )
 
 
-def without_selves(sieve: Sieve, n_numbers: int, asking: Ints) -> Sieve:
-    """The sieve of a self-search. Without groups, each row is a group of its own."""
-    if len(sieve.groups.stored):
-        return sieve
-    return sieve._replace(groups=Tags(np.arange(n_numbers, dtype=np.int64), asking))
-
-
-def _both_sides(name: str, given: Any, n_numbers: int, asking: int | Ints) -> tuple[Values, Values]:
+def _both_sides(
+    name: str, given: Any, n_numbers: int, queries: int | Ints
+) -> tuple[Values, Values]:
     is_pair = isinstance(given, tuple | list) and len(given) == 2
-    if isinstance(asking, int):
+    if isinstance(queries, int):
         if not is_pair:
             raise NearkinError(
                 f"With queries, {name} must label both sides. "
                 f"Pass {name}=(stored_labels, query_labels)."
             )
         stored = _values(name, given[0], n_numbers, "stored rows")
-        return stored, _values(name, given[1], asking, "queries")
+        return stored, _values(name, given[1], queries, "queries")
     # A pair of groups could put a row outside its own group, and so among its own neighbours.
     if name != "groups" and is_pair and _is_many(given[0]):
-        stored, asked = (_values(name, side, n_numbers, "stored rows") for side in given)
+        stored, of_queries = (_values(name, side, n_numbers, "stored rows") for side in given)
     else:
-        stored = asked = _values(name, given, n_numbers, "stored rows")
-    return stored, asked[asking]
+        stored = of_queries = _values(name, given, n_numbers, "stored rows")
+    return stored, of_queries[queries]
 
 
 def _is_many(given: Any) -> bool:

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Mapping, Set
 from copy import copy
 from threading import Lock
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.arrays import Ints
 from nearkin.search.searchable import Searchable, fitting_matrix
-from nearkin.search.segment import Recipe
+from nearkin.search.segment import Recipe, _rebuilt
 from nearkin.search.stack import Stack
 from nearkin.search.tensor import device_of, off_device
+
+_STATE_VERSION = 1
 
 
 class Index(Searchable):
@@ -26,14 +28,14 @@ class Index(Searchable):
     ----------
     X : array-like, SciPy sparse matrix or tensor of shape (n_rows, n_columns)
         The rows to search, of any real dtype. They are copied.
-    metric : str or callable
+    metric : str or callable, default="euclidean"
         Any of scikit-learn's names, or a function of two rows. "euclidean", "cosine",
         "manhattan" and "chebyshev" are the fast ones.
-    p : float
+    p : float, default=2
         The power of the "minkowski" metric.
     metric_params : dict, optional
         The metric's other parameters, such as Minkowski's weights `w`.
-    engine : {"auto", "tiled", "tree", "projected", "inverted", "scan", "torch"}
+    engine : {"auto", "tiled", "tree", "projected", "inverted", "scan", "torch"}, default="auto"
         How to search. `repr(index)` shows what "auto" chose.
     device : str or torch.device, optional
         Where to screen, such as "cuda". By default, where `X` is.
@@ -59,26 +61,67 @@ class Index(Searchable):
         device: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self._home = device_of(X)
         if device is None and engine in ("auto", "torch"):
-            device = self._home
-        self._corpus = Stack.of(X, Recipe(metric, p, metric_params, engine, device, n_jobs))
-        self._editing = Lock()
+            device = device_of(X)
+        recipe = Recipe(metric, p, metric_params, engine, device, n_jobs)
+        self._start_from(Stack.of(X, recipe), device_of(X))
 
     def __repr__(self) -> str:
         stack = self._corpus
         engines = "".join(f", on the {each.choice.engine} engine" for each in stack.segments[:1])
         return f"<Index of {len(stack):,} x {stack.width:,} by {stack.recipe.metric.name}{engines}>"
 
-    def __getstate__(self) -> tuple[Stack, Any]:
-        return self._corpus, self._home
+    def __copy__(self) -> Self:
+        """A copy that shares the engines, and is edited apart."""
+        twin = object.__new__(type(self))
+        twin._start_from(self._corpus, self._input_device)
+        return twin
 
-    def __setstate__(self, state: tuple[Stack, Any]) -> None:
-        self._corpus, self._home = state
-        self._editing = Lock()
+    def __getstate__(self) -> dict[str, Any]:
+        stack = self._corpus
+        return {
+            "version": _STATE_VERSION,
+            "arguments": stack.recipe.arguments(),
+            "no_rows": stack.blank,
+            "segments": [(each.stored.array, each.numbers, each.alive) for each in stack.segments],
+            "next_number": stack.n_numbers,
+            "input_device": self._input_device,
+        }
+
+    def __setstate__(self, state: dict[str, Any] | tuple[Stack, Any]) -> None:
+        if isinstance(state, tuple):  # From before the state had a version.
+            return self._start_from(*state)
+        if state["version"] > _STATE_VERSION:
+            raise NearkinError(
+                f"This index was pickled by a newer nearkin, as version {state['version']}, and "
+                f"this one reads up to {_STATE_VERSION}. Upgrade nearkin, or build the index again."
+            )
+        recipe = Recipe(*state["arguments"])
+        segments = tuple(_rebuilt(rows, recipe, *rest) for rows, *rest in state["segments"])
+        stack = Stack(recipe, state["no_rows"], segments, state["next_number"])
+        return self._start_from(stack, state["input_device"])
+
+    def _start_from(self, stack: Stack, device: Any) -> None:
+        self._corpus, self._input_device, self._editing = stack, device, Lock()
 
     def add(self, X: Any) -> Ints:
-        """Store more rows, and return their numbers. A number is never given twice."""
+        """Store more rows.
+
+        Parameters
+        ----------
+        X : array-like, SciPy sparse matrix or tensor of shape (n_new_rows, n_columns)
+            The new rows. They are copied.
+
+        Returns
+        -------
+        ndarray of int64
+            Their row numbers. A number is never given twice.
+
+        Examples
+        --------
+        >>> Index([[0, 0], [3, 4]]).add([[6, 8]])
+        array([2])
+        """
         more = fitting_matrix(self._corpus, X, "X")
         with self._editing:
             first = self._corpus.n_numbers
@@ -87,7 +130,20 @@ class Index(Searchable):
         return np.arange(first, first + len(more), dtype=np.int64)
 
     def remove(self, rows: Any) -> None:
-        """Forget the rows with these numbers. The others keep theirs."""
+        """Forget some rows. The others keep their numbers.
+
+        Parameters
+        ----------
+        rows : int, or array-like or set of int
+            Their row numbers. If one is not in the index, none is removed.
+
+        Examples
+        --------
+        >>> index = Index([[0, 0], [3, 4], [6, 8]])
+        >>> index.remove([1])
+        >>> index.search([[4, 4]], k=2)[1]
+        array([[2, 0]])
+        """
         numbers = np.asarray(off_device(list(rows) if isinstance(rows, Set) else rows)).ravel()
         if numbers.size and numbers.dtype.kind not in "iu":
             raise NearkinError(

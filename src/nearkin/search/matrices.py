@@ -56,8 +56,7 @@ def stored_matrix(X: Any, n_jobs: int | None, *, allow_nan: bool) -> Matrix:
         raise NearkinError(f"X has no {lacking}, so there is nothing to search. Give at least one.")
     dtype = _storage_dtype(array.dtype)
     if sparse.issparse(array):
-        array = _canonical_copy(array).astype(dtype, copy=False)
-        return _checked(array, _magnitude(array.data, allow_nan), "X", allow_nan)
+        return _checked(_canonical_copy(array).astype(dtype, copy=False), "X", allow_nan)
     copy, magnitudes = np.empty(array.shape, dtype), []
 
     def take_in(span: slice) -> None:
@@ -65,17 +64,15 @@ def stored_matrix(X: Any, n_jobs: int | None, *, allow_nan: bool) -> Matrix:
         magnitudes.append(_magnitude(copy[span], allow_nan))
 
     run_batches(take_in, Workload.over_values(len(copy), copy.shape[1], granule=1), n_jobs)
-    return _checked(copy, float(np.max(magnitudes)), "X", allow_nan)
+    return _checked(copy, "X", allow_nan, float(np.max(magnitudes)))
 
 
 def query_matrix(Q: Any, *, allow_nan: bool, name: str = "Q") -> Matrix:
     """The queries, copied only if they must be: they are converted a batch at a time."""
     array = _as_array(Q, name)
-    if isinstance(array, np.ndarray):
-        return _checked(array, _magnitude(array, allow_nan), name, allow_nan)
-    if not array.has_canonical_format:
+    if not (isinstance(array, np.ndarray) or array.has_canonical_format):
         array = _canonical_copy(array)
-    return _checked(array, _magnitude(array.data, allow_nan), name, allow_nan)
+    return _checked(array, name, allow_nan)
 
 
 def stacked(arrays: Sequence[Array]) -> Array:
@@ -167,10 +164,11 @@ def _magnitude(values: NDArray[Any], allow_nan: bool) -> float:
     return max(-low, float(highest.reduce(values, axis=None, initial=0)))
 
 
-def _checked(array: Array, magnitude: float, name: str, allow_nan: bool) -> Matrix:
+def _checked(array: Array, name: str, allow_nan: bool, magnitude: float | None = None) -> Matrix:
+    values = array if isinstance(array, np.ndarray) else array.data
+    magnitude = _magnitude(values, allow_nan) if magnitude is None else magnitude
     if math.isfinite(magnitude):
         return Matrix(array, magnitude)
-    values = array if isinstance(array, np.ndarray) else array.data
     problem, is_bad = ("NaN", np.isnan) if math.isnan(magnitude) else ("infinity", np.isinf)
     first = int(np.argmax(is_bad(values.astype(np.float64))))
     if values is array:

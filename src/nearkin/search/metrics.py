@@ -140,13 +140,10 @@ def _minkowski(p: Any, w: Any) -> Metric:
     if w is None and p in _BY_POWER:
         return _METRICS[_BY_POWER[float(p)]]
     weights = _NO_WEIGHTS if w is None else np.array(w, np.float64)
-    if w is not None and not (weights.ndim == 1 and weights.size and _are_weights(weights)):
+    are_valid = np.all(np.isfinite(weights) & (weights >= 0))
+    if w is not None and not (weights.ndim == 1 and weights.size and are_valid):
         raise NearkinError("The weights w must be finite and not negative, one for each column.")
     return Metric("minkowski", Formula(exact.MINKOWSKI, float(p), weights))
-
-
-def _are_weights(weights: NDArray[np.float64]) -> bool:
-    return bool(np.all(np.isfinite(weights) & (weights >= 0)))
 
 
 def _with_variances(name: str, params: dict[str, Any]) -> dict[str, Any]:

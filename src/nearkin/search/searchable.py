@@ -1,4 +1,4 @@
-"""The questions that any index answers, checked here and handed to wherever its rows are."""
+"""The searches that any index offers, checked here and handed to wherever its rows are."""
 
 from numbers import Integral
 from typing import Any, NamedTuple, Protocol
@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nearkin.errors import NearkinError
-from nearkin.search.filters import NO_FILTERS, Filters, sieve_for
+from nearkin.search.filters import NO_FILTERS, Filters, row_filter_for
 from nearkin.search.graphs import as_graph
 from nearkin.search.kernels.arrays import Doubles, Ints
-from nearkin.search.kernels.sieve import Sieve
+from nearkin.search.kernels.row_filter import RowFilter
 from nearkin.search.matrices import Array, Matrix, query_matrix
 from nearkin.search.segment import Recipe
 from nearkin.search.table import ABSENT, Nearest, NeighborTable
@@ -35,19 +35,19 @@ class Corpus(Protocol):
 
     def rows(self) -> Array: ...
 
-    def shortcut(self, Q: Any, k: Any) -> Nearest | None:
+    def fast_path(self, Q: Any, k: Any) -> Nearest | None:
         """The answer to an unchecked request, if it is of a kind that needs no checks."""
 
-    def nearest(self, queries: Matrix | None, sieve: Sieve, k: int) -> Nearest: ...
+    def nearest(self, queries: Matrix | None, rules: RowFilter, k: int) -> Nearest: ...
 
-    def within(self, queries: Matrix | None, sieve: Sieve, radii: Doubles) -> NeighborTable: ...
+    def within(self, queries: Matrix | None, rules: RowFilter, radii: Doubles) -> NeighborTable: ...
 
 
 class Searchable:
     """What `Index` and `ShardedIndex` share. Each call reads `_corpus` once, so sees one state."""
 
     _corpus: Corpus
-    _home: Any = None
+    _input_device: Any = None
     """The device of the tensor that the rows came as, if they did."""
 
     def __len__(self) -> int:
@@ -65,30 +65,40 @@ class Searchable:
     ) -> tuple[Any, Any]:
         """Find each query's k nearest stored rows.
 
+        A filter's values for stored rows go by row number. With `Q=None`, give them alone, not in
+        a pair.
+
         Parameters
         ----------
         Q : array-like, SciPy sparse matrix or tensor of shape (n_queries, n_columns), or None
             The queries. With None, each stored row is a query and is not its own neighbour.
         k : int
             How many rows to find. Fewer eligible rows than that is an error.
-        groups : (stored rows' labels, queries' labels), optional
-            Keep each query from the rows of its own group.
+        groups : pair of array-likes, optional
+            The stored rows' groups and the queries'. No query gets a row of its own group.
         allowed : array of bool, optional
             Search only the stored rows that are marked.
-        same : (stored rows' keys, queries' keys), optional
-            Search only the rows with the query's key.
-        before : (stored rows' times, queries' times), optional
-            Search only the rows with a smaller time than the query's.
-
-        Values for stored rows go by row number. With `Q=None`, give them alone, not in a pair.
+        same : pair of array-likes, optional
+            The stored rows' keys and the queries'. A query gets only rows with its key.
+        before : pair of array-likes, optional
+            The stored rows' times and the queries'. A query gets only rows with a smaller time.
 
         Returns
         -------
-        distances, rows : float64 and int64, of shape (n_queries, k)
-            Tensors on the queries' device if those are a tensor, and otherwise arrays.
+        distances : float64 array of shape (n_queries, k)
+            Ascending. A tensor on the queries' device, if those are a tensor.
+        rows : int64 array of shape (n_queries, k)
+            The row numbers, likewise. Rows at equal distances are in order of number.
+
+        Examples
+        --------
+        >>> from nearkin import Index
+        >>> index = Index([[0], [1], [3]])
+        >>> index.search([[0]], k=1, same=(["a", "b", "b"], ["b"]))
+        (array([[1.]]), array([[1]]))
         """
         corpus = self._corpus
-        if groups is allowed is same is before is None and (found := corpus.shortcut(Q, k)):
+        if groups is allowed is same is before is None and (found := corpus.fast_path(Q, k)):
             return found
         if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
             raise NearkinError(f"k is {k!r}. Give a whole number, 1 or more.")
@@ -104,14 +114,14 @@ class Searchable:
                 f"k is {k:,}, but query {short[0]} has only {(rows[short[0]] != ABSENT).sum():,} "
                 "eligible rows. Lower k, or leave fewer rows out."
             )
-        device = self._home if Q is None else device_of(Q)
+        device = self._input_device if Q is None else device_of(Q)
         return on_device(distances, device), on_device(rows, device)
 
 
 def up_to(index: Searchable, Q: Any, k: int, filters: Filters = NO_FILTERS) -> Nearest:
     """The k nearest rows as arrays, or as many as are eligible and then `ABSENT` ones."""
     corpus = index._corpus
-    if filters.are_absent and (found := corpus.shortcut(Q, k)):
+    if filters.are_absent and (found := corpus.fast_path(Q, k)):
         return found
     return corpus.nearest(*_checked(corpus, Q, filters), k)
 
@@ -121,11 +131,11 @@ def within(
 ) -> NeighborTable:
     """Every eligible row at a distance of at most `radius`: one number, or one for each query."""
     corpus = index._corpus
-    queries, sieve = _checked(corpus, Q, filters)
+    queries, rules = _checked(corpus, Q, filters)
     radii, count = np.asarray(radius, np.float64), len(corpus if queries is None else queries)
     if radii.shape not in ((), (count,)) or not np.all(radii >= 0):
         raise NearkinError("The radius must be 0 or more: one number, or one for each query.")
-    return corpus.within(queries, sieve, np.full(count, radii))
+    return corpus.within(queries, rules, np.full(count, radii))
 
 
 def stored_rows(index: Searchable) -> Array:
@@ -139,11 +149,8 @@ class Traits(NamedTuple):
 
 
 def traits_of(index: Searchable) -> Traits:
-    corpus = index._corpus
-    recipe = corpus.recipe
-    return Traits(
-        corpus.width, recipe.metric_name if recipe.metric.calls_python else recipe.metric.name
-    )
+    width, recipe = index._corpus.width, index._corpus.recipe
+    return Traits(width, recipe.metric_name if recipe.metric.calls_python else recipe.metric.name)
 
 
 def fitting_matrix(corpus: Corpus, given: Any, name: str) -> Matrix:
@@ -159,9 +166,9 @@ def fitting_matrix(corpus: Corpus, given: Any, name: str) -> Matrix:
     return matrix
 
 
-def _checked(corpus: Corpus, Q: Any, filters: Filters) -> tuple[Matrix | None, Sieve]:
+def _checked(corpus: Corpus, Q: Any, filters: Filters) -> tuple[Matrix | None, RowFilter]:
     if Q is None:
-        asking = 0 if filters.are_absent else corpus.numbers()
-        return None, sieve_for(filters, corpus.n_numbers, asking)
+        own_rows = 0 if filters.are_absent else corpus.numbers()
+        return None, row_filter_for(filters, corpus.n_numbers, own_rows)
     queries = fitting_matrix(corpus, Q, "Q")
-    return queries, sieve_for(filters, corpus.n_numbers, len(queries))
+    return queries, row_filter_for(filters, corpus.n_numbers, len(queries))

@@ -9,12 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from nearkin.search.batching import Search
 from nearkin.search.engines import Choice, choose_engine
 from nearkin.search.engines.protocol import Engine
-from nearkin.search.gather import Search
 from nearkin.search.graphs import as_graph
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
-from nearkin.search.kernels.sieve import Sieve
+from nearkin.search.kernels.row_filter import RowFilter
 from nearkin.search.matrices import Array, Matrix, stored_matrix
 from nearkin.search.metrics import Metric, check_values, fit_rows, resolve_metric
 from nearkin.search.table import ABSENT, Nearest, NeighborTable
@@ -25,7 +25,11 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to index rows: the arguments of `Index`, but for the rows."""
+    """How to index rows: the arguments of `Index`, but for the rows.
+
+    Pickles from before `Index` had a versioned state name this class, its fields and `_rebuilt`,
+    and through `metric` also `Metric`, `Formula`, `_by_scipy` and `_by_scikit_learn`.
+    """
 
     metric_name: str | Callable[..., float]
     p: float | None
@@ -41,6 +45,9 @@ class Recipe:
             for name, value in (self.metric_params or {}).items()
         }
         object.__setattr__(self, "metric_params", private)
+
+    def arguments(self) -> tuple[Any, ...]:
+        return self.metric_name, self.p, self.metric_params, self.engine, self.device, self.n_jobs
 
     @cached_property
     def metric(self) -> Metric:
@@ -74,7 +81,7 @@ class Segment:
         return cls(recipe, stored, choice, engine, slice(first, first + len(stored)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # An engine's layout suits one processor, and is quick to build again.
+        # For Dask. An engine's layout suits one processor, and is quick to build again.
         return _rebuilt, (self.stored.array, self.recipe, self.numbers, self.alive)
 
     def __sizeof__(self) -> int:
@@ -125,18 +132,18 @@ class Segment:
             return replace(self, numbers=slice(first, first + len(self)))
         return replace(self, numbers=first - 1 + np.cumsum(self.alive, dtype=np.int64))
 
-    def prepare(self, queries: Matrix, sieve: Sieve) -> Search:
-        """`sieve` is for this segment's rows alone."""
+    def prepare(self, queries: Matrix, rules: RowFilter) -> Search:
+        """`rules` is for this segment's rows alone."""
         check_values(self.recipe.metric, self.stored, queries)
-        sieve = sieve if self.alive is None else sieve.among(self.alive)
-        return Search(self.engine, len(self.stored), queries.array, sieve, self.recipe.n_jobs)
+        rules = rules if self.alive is None else rules.among(self.alive)
+        return Search(self.engine, len(self.stored), queries.array, rules, self.recipe.n_jobs)
 
-    def nearest(self, queries: Matrix, sieve: Sieve, k: int) -> Nearest:
-        distances, rows = self.prepare(queries, sieve).nearest(min(k, len(self.stored)))
+    def nearest(self, queries: Matrix, rules: RowFilter, k: int) -> Nearest:
+        distances, rows = self.prepare(queries, rules).nearest(min(k, len(self.stored)))
         return distances, self._numbered(rows)
 
-    def within(self, queries: Matrix, sieve: Sieve, radii: Doubles) -> NeighborTable:
-        table = self.prepare(queries, sieve).within(radii)
+    def within(self, queries: Matrix, rules: RowFilter, radii: Doubles) -> NeighborTable:
+        table = self.prepare(queries, rules).within(radii)
         return replace(table, rows=self._numbered(table.rows))
 
     def _numbered(self, rows: Ints) -> Ints:

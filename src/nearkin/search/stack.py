@@ -5,7 +5,6 @@ never disturbed. New rows start a segment, and segments of a like size are merge
 indexed again only a logarithmic number of times.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any, Self
@@ -13,40 +12,38 @@ from typing import Any, Self
 import numpy as np
 
 from nearkin.errors import NearkinError, listing
-from nearkin.search.booth import SAFE_MAGNITUDE, Booth
-from nearkin.search.filters import without_selves
 from nearkin.search.kernels.arrays import Doubles, Ints
-from nearkin.search.kernels.sieve import OPEN_SIEVE, Sieve
+from nearkin.search.kernels.row_filter import KEEP_ALL, RowFilter
 from nearkin.search.matrices import Array, Matrix, stacked
 from nearkin.search.metrics import check_values
 from nearkin.search.segment import Recipe, Segment
+from nearkin.search.single import SAFE_MAGNITUDE, SingleQuerySearch
 from nearkin.search.table import Nearest, NeighborTable, nearest_of
 
 # Each further segment slows every query, and each merge an edit: see benchmarks/editing.py.
 _GROWTH = 16
 _FEWEST_ROWS_APART = 512
 _MOST_DEAD = 0.25
-_MOST_BOOTHS = 8
+_MOST_SINGLES = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
+    """Pickles from before `Index` had a versioned state call this constructor."""
+
     recipe: Recipe
     blank: Array
     """No rows, in the index's width and form."""
     segments: tuple[Segment, ...]
     n_numbers: int
     """How many row numbers have been given out."""
-    booths: dict[int, Booth] = field(default_factory=dict, init=False)
-    """Idle booths by k. A thread takes one out while it asks, so none is ever shared."""
+    singles: dict[int, SingleQuerySearch] = field(default_factory=dict, init=False)
+    """Idle ones, by k. A thread takes one out while it searches, so none is ever shared."""
 
     @classmethod
     def of(cls, X: Any, recipe: Recipe) -> Self:
         segment = Segment.of(X, recipe)
         return cls(recipe, segment.stored.array[:0].copy(), (segment,), len(segment))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.recipe, self.blank, self.segments, self.n_numbers)
 
     def __len__(self) -> int:
         return sum(map(len, self.segments))
@@ -61,28 +58,28 @@ class Stack:
     def rows(self) -> Array:
         return stacked([each.living_rows() for each in self.segments] or [self.blank])
 
-    def shortcut(self, Q: Any, k: Any) -> Nearest | None:
-        alone = type(Q) is np.ndarray and Q.shape[:1] == (1,) and type(k) is int
-        if not (alone and (booth := self.booths.pop(k, None))):
+    def fast_path(self, Q: Any, k: Any) -> Nearest | None:
+        is_single = type(Q) is np.ndarray and Q.shape[:1] == (1,) and type(k) is int
+        if not (is_single and (single := self.singles.pop(k, None))):
             return None
-        found = booth.ask(Q)
-        self.booths[k] = booth
+        found = single.nearest(Q)
+        self.singles[k] = single
         return found
 
-    def nearest(self, queries: Matrix | None, sieve: Sieve, k: int) -> Nearest:
-        if sieve is OPEN_SIEVE and (whole := self._whole()):
-            if queries is None and len(whole.engine.roster.nexts):
-                return whole.prepare(whole.stored, sieve).nearest_to_copies(k)
-            if queries is not None and len(queries) == 1 and k not in self.booths:
-                self._open_booth(whole, queries, k)
-        queries, sieve = self._asking(queries, sieve)
-        found = [each.nearest(queries, sieve.for_rows(each.numbers), k) for each in self.segments]
+    def nearest(self, queries: Matrix | None, rules: RowFilter, k: int) -> Nearest:
+        if rules is KEEP_ALL and (whole := self._whole()):
+            if queries is None and len(whole.engine.row_map.nexts):
+                return whole.prepare(whole.stored, rules).nearest_to_copies(k)
+            if queries is not None and len(queries) == 1 and k not in self.singles:
+                self._cache_single(whole, queries, k)
+        queries, rules = self._or_selves(queries, rules)
+        found = [each.nearest(queries, rules.for_rows(each.numbers), k) for each in self.segments]
         return nearest_of(found, k)
 
-    def within(self, queries: Matrix | None, sieve: Sieve, radii: Doubles) -> NeighborTable:
-        queries, sieve = self._asking(queries, sieve)
+    def within(self, queries: Matrix | None, rules: RowFilter, radii: Doubles) -> NeighborTable:
+        queries, rules = self._or_selves(queries, rules)
         return NeighborTable.union(
-            [each.within(queries, sieve.for_rows(each.numbers), radii) for each in self.segments]
+            [each.within(queries, rules.for_rows(each.numbers), radii) for each in self.segments]
         )
 
     def plus(self, more: Matrix) -> Self:
@@ -111,7 +108,7 @@ class Stack:
                 "was removed before. Nothing was removed."
             )
         thinned = (segment.without(numbers) for segment in self.segments)
-        return replace(self, segments=tuple(self._tidied(each) for each in thinned if len(each)))
+        return replace(self, segments=tuple(self._compacted(each) for each in thinned if len(each)))
 
     def renumbered(self) -> Self:
         """The same rows, numbered from 0 with no gaps."""
@@ -119,7 +116,7 @@ class Stack:
         segments = tuple(map(Segment.renumbered, self.segments, firsts))
         return replace(self, segments=segments, n_numbers=len(self))
 
-    def _tidied(self, segment: Segment) -> Segment:
+    def _compacted(self, segment: Segment) -> Segment:
         # A precomputed query has a column for each row, dead or alive.
         few_dead = len(segment) >= (1 - _MOST_DEAD) * len(segment.stored)
         if few_dead or self.recipe.metric.is_precomputed:
@@ -131,20 +128,16 @@ class Stack:
         is_whole = len(self.segments) == 1 and len(self.segments[0].stored) == self.n_numbers
         return self.segments[0] if is_whole and self.segments[0].alive is None else None
 
-    def _asking(self, queries: Matrix | None, sieve: Sieve) -> tuple[Matrix, Sieve]:
+    def _or_selves(self, queries: Matrix | None, rules: RowFilter) -> tuple[Matrix, RowFilter]:
         if queries is not None:
-            return queries, sieve
-        selves = Matrix(self.rows(), _largest(self.segments))
-        return selves, without_selves(sieve, self.n_numbers, self.numbers())
+            return queries, rules
+        selves = Matrix(self.rows(), max(each.stored.magnitude for each in self.segments))
+        return selves, rules.without_selves(np.arange(self.n_numbers), self.numbers())
 
-    def _open_booth(self, whole: Segment, query: Matrix, k: int) -> None:
+    def _cache_single(self, whole: Segment, query: Matrix, k: int) -> None:
         if whole.stored.magnitude >= SAFE_MAGNITUDE or query.is_sparse:
             return
-        if booth := whole.prepare(query, OPEN_SIEVE).booth(k):
-            if len(self.booths) >= _MOST_BOOTHS:
-                self.booths.clear()
-            self.booths[k] = booth
-
-
-def _largest(segments: Sequence[Segment]) -> float:
-    return max(segment.stored.magnitude for segment in segments)
+        if single := whole.prepare(query, KEEP_ALL).for_single_queries(k):
+            if len(self.singles) >= _MOST_SINGLES:
+                self.singles.clear()
+            self.singles[k] = single

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.errors import NearkinError
-from nearkin.search.kernels.sieve import Tags
+from nearkin.search.kernels.row_filter import Tags
 from nearkin.search.tensor import device_of, off_device
 
 Values = NDArray[Any]
@@ -35,11 +35,11 @@ def values_of(given: Any) -> Values:
     return values
 
 
-def codes_of(stored: Values, asked: Values) -> Tags:
+def codes_of(stored: Values, queries: Values) -> Tags:
     """Integers that are equal where the labels are. Missing labels equal each other."""
-    if _alike(stored, asked) and stored.dtype.kind in "biu":
-        return Tags(stored.astype(np.int64), asked.astype(np.int64))
-    labels = _joined(stored, asked)
+    if stored.dtype.kind == queries.dtype.kind in "biu":
+        return Tags(stored.astype(np.int64), queries.astype(np.int64))
+    labels = _joined(stored, queries)
     if labels.dtype != object:
         codes = np.unique(labels, return_inverse=True)[1].astype(np.int64)
         return Tags(*np.split(codes, [len(stored)]))
@@ -52,12 +52,12 @@ def codes_of(stored: Values, asked: Values) -> Tags:
     return Tags(*np.split(codes, [len(stored)]))
 
 
-def times_of(stored: Values, asked: Values) -> Tags:
+def times_of(stored: Values, queries: Values) -> Tags:
     """Floats in the order of the values, and NaN for a missing one."""
-    if _alike(stored, asked) and stored.dtype.kind == "f":
-        return Tags(stored.astype(np.float64), asked.astype(np.float64))
+    if stored.dtype.kind == queries.dtype.kind == "f":
+        return Tags(stored.astype(np.float64), queries.astype(np.float64))
     # By rank, since a float cannot tell neighbouring nanoseconds or large integers apart.
-    values = _joined(stored, asked)
+    values = _joined(stored, queries)
     gaps = np.vectorize(_is_missing, [bool])(values) if values.dtype == object else values != values
     ranks = np.full(len(values), np.nan)
     try:
@@ -72,22 +72,18 @@ def times_of(stored: Values, asked: Values) -> Tags:
     return Tags(*np.split(ranks, [len(stored)]))
 
 
-def _joined(stored: Values, asked: Values) -> Values:
-    if stored.dtype == asked.dtype != object:
-        return np.concatenate([stored, asked])
+def _joined(stored: Values, queries: Values) -> Values:
+    if stored.dtype == queries.dtype != object:
+        return np.concatenate([stored, queries])
     for kind in _TIME_TYPES:
-        if _holds_times(stored, kind) and _holds_times(asked, kind):
-            return _on_one_clock(stored, asked, kind)
-    if _alike(stored, asked):
-        return np.concatenate([stored, asked])
+        if _holds_times(stored, kind) and _holds_times(queries, kind):
+            return _on_one_clock(stored, queries, kind)
+    if stored.dtype.kind == queries.dtype.kind:
+        return np.concatenate([stored, queries])
     # Joined as they are, 1 and "1" would become one label, and so would large integers as floats.
     # A cast to objects would turn nanoseconds into integers.
-    sides = [np.fromiter(s, object) if s.dtype.kind in _TIME_TYPES else s for s in (stored, asked)]
-    return np.concatenate(sides, dtype=object)
-
-
-def _alike(stored: Values, asked: Values) -> bool:
-    return stored.dtype.kind == asked.dtype.kind
+    both = [np.fromiter(s, object) if s.dtype.kind in _TIME_TYPES else s for s in (stored, queries)]
+    return np.concatenate(both, dtype=object)
 
 
 def _is_time(value: Any) -> bool:
@@ -100,12 +96,12 @@ def _holds_times(values: Values, kind: str) -> bool:
     return values.dtype.kind == kind or all(isinstance(v, types) or _is_missing(v) for v in values)
 
 
-def _on_one_clock(stored: Values, asked: Values, kind: str) -> Values:
+def _on_one_clock(stored: Values, queries: Values, kind: str) -> Values:
     """Floats in the order of times of any type and unit, and NaN for a missing one.
 
     No one unit serves: nanoseconds overflow before the year 9999, which often stands for "never".
     """
-    sides = (_in_two_units(side, kind) for side in (stored, asked))
+    sides = (_in_two_units(side, kind) for side in (stored, queries))
     micro, nano = map(np.concatenate, zip(*sides, strict=True))
     ranks = np.unique(micro.view(np.int64), return_inverse=True)[1]
     return np.where(np.isnat(micro), np.nan, 1000.0 * ranks + nano.view(np.int64))

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from nearkin.errors import NearkinError, missing_extra, suggest
-from nearkin.search.engines.axes import looks_flat, principal_axes
+from nearkin.search.engines.axes import looks_low_rank, principal_axes
 from nearkin.search.engines.inverted import InvertedEngine
 from nearkin.search.engines.projected import ProjectedEngine
 from nearkin.search.engines.protocol import Engine
@@ -77,9 +77,8 @@ def _on_device(requested: str, stored: Matrix, metric: Metric, device: Any) -> C
     if obstacle := _obstacle("torch", stored, metric):
         warnings.warn(f"This search stays on the CPU, as {obstacle}.", stacklevel=6)
         return _fastest(stored, metric)
-    return Choice(
-        "torch", "it was asked for" if is_cpu(device) else f"the device is {device}", build
-    )
+    reason = "it was asked for" if is_cpu(device) else f"the device is {device}"
+    return Choice("torch", reason, build)
 
 
 def _tensor_engine(device: Any) -> Builder:
@@ -103,7 +102,7 @@ def _fastest(stored: Matrix, metric: Metric) -> Choice:
         return _choice("tree", f"{n_rows:,} rows are enough to split {width} columns")
     large = n_rows >= _FEWEST_ROWS_TO_PROJECT and width >= _FEWEST_COLUMNS_TO_PROJECT
     may_project = large and not _obstacle("projected", stored, metric)
-    if may_project and looks_flat(stored, as_units=as_units):
+    if may_project and looks_low_rank(stored, as_units=as_units):
         axes = principal_axes(stored, as_units=as_units)
         if axes.work <= _MOST_WORK_LEFT_BY_AXES:
             reason = f"on a sample, {len(axes.directions)} axes left {axes.work:.0%} of the work"

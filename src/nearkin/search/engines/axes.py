@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.search.engines.frames import sample_of
+from nearkin.search.engines.dense import sample_of
 from nearkin.search.kernels.arrays import Doubles, Singles
 from nearkin.search.kernels.projection import MOST_AXES, MOST_SKEW
 from nearkin.search.matrices import Matrix, dense_rows
@@ -28,7 +28,7 @@ class Axes(NamedTuple):
     """The share of an unprojected screen's work that they are expected to leave."""
 
 
-def looks_flat(stored: Matrix, *, as_units: bool) -> bool:
+def looks_low_rank(stored: Matrix, *, as_units: bool) -> bool:
     """Whether rows lie near a few axes. This is quick, and turns most other data away.
 
     Rows that vary freely in d directions have inner products of about |x|² / sqrt(d).
@@ -57,7 +57,7 @@ def principal_axes(stored: Matrix, *, as_units: bool) -> Axes:
     on_axes = [part @ directions.astype(np.float32) for part in (queries, rows)]
 
     def work(n_axes: int) -> float:
-        bounds = _squared_distances(*map(_shrunk, (queries, rows), on_axes, [n_axes] * 2))
+        bounds = _squared_distances(*map(_projected, (queries, rows), on_axes, [n_axes] * 2))
         measured = np.count_nonzero(bounds <= nearest) / max(bounds.size, 1)
         return (n_axes + 1) / stored.width + _PRICE_OF_MEASURING * measured
 
@@ -76,7 +76,7 @@ def _centred_sample(stored: Matrix, most: int, as_units: bool) -> Singles:
     return (sample / max(abs(sample).max(), _TINY)).astype(np.float32)
 
 
-def _shrunk(rows: Singles, on_axes: Singles, n_axes: int) -> Singles:
+def _projected(rows: Singles, on_axes: Singles, n_axes: int) -> Singles:
     kept = on_axes[:, :n_axes]
     return np.column_stack([kept, np.sqrt(abs(_squares(rows) - _squares(kept)))])
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.search.kernels.arrays import Ints
-from nearkin.search.kernels.roster import EVERY_ROW, NO_ROW, Roster
+from nearkin.search.kernels.row_map import IDENTITY, NO_ROW, RowMap
 from nearkin.search.matrices import Array
 
 # With fewer rows, or fewer copies of the average row, the search saves less than this costs.
@@ -17,10 +17,10 @@ _FEWEST_COPIES = 2
 _VALUES_AT_ONCE = 2**16
 
 
-def roster_of(array: Array) -> Roster:
+def deduplicated(array: Array) -> RowMap:
     """One place for each distinct row, if a sample shows that copies are common."""
     if len(array) < _FEWEST_ROWS or _copies_per_row(array) < _FEWEST_COPIES:
-        return EVERY_ROW
+        return IDENTITY
     order = _order_by_hash(array)
     # Only rows that compare equal are joined. A clash of hashes can at worst keep copies apart.
     repeats = np.zeros(len(array), np.bool_)
@@ -30,19 +30,15 @@ def roster_of(array: Array) -> Roster:
     repeats[1:] &= order[1:] > order[:-1]
     nexts = np.full(len(array), NO_ROW, np.int64)
     nexts[order[:-1][repeats[1:]]] = order[repeats]
-    return Roster(np.sort(order[~repeats]), nexts)
+    return RowMap(np.sort(order[~repeats]), nexts)
 
 
 def _copies_per_row(array: Array) -> float:
     """An estimate from the equal pairs in a sample, of which each copy per row gives about 8."""
-    sample = _sampled_rows(len(array))
+    sample = np.random.default_rng(0).choice(len(array), 4 * math.isqrt(len(array)), replace=False)
     hashes = np.sort(_hashes(array.take(sample, axis=0)))
     equal_pairs = (np.arange(len(hashes)) - np.searchsorted(hashes, hashes)).sum()
     return 2 * len(array) * int(equal_pairs) / len(sample) ** 2
-
-
-def _sampled_rows(n_rows: int) -> Ints:
-    return np.random.default_rng(0).choice(n_rows, 4 * math.isqrt(n_rows), replace=False)
 
 
 def _order_by_hash(array: Array) -> Ints:

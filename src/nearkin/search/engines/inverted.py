@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.search.engines.protocol import Cost, Engine, Screen
+from nearkin.search.kernels import sparse
 from nearkin.search.kernels.exact import SparsePairs
 from nearkin.search.kernels.margins import Margins, scale_for
-from nearkin.search.kernels.sparse import Postings, Walk, fill_postings, plan_walk, screen_sparse
+from nearkin.search.kernels.sparse import Lookup, Postings
 from nearkin.search.kernels.tile import ADD_PRODUCT, HEIGHT, WIDTH, Tiles, blank_panels
 from nearkin.search.kernels.vectors import SHAPE
 from nearkin.search.matrices import Array, Matrix, sparse_rows
@@ -46,28 +47,28 @@ class InvertedEngine(Engine):
             rows=np.empty(offsets[-1], np.uint32),
             values=np.empty(offsets[-1], np.float32),
         )
-        self._positive = fill_postings(rows, terms, self._postings, self._panels, offsets)
+        self._positive = sparse.fill_postings(rows, terms, self._postings, self._panels, offsets)
 
         list_steps = np.square(counts, dtype=float).sum() / len(stored)
         nanoseconds = list_steps + self._panels.size / SHAPE.lanes
         self.cost = Cost(nanoseconds, self._panels.shape[1] + len(terms) // len(stored))
 
     def screen(self, queries: Array) -> Screen:
-        asked = sparse_rows(queries, as_units=self._as_units, dtype=np.float64)
+        rows = sparse_rows(queries, as_units=self._as_units, dtype=np.float64)
         n_queries, width = queries.shape
         n_blocks = -(-len(self._panels) * WIDTH // _BLOCK_ROWS)
-        walk = Walk(
-            asked.offsets,
-            self._terms(asked.columns),
-            weights=np.empty(len(asked.columns), np.float32),
-            cursors=np.empty(len(asked.columns), np.uint64),
+        lookup = Lookup(
+            rows.offsets,
+            self._terms(rows.columns),
+            weights=np.empty(len(rows.columns), np.float32),
+            cursors=np.empty(len(rows.columns), np.uint64),
             tails=np.empty((HEIGHT, -(-len(self._panels) // n_blocks) * WIDTH), np.float32),
         )
         tiles = Tiles.blank(ADD_PRODUCT, self._panels, n_queries)
         margins = Margins.blank(self._formula.kind, self._postings.scale, n_queries, width)
-        plan_walk(asked, self._postings, walk, tiles.probes, margins, self._positive)
-        pairs = SparsePairs.of(self._formula, asked, self._rows, self._longest)
-        return Screen(pairs, margins, partial(screen_sparse, self._postings, walk, tiles))
+        sparse.fill_lookup(rows, self._postings, lookup, tiles.packed, margins, self._positive)
+        pairs = SparsePairs.of(self._formula, rows, self._rows, self._longest)
+        return Screen(pairs, margins, partial(sparse.screen_sparse, self._postings, lookup, tiles))
 
     def _terms(self, columns: NDArray[Any]) -> NDArray[Any]:
         """Each column's term. Those that no stored row uses share the last, whose list is empty."""

@@ -8,7 +8,7 @@ from nearkin.search.kernels.arrays import Ints
 from nearkin.search.kernels.collect import Batch, Shortlists
 from nearkin.search.kernels.exact import Pairs
 from nearkin.search.kernels.margins import Margins
-from nearkin.search.kernels.roster import EVERY_ROW, Roster
+from nearkin.search.kernels.row_map import IDENTITY, RowMap
 from nearkin.search.kernels.tile import HEIGHT
 from nearkin.search.matrices import Array
 
@@ -40,11 +40,11 @@ class Engine(Protocol):
     """The stored rows, arranged for searching. It never changes, so threads share it freely."""
 
     cost: Cost
-    roster: Roster = EVERY_ROW
+    row_map: RowMap = IDENTITY
     scores_are_close: bool = True
     """If not, they are only lower bounds."""
     refreshes: bool = False
-    """Whether its screens have a `refresh`."""
+    """Whether to keep its screens for single queries. They must have a `refresh`."""
 
     def screen(self, queries: Array) -> Screen: ...
 

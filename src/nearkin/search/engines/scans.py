@@ -6,14 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.search.engines.protocol import Cost, Engine, Screen
-from nearkin.search.kernels.exact import (
-    Formula,
-    GivenPairs,
-    GraphPairs,
-    Pairs,
-    SparsePairs,
-    dense_pairs,
-)
+from nearkin.search.kernels import exact
+from nearkin.search.kernels.exact import Formula, Pairs
 from nearkin.search.kernels.margins import Margins
 from nearkin.search.kernels.plain import scan_graph, scan_rows
 from nearkin.search.kernels.rows import DenseRows
@@ -45,10 +39,10 @@ class FormulaScan(Engine):
         pairs: Pairs
         if isinstance(self._rows, DenseRows):
             dense = dense_rows(queries, as_units=self._as_units, dtype=np.float64)
-            pairs = dense_pairs(self._formula, dense, self._rows)
+            pairs = exact.dense_pairs(self._formula, dense, self._rows)
         else:
             sparse = sparse_rows(queries, as_units=self._as_units, dtype=np.float64)
-            pairs = SparsePairs.of(self._formula, sparse, self._rows, self._longest)
+            pairs = exact.SparsePairs.of(self._formula, sparse, self._rows, self._longest)
         return _unscreened(pairs, queries.shape[0], self._n_rows)
 
 
@@ -81,11 +75,11 @@ class PrecomputedScan(Engine):
             return _looked_up(np.array(queries, np.float64, order="C"))
         graph = sparse_rows(queries, as_units=False, dtype=np.float64)
         margins = Margins.unbounded(queries.shape[0])
-        return Screen(GraphPairs(graph), margins, partial(scan_graph, graph))
+        return Screen(exact.GraphPairs(graph), margins, partial(scan_graph, graph))
 
 
 def _looked_up(block: NDArray[np.float64]) -> Screen:
-    return _unscreened(GivenPairs(block), *block.shape)
+    return _unscreened(exact.PrecomputedPairs(block), *block.shape)
 
 
 def _unscreened(pairs: Pairs, n_queries: int, n_rows: int) -> Screen:

@@ -4,18 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from nearkin.search.engines.cells import put_in_kd_order
-from nearkin.search.engines.copies import roster_of
-from nearkin.search.engines.frames import frame_for
-from nearkin.search.engines.protocol import Cost, Engine, Screen
+from nearkin.search.engines.copies import deduplicated
+from nearkin.search.engines.dense import DenseEngine
+from nearkin.search.engines.kd_order import put_in_kd_order
+from nearkin.search.engines.protocol import Cost, Screen
 from nearkin.search.kernels.arrays import Ints, aligned_zeros
-from nearkin.search.kernels.dense import pack_probes
-from nearkin.search.kernels.exact import DensePairs
-from nearkin.search.kernels.margins import Margins
-from nearkin.search.kernels.roster import Roster
+from nearkin.search.kernels.row_map import RowMap
 from nearkin.search.kernels.tile import ADD_PRODUCT, ADD_SQUARED_GAP
 from nearkin.search.kernels.tree import FAN, LEAF, Tree, pack_leaves, screen_tree
-from nearkin.search.matrices import Array, Matrix, dense_rows
+from nearkin.search.matrices import Array, Matrix
 from nearkin.search.metrics import Metric
 from nearkin.search.threads import Workload, run_batches
 
@@ -24,22 +21,18 @@ _MOST_QUERIES = 1024
 _BYTES_THAT_STAY_IN_CACHE = 2**20
 
 
-class TreeEngine(Engine):
+class TreeEngine(DenseEngine):
     refreshes = True
 
     def __init__(self, stored: Matrix, metric: Metric, n_jobs: int | None) -> None:
-        assert metric.formula is not None
-        assert metric.step is not None
-        self._formula = metric.formula
-        self._rows = dense_rows(stored.array, as_units=False)
-        self._frame = frame_for(self._rows, stored.magnitude)
-        firsts, nexts = roster_of(stored.array)
+        super().__init__(stored, metric)
+        firsts, nexts = deduplicated(stored.array)
         order = firsts if len(firsts) else np.arange(len(stored), dtype=np.int64)
         put_in_kd_order(order, self._frame, self._rows, n_jobs)
-        self.roster = Roster(order, nexts)
+        self.row_map = RowMap(order, nexts)
 
-        step = ADD_SQUARED_GAP if metric.step == ADD_PRODUCT else metric.step
-        self._tree = _blank_tree(step, len(order), stored.width)
+        self._step = ADD_SQUARED_GAP if self._step == ADD_PRODUCT else self._step
+        self._tree = _blank_tree(self._step, len(order), stored.width)
         packing = Workload.over_values(len(self._tree.leaves), LEAF * stored.width, FAN)
         run_batches(self._pack, packing, n_jobs)
         _box_the_nodes(self._tree)
@@ -48,28 +41,21 @@ class TreeEngine(Engine):
         self.cost = Cost(nanoseconds, stored.width, most_queries=_MOST_QUERIES)
 
     def screen(self, queries: Array) -> Screen:
-        asked = dense_rows(queries, as_units=False, dtype=np.float64)
-        n_queries, width = asked.values.shape
-        probes = np.empty((n_queries, width), np.float32)
-        margins = Margins.blank(self._formula.kind, self._frame.scale, n_queries, width)
-        refresh = partial(pack_probes, self._frame, asked, self._tree.step, probes, margins)
-        refresh()
+        packed = np.empty(queries.shape, np.float32)
         scores = np.empty((len(self._tree.levels) + 1, LEAF), np.float32)
-        pairs = DensePairs(self._formula, asked, self._rows)
-        return Screen(pairs, margins, partial(screen_tree, self._tree, probes, scores), refresh)
+        return self._screen(queries, packed, partial(screen_tree, self._tree, packed, scores))
 
     def best_order(self, queries: Array, n_jobs: int | None) -> Ints | None:
         """Queries that are near each other find their leaves still in cache."""
         if queries.shape[0] < _MOST_QUERIES or self._tree.leaves.nbytes < _BYTES_THAT_STAY_IN_CACHE:
             return None
         order = np.arange(queries.shape[0], dtype=np.int64)
-        asked = dense_rows(queries, as_units=False, dtype=np.float64)
-        put_in_kd_order(order, self._frame, asked, n_jobs)
+        put_in_kd_order(order, self._frame, self._query_rows(queries), n_jobs)
         return order
 
     def _pack(self, leaves: slice) -> None:
         span = leaves.start, leaves.stop
-        pack_leaves(self._frame, self._rows, self.roster.firsts, self._tree, span)
+        pack_leaves(self._frame, self._rows, self.row_map.firsts, self._tree, span)
 
 
 def _blank_tree(step: int, n_rows: int, width: int) -> Tree:

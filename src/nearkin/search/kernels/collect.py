@@ -1,11 +1,11 @@
 """What becomes of the rows that pass a screen: each query's k nearest, or all within a radius.
 
 A screen sees only the `limits`. It calls `offer` with the places that score within them, and
-`conclude` at the end. Places wait on a shortlist, by score alone. A full list is thinned to those
+`flush` at the end. Places wait on a shortlist, by score alone. A full list is thinned to those
 within the margin of the k-th score, so only about k ever need an exact distance. If that makes
 too little room, they are measured, lowest scores first, and the k-th distance sets the limit.
 
-Places must be offered in ascending order where the roster is `EVERY_ROW`.
+Places must be offered in ascending order where the row map is `IDENTITY`.
 """
 
 from typing import NamedTuple, Self
@@ -18,21 +18,15 @@ from nearkin.search.kernels.instructions import trailing_zeros
 from nearkin.search.kernels.jit import kernel, routine, spliced
 from nearkin.search.kernels.lanes import DOUBLE_LANES, SINGLE_LANES
 from nearkin.search.kernels.margins import (
-    OPEN,
+    NO_LIMIT,
     Margins,
     limit_to_beat,
     limit_to_match,
     limit_within,
 )
 from nearkin.search.kernels.ordering import cutoff, sort_by_distance
-from nearkin.search.kernels.roster import (
-    NO_ROW,
-    Roster,
-    eligible_from,
-    first_row,
-    next_copy,
-)
-from nearkin.search.kernels.sieve import Sieve, bars_any
+from nearkin.search.kernels.row_filter import RowFilter, excludes_any
+from nearkin.search.kernels.row_map import NO_ROW, RowMap, eligible_from, first_row, next_copy
 
 LARGEST_OFFER = 48
 # Past its capacity, a list has room for one more offer and for `cutoff` to work in.
@@ -44,8 +38,8 @@ class Batch(NamedTuple):
 
     pairs: Pairs
     margins: Margins
-    roster: Roster
-    sieve: Sieve
+    row_map: RowMap
+    rules: RowFilter
     cancelled: Flags
     """One flag, which another thread may raise. Screens look at it between blocks."""
     part: int = 0
@@ -53,7 +47,7 @@ class Batch(NamedTuple):
     """Where threads share out the stored rows, this one takes one block in so many."""
 
 
-class Catch(NamedTuple):
+class RadiusHits(NamedTuple):
     """Every row within its query's radius, in the order found.
 
     What does not fit is still counted, so that a second try can be given the right room.
@@ -71,13 +65,13 @@ class Catch(NamedTuple):
         return cls(radii, np.zeros(1, np.int64), queries, rows, np.empty(room))
 
 
-_NO_CATCH = Catch.empty(np.empty(0), 0)
+_NO_HITS = RadiusHits.empty(np.empty(0), 0)
 
 
 class Shortlists(NamedTuple):
     """For each query, the places that wait to be measured, and the nearest rows so far.
 
-    A radius search has a k of 0 and a catch. One type serves both, so a screen compiles once.
+    A radius search has a k of 0, and fills `in_radius`. With one type, screens compile once.
     """
 
     first_round: int
@@ -92,7 +86,7 @@ class Shortlists(NamedTuple):
     spare_distances: Doubles
     spare_rows: Ints
     """Three equal stretches: the rows of a round, those that compete, and room to sort them."""
-    catch: Catch
+    in_radius: RadiusHits
 
     @classmethod
     def for_nearest(cls, distances: Doubles, rows: Ints, capacity: int, first_round: int) -> Self:
@@ -101,7 +95,7 @@ class Shortlists(NamedTuple):
         shape = n_queries, capacity + _OVERHANG
         spare = 3 * (shape[1] + 2 * k + DOUBLE_LANES)
         limits = np.empty(n_queries, np.float32)
-        limits.fill(OPEN)
+        limits.fill(NO_LIMIT)
         return cls(
             first_round,
             limits,
@@ -113,16 +107,17 @@ class Shortlists(NamedTuple):
             rows,
             np.empty(spare),
             np.empty(spare, np.int64),
-            _NO_CATCH,
+            _NO_HITS,
         )
 
     @classmethod
-    def for_catch(cls, catch: Catch, margins: Margins, capacity: int) -> Self:
-        none = len(catch.radii), 0
-        everything = capacity + LARGEST_OFFER
-        lists = cls.for_nearest(np.empty(none), np.empty(none, np.int64), capacity, everything)
-        _limit_to_radii(margins, catch.radii, lists.limits)
-        return lists._replace(catch=catch)
+    def for_radius(cls, in_radius: RadiusHits, margins: Margins) -> Self:
+        none, room = (len(in_radius.radii), 0), LARGEST_OFFER
+        lists = cls.for_nearest(
+            np.empty(none), np.empty(none, np.int64), room, first_round=2 * room
+        )
+        _limit_to_radii(margins, in_radius.radii, lists.limits)
+        return lists._replace(in_radius=in_radius)
 
 
 @spliced
@@ -136,9 +131,9 @@ def offer(
         hits &= hits - 1
         lists.scores[line, unsigned(count)] = scores[unsigned(lane)]
         lists.places[line, unsigned(count)] = first_place + lane
-        if bars_any(batch.sieve):
-            row = first_row(batch.roster, first_place + lane)
-            count -= eligible_from(batch.roster, batch.sieve, query, row) == NO_ROW
+        if excludes_any(batch.rules):
+            row = first_row(batch.row_map, first_place + lane)
+            count -= eligible_from(batch.row_map, batch.rules, query, row) == NO_ROW
         count += 1
     lists.waiting[query] = count
     capacity = lists.scores.shape[1] - _OVERHANG
@@ -147,7 +142,7 @@ def offer(
 
 
 @spliced
-def conclude(lists: Shortlists, batch: Batch) -> None:
+def flush(lists: Shortlists, batch: Batch) -> None:
     """Measure whatever still waits."""
     for query in range(len(lists.limits)):
         if not batch.cancelled[0]:
@@ -158,24 +153,24 @@ def conclude(lists: Shortlists, batch: Batch) -> None:
 def _make_room(lists: Shortlists, batch: Batch, query: int, most_waiting: int) -> None:
     k, margins, scores = lists.rows.shape[1], batch.margins, lists.scores[query]
     if margins.two_sided and 0 < k < lists.waiting[query]:
-        kth = cutoff(scores, lists.waiting[query], k)
-        _lower_limit(lists, query, limit_to_match(margins, query, kth))
+        kth_score = cutoff(scores, lists.waiting[query], k)
+        _lower_limit(lists, query, limit_to_match(margins, query, kth_score))
     size = lists.first_round
     while lists.waiting[query] > most_waiting:
-        count = _call_up(lists, batch.roster, query, size)
+        count = _pop_lowest(lists, batch.row_map, query, size)
         measure(batch.pairs, query, lists.spare_rows, count, lists.spare_distances)
         size *= 2
         if k == 0:
-            _add_to_catch(lists, batch, query, count)
+            _add_in_radius(lists, batch, query, count)
             continue
         _add_to_nearest(lists, batch, query, count)
         if lists.found[query] == k:
-            reach = lists.distances[query, k - 1]
+            kth_distance = lists.distances[query, k - 1]
             # If every row still to come has a higher number, one that only ties cannot get in.
-            if len(batch.roster.firsts) == 0 and lists.waiting[query] == 0:
-                limit = limit_to_beat(margins, query, reach)
+            if len(batch.row_map.firsts) == 0 and lists.waiting[query] == 0:
+                limit = limit_to_beat(margins, query, kth_distance)
             else:
-                limit = limit_within(margins, query, reach)
+                limit = limit_within(margins, query, kth_distance)
             _lower_limit(lists, query, limit)
 
 
@@ -198,7 +193,7 @@ def _keep_within(scores: Singles, places: Ints, limit: float) -> int:
 
 
 @spliced
-def _call_up(lists: Shortlists, roster: Roster, query: int, size: int) -> int:
+def _pop_lowest(lists: Shortlists, row_map: RowMap, query: int, size: int) -> int:
     """Move about `size` of the lowest scorers off a list, as the rows of a round."""
     scores, places = lists.scores[query, : lists.waiting[query]], lists.places[query]
     highest = np.inf
@@ -208,7 +203,7 @@ def _call_up(lists: Shortlists, roster: Roster, query: int, size: int) -> int:
     for i in range(len(scores)):
         score, place = scores[i], places[i]
         scores[unsigned(i - count)], places[unsigned(i - count)] = score, place
-        lists.spare_rows[unsigned(count)] = first_row(roster, place)
+        lists.spare_rows[unsigned(count)] = first_row(row_map, place)
         count += score <= highest
     lists.waiting[query] -= count
     return count
@@ -218,21 +213,21 @@ def _call_up(lists: Shortlists, roster: Roster, query: int, size: int) -> int:
 def _add_to_nearest(lists: Shortlists, batch: Batch, query: int, count: int) -> None:
     """Let the rows of a round, and up to k copies of each, compete with the nearest so far."""
     distances, rows = lists.spare_distances, lists.spare_rows
-    k, start, entrant = lists.rows.shape[1], len(rows) // 3, 0
-    while entrant < count:
+    k, start, candidate = lists.rows.shape[1], len(rows) // 3, 0
+    while candidate < count:
         found = lists.found[query]
-        reach = lists.distances[query, k - 1] if found == k else np.inf
+        kth = lists.distances[query, k - 1] if found == k else np.inf
         last = lists.rows[query, k - 1] if found == k else 2**63 - 1
         end = start + found
-        while entrant < count and end + k <= 2 * start:
-            distance, row, full = distances[entrant], rows[entrant], end + k
-            while end < full and (distance < reach or (distance == reach and row < last)):
-                row = eligible_from(batch.roster, batch.sieve, query, row)
+        while candidate < count and end + k <= 2 * start:
+            distance, row, full = distances[candidate], rows[candidate], end + k
+            while end < full and (distance < kth or (distance == kth and row < last)):
+                row = eligible_from(batch.row_map, batch.rules, query, row)
                 if row == NO_ROW:
                     break
                 distances[unsigned(end)], rows[unsigned(end)] = distance, row
-                end, row = end + 1, next_copy(batch.roster, row)
-            entrant += 1
+                end, row = end + 1, next_copy(batch.row_map, row)
+            candidate += 1
         if end > start + found:
             for i in range(found):
                 distances[start + i] = lists.distances[query, i]
@@ -245,18 +240,18 @@ def _add_to_nearest(lists: Shortlists, batch: Batch, query: int, count: int) -> 
 
 
 @spliced
-def _add_to_catch(lists: Shortlists, batch: Batch, query: int, count: int) -> None:
-    catch = lists.catch
+def _add_in_radius(lists: Shortlists, batch: Batch, query: int, count: int) -> None:
+    hits = lists.in_radius
     for i in range(count):
         distance, row = lists.spare_distances[i], lists.spare_rows[i]
-        while distance <= catch.radii[query]:
-            row = eligible_from(batch.roster, batch.sieve, query, row)
+        while distance <= hits.radii[query]:
+            row = eligible_from(batch.row_map, batch.rules, query, row)
             if row == NO_ROW:
                 break
-            slot = catch.total[0]
-            if slot < len(catch.rows):
-                catch.queries[slot], catch.rows[slot], catch.distances[slot] = query, row, distance
-            catch.total[0], row = slot + 1, next_copy(batch.roster, row)
+            slot = hits.total[0]
+            if slot < len(hits.rows):
+                hits.queries[slot], hits.rows[slot], hits.distances[slot] = query, row, distance
+            hits.total[0], row = slot + 1, next_copy(batch.row_map, row)
 
 
 @kernel
@@ -266,17 +261,17 @@ def _limit_to_radii(margins: Margins, radii: Doubles, limits: Singles) -> None:
 
 
 @kernel
-def arrange_catch(catch: Catch, cursors: Ints, distances: Doubles, rows: Ints) -> None:
-    """Lay a catch out query by query, nearest first.
+def sort_hits(in_radius: RadiusHits, cursors: Ints, distances: Doubles, rows: Ints) -> None:
+    """Lay the hits out query by query, nearest first.
 
     Each cursor starts where its query's entries do. Past the last entry, the two arrays have room
     to sort the longest run.
     """
-    total = catch.total[0]
+    total = in_radius.total[0]
     for found in range(total):
-        slot = cursors[catch.queries[found]]
-        distances[slot], rows[slot] = catch.distances[found], catch.rows[found]
-        cursors[catch.queries[found]] += 1
+        slot = cursors[in_radius.queries[found]]
+        distances[slot], rows[slot] = in_radius.distances[found], in_radius.rows[found]
+        cursors[in_radius.queries[found]] += 1
     for query in range(len(cursors)):
         start = cursors[query - 1] if query else 0
         best = sort_by_distance(distances, rows, start, cursors[query] - start, total)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.search.kernels.arrays import Doubles, Singles, Span, signed
-from nearkin.search.kernels.collect import Batch, Shortlists, conclude
+from nearkin.search.kernels.collect import Batch, Shortlists, flush
 from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.margins import Margins, set_margin, trade_slack
 from nearkin.search.kernels.references import by_reference
-from nearkin.search.kernels.roster import Roster, first_row
+from nearkin.search.kernels.row_map import RowMap, first_row
 from nearkin.search.kernels.rows import DenseRows, lacks_direction, widen
 from nearkin.search.kernels.tile import (
     ADD_GAP,
@@ -48,11 +48,11 @@ def _own_axis(frame: Frame, rows: DenseRows, row: int) -> float:
 
 @kernel
 def pack_panels(
-    frame: Frame, stored: DenseRows, roster: Roster, step: int, panels: Singles, span: Span
+    frame: Frame, stored: DenseRows, row_map: RowMap, step: int, panels: Singles, span: Span
 ) -> None:
     """Copy the rows at a span of places into their panels."""
     for place in range(span[0], span[1]):
-        row, panel, lane = first_row(roster, place), place // WIDTH, place % WIDTH
+        row, panel, lane = first_row(row_map, place), place // WIDTH, place % WIDTH
         squares = _own_axis(frame, stored, row)
         for column in range(len(frame.centre)):
             value = coordinate(frame, stored, row, column)
@@ -75,23 +75,23 @@ def pack_lines(frame: Frame, stored: DenseRows, lines: Singles, span: Span) -> N
 
 
 @kernel
-def pack_probes(
-    frame: Frame, queries: DenseRows, step: int, probes: Singles, margins: Margins
+def pack_queries(
+    frame: Frame, queries: DenseRows, step: int, packed: Singles, margins: Margins
 ) -> None:
-    """Fill in each query's probe and margin."""
+    """Copy each query into the screen's coordinates, and fill in its margin."""
     width, by_product = len(frame.centre), step == ADD_PRODUCT
     for query in range(len(queries.values)):
         size = _own_axis(frame, queries, query)
         for column in range(width):
             value = float(np.float64(coordinate(frame, queries, query, column)))
-            probes[query, column] = -2 * value if by_product else value
+            packed[query, column] = -2 * value if by_product else value
             if step == LARGEST_GAP:
                 size = max(size, abs(value))
             else:
                 size += abs(value) if step == ADD_GAP else value * value
         if not set_margin(margins, query, size if by_product else 0.0, size, width):
             for column in range(width):
-                probes[query, column] = 0
+                packed[query, column] = 0
         elif step == ADD_SQUARED_GAP:
             trade_slack(margins, query, 2.0**-35 * size, 2.0**-10)  # Derived in `tree`.
 
@@ -102,8 +102,8 @@ def screen_dense(tiles: Tiles, batch: Batch, lists: Shortlists) -> None:
     block = max(1, _BLOCK_BYTES // tiles.panels.strides[0])
     for first_panel in range(batch.part * block, len(tiles.panels), batch.parts * block):
         query = signed(0)
-        while query < len(tiles.probes) and not batch.cancelled[0]:
+        while query < len(tiles.packed) and not batch.cancelled[0]:
             strip = strip_at(tiles, query, first_panel, block)
             sweep(tiles, strip, None, batch, lists)
             query += strip.height
-    conclude(lists, batch)
+    flush(lists, batch)

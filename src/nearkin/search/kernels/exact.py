@@ -80,10 +80,10 @@ class DensePairs(NamedTuple):
             apart = at_most(shared, 0.0)
             for lane in range(DOUBLE_LANES):
                 overlap = not apart >> lane & 1
-                distances[first + lane] = _conclude(formula, distances[first + lane], overlap)
+                distances[first + lane] = _finish(formula, distances[first + lane], overlap)
 
 
-class RarePairs(NamedTuple):
+class ScalarPairs(NamedTuple):
     """Dense rows under the metrics that call the C library. Other jobs never compile them."""
 
     formula: Formula
@@ -102,7 +102,7 @@ class RarePairs(NamedTuple):
                 total = 0.0
                 for column in range(len(left)):
                     total = _add_term(formula, total, abs(left[column] - right[column]), column)
-                distances[i] = _conclude(formula, total, False)
+                distances[i] = _finish(formula, total, False)
 
 
 class SparsePairs(NamedTuple):
@@ -129,7 +129,7 @@ class SparsePairs(NamedTuple):
             distances[i] = _merge(self.formula, left_columns, left, right_columns, right)
 
 
-class GivenPairs(NamedTuple):
+class PrecomputedPairs(NamedTuple):
     """Distances that the caller or another library worked out."""
 
     block: Doubles
@@ -140,7 +140,7 @@ class GivenPairs(NamedTuple):
 
 
 class GraphPairs(NamedTuple):
-    """Given distances for some pairs. Only those are asked for."""
+    """Given distances for some pairs. Only those are measured."""
 
     graph: SparseRows
 
@@ -156,12 +156,12 @@ class GraphPairs(NamedTuple):
             distances[i] = self.graph.values[low]
 
 
-Pairs = DensePairs | RarePairs | SparsePairs | GivenPairs | GraphPairs
+Pairs = DensePairs | ScalarPairs | SparsePairs | PrecomputedPairs | GraphPairs
 
 
 def dense_pairs(formula: Formula, queries: DenseRows, stored: DenseRows) -> Pairs:
     common = formula.kind in (EUCLIDEAN, COSINE, MANHATTAN, CHEBYSHEV)
-    return (DensePairs if common else RarePairs)(formula, queries, stored)
+    return (DensePairs if common else ScalarPairs)(formula, queries, stored)
 
 
 @routine
@@ -176,7 +176,7 @@ def _widen_row(rows: SparseRows, row: int, line: Doubles) -> None:
 def _merge(
     formula: Formula, left_columns: Any, left: Doubles, right_columns: Any, right: Doubles
 ) -> float:
-    """Walk two sparse rows together, in column order."""
+    """Lookup two sparse rows together, in column order."""
     i, j, total, overlap = 0, 0, 0.0, 0.0
     while i < len(left_columns) and j < len(right_columns):
         # Which row is behind is a coin toss, so it is used as a number and never as a branch.
@@ -190,7 +190,7 @@ def _merge(
         total = _add_term(formula, total, abs(left[rest + 1]), signed(left_columns[rest]))
     for rest in range(j, len(right_columns)):
         total = _add_term(formula, total, abs(right[rest + 1]), signed(right_columns[rest]))
-    return _conclude(formula, total, overlap > 0)
+    return _finish(formula, total, overlap > 0)
 
 
 @inlined
@@ -208,7 +208,7 @@ def _add_term(formula: Formula, total: float, gap: float, column: int) -> float:
 
 
 @inlined
-def _conclude(formula: Formula, total: float, overlap: bool) -> float:
+def _finish(formula: Formula, total: float, overlap: bool) -> float:
     if formula.kind == EUCLIDEAN:
         return math.sqrt(total)
     if formula.kind == COSINE:

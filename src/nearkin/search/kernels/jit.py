@@ -64,7 +64,7 @@ def _jit_enabled() -> Iterator[None]:
             numba.config.DISABLE_JIT = disabled
 
 
-def pinned(call: partial[Any]) -> Callable[[], Any]:
+def with_fixed_types(call: partial[Any]) -> Callable[[], Any]:
     """A kernel with all its arguments, whose types are not worked out again on each call."""
     dispatcher: Any = call.func
     return partial(dispatcher.compile(tuple(map(numba.typeof, call.args))), *call.args)

@@ -46,30 +46,27 @@ def _define(function: Any, emit: Callable[..., Value], arity: int = 2) -> None:
 
     @lower_builtin(function, *[_Lanes] * arity)
     def lower(_: Any, builder: Any, signature: Any, operands: Any) -> Value:
-        return emit(Vectors(builder, signature.return_type.vector), *operands)
+        return emit(builder, *operands)
 
 
-_define(operator.add, Vectors.add)
-_define(operator.sub, Vectors.subtract)
-_define(operator.mul, Vectors.multiply)
-_define(operator.truediv, Vectors.divide)
-_define(abs, Vectors.absolute, arity=1)
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+_define(abs, lambda builder, value: Vectors(builder, value.type).absolute(value), arity=1)
 
 
-@intrinsic
-def larger(_: Any, left: Any, right: Any) -> Any:
-    def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Value:
-        return Vectors(builder, left.vector).larger(*arguments)
+def _lanewise(operation: Callable[..., Value]) -> Any:
+    def typed(_: Any, left: Any, right: Any) -> Any:
+        def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+            return operation(Vectors(builder, left.vector), *arguments)
 
-    return left(left, left), emit
+        return left(left, left), emit
+
+    return intrinsic(typed)
 
 
-@intrinsic
-def smaller(_: Any, left: Any, right: Any) -> Any:
-    def emit(_: Any, builder: Any, signature: Any, arguments: Any) -> Value:
-        return Vectors(builder, left.vector).smaller(*arguments)
-
-    return left(left, left), emit
+larger, smaller = _lanewise(Vectors.larger), _lanewise(Vectors.smaller)
 
 
 @intrinsic

@@ -47,7 +47,7 @@ from nearkin.search.kernels.arrays import Doubles, Singles
 from nearkin.search.kernels.exact import COSINE, EUCLIDEAN
 from nearkin.search.kernels.jit import inlined, kernel
 
-OPEN = float(np.finfo(np.float32).max)
+NO_LIMIT = float(np.finfo(np.float32).max)
 """The limit that admits every row. The rows that pad a panel score infinity, and stay out."""
 
 _BASE, _SLACK, _RELATIVE, _CEILING = range(4)
@@ -146,4 +146,4 @@ def lower_limits(margins: Margins, kth_scores: Singles, limits: Singles) -> None
 @inlined
 def _highest_score(margins: Margins, query: int, key: float) -> float:
     margin = margins.by_query[query]
-    return min(key * (1 + margin[_RELATIVE]) - margin[_BASE] + margin[_SLACK], OPEN)
+    return min(key * (1 + margin[_RELATIVE]) - margin[_BASE] + margin[_SLACK], NO_LIMIT)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nearkin.search.kernels.arrays import Ints, Singles, signed
-from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, Shortlists, conclude, offer
+from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, Shortlists, flush, offer
 from nearkin.search.kernels.jit import kernel
 from nearkin.search.kernels.references import by_reference
 from nearkin.search.kernels.rows import SparseRows
@@ -21,9 +21,9 @@ def scan_rows(n_rows: int, batch: Batch, lists: Shortlists) -> None:
             if batch.cancelled[0]:
                 return
             for first in range(block, min(block + _BLOCK_ROWS, n_rows), LARGEST_OFFER):
-                everyone = (1 << min(LARGEST_OFFER, n_rows - first)) - 1
-                offer(lists, batch, query, first, everyone, _NO_SCORES)
-    conclude(lists, batch)
+                all_rows = (1 << min(LARGEST_OFFER, n_rows - first)) - 1
+                offer(lists, batch, query, first, all_rows, _NO_SCORES)
+    flush(lists, batch)
 
 
 @kernel
@@ -33,14 +33,14 @@ def scan_graph(graph: SparseRows, batch: Batch, lists: Shortlists) -> None:
     for query in range(len(lists.limits)):
         for entry in range(graph.offsets[query], graph.offsets[query + 1]):
             offer(lists, batch, query, signed(graph.columns[entry]), signed(1), _NO_SCORES)
-    conclude(lists, batch)
+    flush(lists, batch)
 
 
 @kernel
 def scan_runs(
     queries: Ints, first_rows: Ints, scores: Singles, last: bool, batch: Batch, lists: Shortlists
 ) -> None:
-    """Offer runs of scored rows, each to its query. After the `last` of them, conclude."""
+    """Offer runs of scored rows, each to its query. After the `last` of them, flush."""
     batch, lists = by_reference(batch), by_reference(lists)
     for run in range(len(queries)):
         hits = signed(0)
@@ -48,4 +48,4 @@ def scan_runs(
             hits |= signed(scores[run, lane] <= lists.limits[queries[run]]) << lane
         offer(lists, batch, queries[run], first_rows[run], hits, scores[run])
     if last:
-        conclude(lists, batch)
+        flush(lists, batch)

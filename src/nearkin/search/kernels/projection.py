@@ -19,7 +19,7 @@ import math
 from nearkin.search.kernels.arrays import Doubles, Span
 from nearkin.search.kernels.dense import Frame
 from nearkin.search.kernels.jit import kernel, summing_kernel
-from nearkin.search.kernels.roster import Roster, first_row
+from nearkin.search.kernels.row_map import RowMap, first_row
 from nearkin.search.kernels.rows import DenseRows, widen
 
 MOST_COLUMNS, MOST_AXES, MOST_SKEW = 2**16, 2**8, 2.0**-40
@@ -29,10 +29,10 @@ ROWS_AT_ONCE = 4
 
 
 @kernel
-def centre_rows(frame: Frame, rows: DenseRows, roster: Roster, span: Span, out: Doubles) -> None:
+def centre_rows(frame: Frame, rows: DenseRows, row_map: RowMap, span: Span, out: Doubles) -> None:
     """The rows at a span of places, in the frame's coordinates and in float64."""
     for place in range(span[0], span[1]):
-        row, line = first_row(roster, place), out[place - span[0]]
+        row, line = first_row(row_map, place), out[place - span[0]]
         for column in range(len(line)):
             value = widen(rows.lengths, row, rows.values[row, column])
             line[column] = (value - frame.centre[column]) * frame.scale

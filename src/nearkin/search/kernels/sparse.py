@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.search.kernels.arrays import Ints, Singles, signed, unsigned
-from nearkin.search.kernels.collect import Batch, Shortlists, conclude
+from nearkin.search.kernels.collect import Batch, Shortlists, flush
 from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.margins import Margins, set_ceiling, set_margin
 from nearkin.search.kernels.references import by_reference
@@ -35,8 +35,8 @@ class Postings(NamedTuple):
     values: Singles
 
 
-class Walk(NamedTuple):
-    """A batch's way through the postings, with one entry for each non-zero of its queries."""
+class Lookup(NamedTuple):
+    """A batch's queries, and their cursors in the postings: an entry for each non-zero."""
 
     offsets: Ints
     terms: NDArray[Any]
@@ -70,22 +70,22 @@ def fill_postings(
 
 
 @kernel
-def plan_walk(
+def fill_lookup(
     queries: SparseRows,
     postings: Postings,
-    walk: Walk,
-    probes: Singles,
+    lookup: Lookup,
+    packed: Singles,
     margins: Margins,
     stored_positive: bool,
 ) -> None:
-    """Fill in each query's weights, probe and margin."""
+    """Fill in each query's weights, packed head and margin."""
     cosine, unit = len(queries.lengths) > 0, postings.scale * postings.scale
-    for query in range(len(probes)):
+    for query in range(len(packed)):
         first, end = queries.offsets[query], queries.offsets[query + 1]
         size, positive = 0.0, stored_positive
         for entry in range(first, end):
             value = widen(queries.lengths, query, queries.values[entry]) * postings.scale
-            walk.weights[entry] = -2 * value
+            lookup.weights[entry] = -2 * value
             size += value * value
             positive &= value == 0 or value >= _SURELY_POSITIVE
         # Only the query's own columns round in float32. The float64 sums also run over the row's,
@@ -98,42 +98,42 @@ def plan_walk(
             set_ceiling(margins, query, -_SURELY_POSITIVE * _SURELY_POSITIVE)
         for entry in range(first, end):
             if not bounded:
-                walk.weights[entry] = 0
-            line = postings.head_lines[walk.terms[entry]]
+                lookup.weights[entry] = 0
+            line = postings.head_lines[lookup.terms[entry]]
             if line:
-                probes[query, line - 1] = walk.weights[entry]
+                packed[query, line - 1] = lookup.weights[entry]
 
 
 @kernel
 def screen_sparse(
-    postings: Postings, walk: Walk, tiles: Tiles, batch: Batch, lists: Shortlists
+    postings: Postings, lookup: Lookup, tiles: Tiles, batch: Batch, lists: Shortlists
 ) -> None:
     batch, lists = by_reference(batch), by_reference(lists)
-    for entry in range(len(walk.terms)):
-        walk.cursors[entry] = postings.offsets[walk.terms[entry]]
-    block = walk.tails.shape[1] // WIDTH
+    for entry in range(len(lookup.terms)):
+        lookup.cursors[entry] = postings.offsets[lookup.terms[entry]]
+    block = lookup.tails.shape[1] // WIDTH
     for first_panel in range(0, len(tiles.panels), block):
         query = signed(0)
-        while query < len(tiles.probes) and not batch.cancelled[0]:
+        while query < len(tiles.packed) and not batch.cancelled[0]:
             strip = strip_at(tiles, query, first_panel, block)
             for level in range(strip.height):
-                _add_up_tail(postings, walk, strip, level)
-            sweep(tiles, strip, walk.tails, batch, lists)
+                _add_up_tail(postings, lookup, strip, level)
+            sweep(tiles, strip, lookup.tails, batch, lists)
             query += strip.height
-    conclude(lists, batch)
+    flush(lists, batch)
 
 
 @inlined
-def _add_up_tail(postings: Postings, walk: Walk, strip: Strip, level: int) -> None:
-    """Walk one query's lists as far as the end of the strip."""
-    tail, query = walk.tails[level], strip.query + level
+def _add_up_tail(postings: Postings, lookup: Lookup, strip: Strip, level: int) -> None:
+    """Follow one query's lists as far as the end of the strip."""
+    tail, query = lookup.tails[level], strip.query + level
     first_row, end_row = unsigned(strip.first_panel * WIDTH), unsigned(strip.end_panel * WIDTH)
     for row in range(end_row - first_row):
         tail[row] = 0
-    for entry in range(walk.offsets[query], walk.offsets[query + 1]):
-        weight, cursor = walk.weights[entry], walk.cursors[entry]
-        end = postings.offsets[walk.terms[entry] + 1]
+    for entry in range(lookup.offsets[query], lookup.offsets[query + 1]):
+        weight, cursor = lookup.weights[entry], lookup.cursors[entry]
+        end = postings.offsets[lookup.terms[entry] + 1]
         while cursor < end and postings.rows[cursor] < end_row:
             tail[postings.rows[cursor] - first_row] += weight * postings.values[cursor]
             cursor += unsigned(1)
-        walk.cursors[entry] = cursor
+        lookup.cursors[entry] = cursor

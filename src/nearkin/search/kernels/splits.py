@@ -67,13 +67,13 @@ def _widest_column(rows: DenseRows, keys: Ints) -> int:
 @spliced
 def _partition(keys: Ints, count: int) -> None:
     """Bring the `count` smallest keys to the front: quickselect, with no branch on a key."""
-    low, high, dice = 0, len(keys), 1
+    low, high, seed = 0, len(keys), 1
     while low < count < high:
         # Random places, because sorted or periodic rows would defeat any fixed ones.
-        dice = dice * 6364136223846793005 + 1442695040888963407
-        a = keys[low + ((dice >> 16 & 0xFFFF) * (high - low) >> 16)]
-        b = keys[low + ((dice >> 32 & 0xFFFF) * (high - low) >> 16)]
-        c = keys[low + ((dice >> 48 & 0xFFFF) * (high - low) >> 16)]
+        seed = seed * 6364136223846793005 + 1442695040888963407
+        a = keys[low + ((seed >> 16 & 0xFFFF) * (high - low) >> 16)]
+        b = keys[low + ((seed >> 32 & 0xFFFF) * (high - low) >> 16)]
+        c = keys[low + ((seed >> 48 & 0xFFFF) * (high - low) >> 16)]
         pivot, below = max(min(a, b), min(max(a, b), c)), low
         for i in range(low, high):
             key = keys[unsigned(i)]

@@ -26,9 +26,9 @@ WIDTH = SHAPE.vectors * SHAPE.lanes
 # How one column changes a score. Only the tree takes the last.
 ADD_PRODUCT, ADD_GAP, LARGEST_GAP, ADD_SQUARED_GAP = range(4)
 _STEPS = {
-    ADD_PRODUCT: lambda simd, score, probe, line: simd.multiply_add(probe, line, score),
-    ADD_GAP: lambda simd, score, probe, line: simd.add(score, simd.gap(probe, line)),
-    LARGEST_GAP: lambda simd, score, probe, line: simd.larger(score, simd.gap(probe, line)),
+    ADD_PRODUCT: lambda simd, score, point, line: simd.multiply_add(point, line, score),
+    ADD_GAP: lambda simd, score, point, line: simd.add(score, simd.gap(point, line)),
+    LARGEST_GAP: lambda simd, score, point, line: simd.larger(score, simd.gap(point, line)),
 }
 
 
@@ -44,7 +44,7 @@ class Tiles(NamedTuple):
 
     step: int
     panels: Singles
-    probes: Singles
+    packed: Singles
     """The queries in the panels' coordinates, times -2 where the step is a product."""
     scores: Singles
     hits: Ints
@@ -52,9 +52,9 @@ class Tiles(NamedTuple):
 
     @classmethod
     def blank(cls, step: int, panels: Singles, n_queries: int) -> Self:
-        probes = np.zeros((n_queries, panels.shape[1] - 1), np.float32)
+        packed = np.zeros((n_queries, panels.shape[1] - 1), np.float32)
         scores = np.empty((HEIGHT, WIDTH), np.float32)
-        return cls(step, panels, probes, scores, np.empty(HEIGHT, np.int64))
+        return cls(step, panels, packed, scores, np.empty(HEIGHT, np.int64))
 
 
 class Strip(NamedTuple):
@@ -69,7 +69,7 @@ class Strip(NamedTuple):
 @inlined
 def strip_at(tiles: Tiles, query: int, first_panel: int, block: int) -> Strip:
     """A strip of full height, or of one query where too few are left."""
-    height = HEIGHT if query + HEIGHT <= len(tiles.probes) else 1
+    height = HEIGHT if query + HEIGHT <= len(tiles.packed) else 1
     return Strip(query, height, first_panel, min(first_panel + block, len(tiles.panels)))
 
 
@@ -107,7 +107,7 @@ def _score_tile(_: Any, tiles: Any, strip: Any, panel: Any, limits: Any, tails: 
         emitter = _Emitter(
             builder,
             panel=lines(arrays.panels, tile.panels, arguments[2], zero, zero),
-            probes=lines(arrays.probes, tile.probes, query, zero),
+            packed=lines(arrays.packed, tile.packed, query, zero),
             limits=lines(limits, arguments[3], query),
             tails=None if tails == types.none else lines(tails, arguments[4], zero, offset),
             scores=lines(arrays.scores, tile.scores, zero, zero),
@@ -146,7 +146,7 @@ class _Emitter:
 
     builder: Any
     panel: _Lines
-    probes: _Lines
+    packed: _Lines
     limits: _Lines
     tails: _Lines | None
     scores: _Lines
@@ -170,13 +170,13 @@ class _Emitter:
         builder, simd, across = self.builder, Vectors(self.builder), range(SHAPE.vectors)
         starts = [simd.load(self.panel.at(0), vector) for vector in across]
         tile = [[cgutils.alloca_once_value(builder, s) for s in starts] for _ in range(height)]
-        with cgutils.for_range(builder, self.probes.length) as column:
+        with cgutils.for_range(builder, self.packed.length) as column:
             skipped = builder.mul(column.index, cgutils.intp_t(WIDTH))
             lines = [simd.load(self.panel.at(1, skipped), vector) for vector in across]
             for level, slots in enumerate(tile):
-                probe = simd.broadcast(self.probes.at(level, column.index))
+                point = simd.broadcast(self.packed.at(level, column.index))
                 for slot, line in zip(slots, lines, strict=True):
-                    builder.store(_STEPS[step](simd, builder.load(slot), probe, line), slot)
+                    builder.store(_STEPS[step](simd, builder.load(slot), point, line), slot)
         scores = [[builder.load(slot) for slot in slots] for slots in tile]
         if self.tails is not None:
             for level, vectors in enumerate(scores):

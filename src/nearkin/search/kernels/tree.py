@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.search.kernels.arrays import Ints, Singles, Span, signed
-from nearkin.search.kernels.collect import Batch, Shortlists, conclude, offer
+from nearkin.search.kernels.collect import Batch, Shortlists, flush, offer
 from nearkin.search.kernels.dense import Frame, coordinate
 from nearkin.search.kernels.instructions import prefetch, trailing_zeros
 from nearkin.search.kernels.jit import inlined, kernel
@@ -71,14 +71,14 @@ def pack_leaves(frame: Frame, stored: DenseRows, rows: Ints, tree: Tree, span: S
 
 @kernel
 def screen_tree(
-    tree: Tree, probes: Singles, scores: Singles, batch: Batch, lists: Shortlists
+    tree: Tree, packed: Singles, scores: Singles, batch: Batch, lists: Shortlists
 ) -> None:
     """Go depth first, nearest box first. `scores` has a line for each level, and one for a leaf."""
     batch, lists = by_reference(batch), by_reference(lists)
     top = len(tree.levels) - 1
-    for query in range(len(probes)):
-        level, node, probe = top, signed(0), probes[query]
-        store(scores, top * LEAF, _score_boxes(tree, tree.levels[top], probe))
+    for query in range(len(packed)):
+        level, node, point = top, signed(0), packed[query]
+        store(scores, top * LEAF, _score_boxes(tree, tree.levels[top], point))
         while level <= top and not batch.cancelled[0]:
             children = load(scores, level * LEAF)
             nearest = least(children)
@@ -90,30 +90,30 @@ def screen_tree(
             child = node * FAN + lane
             if level:
                 level, node = level - 1, child
-                store(scores, level * LEAF, _score_boxes(tree, tree.levels[level] + node, probe))
+                store(scores, level * LEAF, _score_boxes(tree, tree.levels[level] + node, point))
                 continue
-            hits = _score_leaf(tree, child, probe, lists.limits[query], scores[top + 1])
+            hits = _score_leaf(tree, child, point, lists.limits[query], scores[top + 1])
             if hits:
                 offer(lists, batch, query, child * LEAF, hits, scores[top + 1])
-    conclude(lists, batch)
+    flush(lists, batch)
 
 
 @inlined
-def _score_boxes(tree: Tree, node: int, probe: Singles) -> Any:
+def _score_boxes(tree: Tree, node: int, point: Singles) -> Any:
     score = zero = spread(np.float32(0))
-    for column in range(len(probe)):
-        at, value = (node * len(probe) + column) * 2 * FAN, spread(probe[column])
+    for column in range(len(point)):
+        at, value = (node * len(point) + column) * 2 * FAN, spread(point[column])
         outside = larger(load(tree.boxes, at) - value, value - load(tree.boxes, at + FAN))
         score = _add_gap(tree.step, score, larger(outside, zero))
     return score
 
 
 @inlined
-def _score_leaf(tree: Tree, leaf: int, probe: Singles, limit: float, scores: Singles) -> int:
+def _score_leaf(tree: Tree, leaf: int, point: Singles, limit: float, scores: Singles) -> int:
     """Write the score of each row, and return a bit for each within the limit."""
     front = back = spread(np.float32(0))
-    for column in range(len(probe)):
-        at, value = (leaf * len(probe) + column) * LEAF, spread(probe[column])
+    for column in range(len(point)):
+        at, value = (leaf * len(point) + column) * LEAF, spread(point[column])
         front = _add_gap(tree.step, front, load(tree.leaves, at) - value)
         back = _add_gap(tree.step, back, load(tree.leaves, at + SINGLE_LANES) - value)
     store(scores, 0, front)

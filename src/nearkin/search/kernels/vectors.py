@@ -68,15 +68,6 @@ class Vectors:
     def add(self, left: Value, right: Value) -> Value:
         return self._builder.fadd(left, right)
 
-    def subtract(self, left: Value, right: Value) -> Value:
-        return self._builder.fsub(left, right)
-
-    def multiply(self, left: Value, right: Value) -> Value:
-        return self._builder.fmul(left, right)
-
-    def divide(self, left: Value, right: Value) -> Value:
-        return self._builder.fdiv(left, right)
-
     def multiply_add(self, left: Value, right: Value, total: Value) -> Value:
         return self._call("fmuladd", left, right, total)
 
@@ -84,7 +75,7 @@ class Vectors:
         return self._call("fabs", value)
 
     def gap(self, left: Value, right: Value) -> Value:
-        return self.absolute(self.subtract(left, right))
+        return self.absolute(self._builder.fsub(left, right))
 
     def smaller(self, left: Value, right: Value) -> Value:
         return self._builder.select(self._builder.fcmp_ordered("<", left, right), left, right)

@@ -8,13 +8,13 @@ import torch
 from nearkin.errors import NearkinError
 
 
-def find_device(asked: Any) -> torch.device:
+def find_device(name: Any) -> torch.device:
     """The device with its number filled in, since each thread has a default of its own."""
     try:
-        device = torch.device("cpu" if asked is None else asked)
+        device = torch.device("cpu" if name is None else name)
     except (RuntimeError, TypeError) as error:
         raise NearkinError(
-            f"There is no device called {asked!r}. Give one such as cpu, cuda, cuda:1 or mps."
+            f"There is no device called {name!r}. Give one such as cpu, cuda, cuda:1 or mps."
         ) from error
     if device.type == "cpu":
         return device
@@ -23,7 +23,7 @@ def find_device(asked: Any) -> torch.device:
     if accelerator is None or device.type != accelerator.type or (device.index or 0) >= count:
         present = [f"{accelerator.type}:{n}" for n in range(count)] if accelerator else []
         raise NearkinError(
-            f"The device {str(asked)!r} is not available: PyTorch {torch.__version__} finds only "
+            f"The device {str(name)!r} is not available: PyTorch {torch.__version__} finds only "
             f"{', '.join(['cpu', *present])} here. Choose one of those, or leave the device out."
         )
     return torch.empty(0, device=device).device

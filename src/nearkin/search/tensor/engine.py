@@ -15,17 +15,16 @@ import numpy as np
 import torch
 
 from nearkin.errors import NearkinError
-from nearkin.search.engines.frames import frame_for
-from nearkin.search.engines.protocol import Cost, Engine, Screen
+from nearkin.search.engines.dense import DenseEngine
+from nearkin.search.engines.protocol import Cost, Screen
 from nearkin.search.kernels.arrays import Ints, Singles
 from nearkin.search.kernels.collect import Batch, Shortlists
-from nearkin.search.kernels.dense import pack_lines, pack_probes
-from nearkin.search.kernels.exact import DensePairs
-from nearkin.search.kernels.margins import Margins, lower_limits
+from nearkin.search.kernels.dense import pack_lines
+from nearkin.search.kernels.margins import lower_limits
 from nearkin.search.kernels.plain import scan_runs
-from nearkin.search.kernels.sieve import Sieve
+from nearkin.search.kernels.row_filter import RowFilter
 from nearkin.search.kernels.tile import ADD_GAP, ADD_PRODUCT
-from nearkin.search.matrices import Array, Matrix, dense_rows
+from nearkin.search.matrices import Array, Matrix
 from nearkin.search.metrics import Metric
 from nearkin.search.tensor.devices import (
     cdist_holds_every_gap,
@@ -42,20 +41,15 @@ _SCORES_AT_ONCE = {"cpu": 2**20, "accelerator": 2**27}
 _QUERIES_AT_ONCE = {"cpu": 2048, "accelerator": 4096}
 
 
-class TensorEngine(Engine):
+class TensorEngine(DenseEngine):
     def __init__(self, stored: Matrix, metric: Metric, n_jobs: int | None, device: Any) -> None:
-        assert metric.formula is not None
-        assert metric.step is not None
-        self._formula, self._step = metric.formula, metric.step
-        self._as_units = metric.on_unit_vectors
-        self._rows = dense_rows(stored.array, as_units=self._as_units)
-        self._frame = frame_for(self._rows, stored.magnitude)
+        super().__init__(stored, metric)
         self._device = find_device(device)
         kind = "cpu" if self._device.type == "cpu" else "accelerator"
         spreads = self._step != ADD_PRODUCT and cdist_holds_every_gap(self._device)
         self._most_scores = max(1, _SCORES_AT_ONCE[kind] // (stored.width if spreads else 1))
         self._scores_at_once = self._most_scores
-        self._lines = torch.from_numpy(self._packed(n_jobs))
+        self._lines = torch.from_numpy(self._packed_rows(n_jobs))
         try:
             self._lines = self._lines.to(self._device)
         except RuntimeError as error:
@@ -66,16 +60,11 @@ class TensorEngine(Engine):
         self.cost = Cost(stored.values.size, stored.width, threads_help=False, most_queries=most)
 
     def screen(self, queries: Array) -> Screen:
-        asked = dense_rows(queries, as_units=self._as_units, dtype=np.float64)
-        n_queries, width = asked.values.shape
-        # Where the lines end in a squared length, the probes end in a 1 that adds it.
-        probes = np.ones((n_queries, self._lines.shape[1]), np.float32)
-        margins = Margins.blank(self._formula.kind, self._frame.scale, n_queries, width)
-        pack_probes(self._frame, asked, self._step, probes, margins)
-        pairs = DensePairs(self._formula, asked, self._rows)
-        return Screen(pairs, margins, partial(self._run, probes))
+        # Where the lines end in a squared length, the queries end in a 1 that adds it.
+        packed = np.ones((queries.shape[0], self._lines.shape[1]), np.float32)
+        return self._screen(queries, packed, partial(self._run, packed))
 
-    def _packed(self, n_jobs: int | None) -> Singles:
+    def _packed_rows(self, n_jobs: int | None) -> Singles:
         """Whole runs of rows. The rows that pad the last one score infinity."""
         n_rows, width = self._rows.values.shape
         lines = np.zeros((n_rows + -n_rows % _RUN, width + (self._step == ADD_PRODUCT)), np.float32)
@@ -87,29 +76,29 @@ class TensorEngine(Engine):
         run_batches(pack, Workload.over_values(n_rows, width, granule=1), n_jobs)
         return lines
 
-    def _run(self, probes: Singles, batch: Batch, lists: Shortlists) -> None:
+    def _run(self, packed: Singles, batch: Batch, lists: Shortlists) -> None:
         batch = batch._replace(cancelled=np.zeros_like(batch.cancelled))
         on_own_thread(
-            partial(self._sweep, probes, batch, lists), lambda: batch.cancelled.fill(True)
+            partial(self._sweep, packed, batch, lists), lambda: batch.cancelled.fill(True)
         )
 
-    def _sweep(self, probes: Singles, batch: Batch, lists: Shortlists) -> None:
-        sweep, start = _Sweep(self._step, self._device, probes, batch, lists), 0
+    def _sweep(self, packed: Singles, batch: Batch, lists: Shortlists) -> None:
+        sweep, start = _Sweep(self._step, self._device, packed, batch, lists), 0
         # A shortage may have passed, and small blocks are slow.
         self._scores_at_once = min(2 * self._scores_at_once, self._most_scores)
         while start < len(self._lines) and not batch.cancelled[0]:
-            size = _RUN * max(1, self._scores_at_once // max(len(probes), probes.shape[1]) // _RUN)
+            size = _RUN * max(1, self._scores_at_once // max(len(packed), packed.shape[1]) // _RUN)
             try:
                 runs = sweep.runs_in(self._lines[start : start + size], start)
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
-                self._give_way(size, error)
+                self._use_less_memory(size, error)
                 continue
             start += size
             scan_runs(*runs, start >= len(self._lines), batch, lists)
 
-    def _give_way(self, size: int, error: RuntimeError) -> None:
+    def _use_less_memory(self, size: int, error: RuntimeError) -> None:
         """Take smaller blocks, and in the end take the rows off the device."""
         if size > _RUN:
             self._scores_at_once = max(1, self._scores_at_once // 2)
@@ -127,18 +116,18 @@ class _Sweep:
     """One batch's way through the blocks. A block that fails leaves it as it was."""
 
     def __init__(
-        self, step: int, device: torch.device, probes: Singles, batch: Batch, lists: Shortlists
+        self, step: int, device: torch.device, packed: Singles, batch: Batch, lists: Shortlists
     ) -> None:
         self._step, self._device, self._batch, self._limits = step, device, batch, lists.limits
-        self._probes = torch.from_numpy(probes)
+        self._queries = torch.from_numpy(packed)
         self._room: torch.Tensor | None = None
-        self._least = torch.full((len(probes), lists.rows.shape[1]), math.inf, dtype=torch.float32)
+        self._least = torch.full((len(packed), lists.rows.shape[1]), math.inf, dtype=torch.float32)
 
     def runs_in(self, lines: torch.Tensor, first: int) -> tuple[Ints, Ints, Singles]:
         """The runs with a row that may matter: each one's query, first row and scores."""
         scores = self._scores(lines.to(self._device))
-        if not self._batch.sieve.is_open:
-            self._strike_out(scores, self._batch.sieve.for_rows(slice(first, first + len(lines))))
+        if not (rules := self._batch.rules).keeps_all:
+            self._mask_excluded(scores, rules.for_rows(slice(first, first + len(lines))))
         by_run = scores.view(-1, _RUN, scores.shape[1])
         lowest, least = by_run.amin(dim=1), self._least.to(self._device)
         near = lowest <= self._sent(self._limits)
@@ -149,39 +138,39 @@ class _Sweep:
             near = lowest <= self._sent(self._limits)
         runs, queries = near.nonzero().T
         found = queries.contiguous(), first + runs * _RUN, by_run[runs, :, queries].contiguous()
-        asking, first_rows, run_scores = (each.cpu().numpy() for each in found)
+        query_numbers, first_rows, run_scores = (each.cpu().numpy() for each in found)
         self._least = least
-        return asking, first_rows, run_scores
+        return query_numbers, first_rows, run_scores
 
     def _scores(self, lines: torch.Tensor) -> torch.Tensor:
         """Rows by queries."""
-        self._probes = probes = self._probes.to(self._device)
+        self._queries = packed = self._queries.to(self._device)
         if self._step != ADD_PRODUCT:
-            return torch.cdist(lines, probes, p=1 if self._step == ADD_GAP else math.inf)
+            return torch.cdist(lines, packed, p=1 if self._step == ADD_GAP else math.inf)
         if (dtype := product_dtype(self._device)) != torch.float32:
-            return (lines.to(dtype) @ probes.to(dtype).T).float()
+            return (lines.to(dtype) @ packed.to(dtype).T).float()
         # Fresh memory for each block would cost the CPU as much as a narrow product does.
         if self._room is None or len(self._room) != len(lines):
             self._room = None
-            self._room = probes.new_empty(len(lines), len(probes))
-        return torch.mm(lines, probes.T, out=self._room)
+            self._room = packed.new_empty(len(lines), len(packed))
+        return torch.mm(lines, packed.T, out=self._room)
 
-    def _strike_out(self, scores: torch.Tensor, sieve: Sieve) -> None:
-        def strike(barred: torch.Tensor) -> None:
-            scores[: len(barred)].masked_fill_(barred, math.inf)
+    def _mask_excluded(self, scores: torch.Tensor, rules: RowFilter) -> None:
+        def mask(excluded: torch.Tensor) -> None:
+            scores[: len(excluded)].masked_fill_(excluded, math.inf)
 
-        if len(sieve.allowed):
-            strike(~self._sent(sieve.allowed)[:, None])
-        if len(sieve.groups.stored):
-            strike(self._sent(sieve.groups.stored)[:, None] == self._sent(sieve.groups.queries))
-        if len(sieve.keys.stored):
-            strike(self._sent(sieve.keys.stored)[:, None] != self._sent(sieve.keys.queries))
-        if len(sieve.times.stored):
+        if len(rules.allowed):
+            mask(~self._sent(rules.allowed)[:, None])
+        if len(rules.groups.stored):
+            mask(self._sent(rules.groups.stored)[:, None] == self._sent(rules.groups.queries))
+        if len(rules.keys.stored):
+            mask(self._sent(rules.keys.stored)[:, None] != self._sent(rules.keys.queries))
+        if len(rules.times.stored):
             # As ranks among the queries' times, since not every device has float64.
-            stored, asked = sieve.times
-            passed = np.sort(asked).searchsorted(stored, side="right")
-            ranks = np.where(np.isnan(asked), -1, np.sort(asked).searchsorted(asked))
-            strike(self._sent(passed)[:, None] > self._sent(ranks))
+            stored, of_queries = rules.times
+            passed = np.sort(of_queries).searchsorted(stored, side="right")
+            ranks = np.where(np.isnan(of_queries), -1, np.sort(of_queries).searchsorted(of_queries))
+            mask(self._sent(passed)[:, None] > self._sent(ranks))
 
     def _sent(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self._device)

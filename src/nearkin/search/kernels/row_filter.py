@@ -1,4 +1,4 @@
-"""Which stored rows a query may have. Every engine asks here, inside its scan."""
+"""Which stored rows a query may have. Every engine checks this inside its scan."""
 
 from typing import Any, NamedTuple, Self
 
@@ -21,7 +21,7 @@ NO_TIMES = Tags(np.empty(0), np.empty(0))
 NO_MASK = np.empty(0, np.bool_)
 
 
-class Sieve(NamedTuple):
+class RowFilter(NamedTuple):
     """A row must be allowed, outside the query's group, of its key, and earlier in time."""
 
     allowed: Flags = NO_MASK
@@ -30,27 +30,31 @@ class Sieve(NamedTuple):
     times: Tags = NO_TIMES
 
     @property
-    def is_open(self) -> bool:
+    def keeps_all(self) -> bool:
         return not (len(self.allowed) or any(len(tags.stored) for tags in self[1:]))
 
     def for_queries(self, which: slice | Ints) -> Self:
-        if self is OPEN_SIEVE:
+        if self is KEEP_ALL:
             return self
-        rules = (Tags(tags.stored, _taken(tags.queries, which)) for tags in self[1:])
-        return type(self)(self.allowed, *rules)
+        parts = (Tags(tags.stored, _taken(tags.queries, which)) for tags in self[1:])
+        return type(self)(self.allowed, *parts)
 
     def for_rows(self, which: slice | Ints) -> Self:
-        if self is OPEN_SIEVE:
+        if self is KEEP_ALL:
             return self
-        rules = (Tags(_taken(tags.stored, which), tags.queries) for tags in self[1:])
-        return type(self)(_taken(self.allowed, which), *rules)
+        parts = (Tags(_taken(tags.stored, which), tags.queries) for tags in self[1:])
+        return type(self)(_taken(self.allowed, which), *parts)
 
     def among(self, rows: Flags) -> Self:
-        """The same sieve, less the rows that are not marked."""
+        """The same filter, less the rows that are not marked."""
         return self._replace(allowed=self.allowed & rows if len(self.allowed) else rows)
 
+    def without_selves(self, rows: Ints, queries: Ints) -> Self:
+        """For a self-search among these row numbers. Without groups, each row is its own group."""
+        return self if len(self.groups.stored) else self._replace(groups=Tags(rows, queries))
 
-OPEN_SIEVE = Sieve()
+
+KEEP_ALL = RowFilter()
 
 
 def _taken(values: NDArray[Any], which: slice | Ints) -> NDArray[Any]:
@@ -58,21 +62,16 @@ def _taken(values: NDArray[Any], which: slice | Ints) -> NDArray[Any]:
 
 
 @inlined
-def bars_any(sieve: Sieve) -> bool:
-    rules = len(sieve.groups.stored) | len(sieve.keys.stored) | len(sieve.times.stored)
-    return (len(sieve.allowed) | rules) != 0
+def excludes_any(rules: RowFilter) -> bool:
+    sizes = len(rules.groups.stored) | len(rules.keys.stored) | len(rules.times.stored)
+    return (len(rules.allowed) | sizes) != 0
 
 
 @inlined
-def bars(sieve: Sieve, query: int, row: int) -> bool:
-    groups, keys, times, i, j = (
-        sieve.groups,
-        sieve.keys,
-        sieve.times,
-        unsigned(query),
-        unsigned(row),
-    )
-    if len(sieve.allowed) and not sieve.allowed[j]:
+def excludes(rules: RowFilter, query: int, row: int) -> bool:
+    groups, keys, times = rules.groups, rules.keys, rules.times
+    i, j = unsigned(query), unsigned(row)
+    if len(rules.allowed) and not rules.allowed[j]:
         return True
     if len(groups.stored) and groups.stored[j] == groups.queries[i]:
         return True

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.search.booth import Booth
 from nearkin.search.engines.protocol import Engine, Screen
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
-from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, Catch, Shortlists, arrange_catch
-from nearkin.search.kernels.roster import Roster, share_with_copies
-from nearkin.search.kernels.sieve import OPEN_SIEVE, Sieve
+from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, RadiusHits, Shortlists, sort_hits
+from nearkin.search.kernels.row_filter import KEEP_ALL, RowFilter
+from nearkin.search.kernels.row_map import RowMap, share_with_copies
 from nearkin.search.kernels.tile import HEIGHT
 from nearkin.search.matrices import Array
+from nearkin.search.single import SingleQuerySearch
 from nearkin.search.table import ABSENT, Nearest, NeighborTable, nearest_of
 from nearkin.search.threads import Workload, run_batches, thread_count
 
@@ -23,7 +23,7 @@ _FIRST_ROOM_PER_QUERY = 256
 # benchmarks/search.py.
 _ROOM_FOR_LOWER_BOUNDS = 1024
 # With no batch to share each fetch, a query takes about this many times as long.
-_PRICE_OF_BEING_ALONE = 4
+_UNBATCHED_SLOWDOWN = 4
 _NEVER_CANCELLED = np.zeros(1, np.bool_)
 
 
@@ -33,7 +33,7 @@ class Search(NamedTuple):
     engine: Engine
     n_rows: int
     queries: Array
-    sieve: Sieve
+    rules: RowFilter
     n_jobs: int | None
 
     def nearest(self, k: int) -> Nearest:
@@ -48,24 +48,24 @@ class Search(NamedTuple):
         return distances, rows
 
     def nearest_to_copies(self, k: int) -> Nearest:
-        """A self-search without filters, in which the copies of a row ask once between them."""
+        """A self-search without filters, in which the copies of a row are one query."""
         distances, rows = np.empty((self.n_rows, k)), np.empty((self.n_rows, k), np.int64)
-        firsts, nexts = self.engine.roster
+        firsts, nexts = self.engine.row_map
         stride = max(HEIGHT, _MOST_NUMBERS_HELD // (k + self.queries.shape[1]))
         for start in range(0, len(firsts), stride):
-            asking = Roster(firsts[start : start + stride], nexts)
-            search = self._replace(queries=self.queries[asking.firsts], sieve=OPEN_SIEVE)
-            share_with_copies(asking, search.nearest(k + 1), distances, rows)
+            distinct = RowMap(firsts[start : start + stride], nexts)
+            search = self._replace(queries=self.queries[distinct.firsts], rules=KEEP_ALL)
+            share_with_copies(distinct, search.nearest(k + 1), distances, rows)
         return distances, rows
 
-    def booth(self, k: int) -> Booth | None:
-        """A booth for more searches like this one of a single query, if one would serve."""
-        nanoseconds = _PRICE_OF_BEING_ALONE * self.engine.cost.nanoseconds
+    def for_single_queries(self, k: int) -> SingleQuerySearch | None:
+        """Reusable arrays for more one-query searches like this one, if they would serve."""
+        nanoseconds = _UNBATCHED_SLOWDOWN * self.engine.cost.nanoseconds
         if not (self.engine.refreshes and Workload.is_brief(nanoseconds)):
             return None
         screen, batch = self._prepare(slice(0, 1), _NEVER_CANCELLED)
         lists = self._shortlists(np.empty((1, k)), np.empty((1, k), np.int64))
-        return Booth(screen, batch, lists)
+        return SingleQuerySearch(screen, batch, lists)
 
     def within(self, radii: Doubles) -> NeighborTable:
         found: dict[int, NeighborTable] = {}
@@ -76,13 +76,13 @@ class Search(NamedTuple):
             nonlocal room_per_query
             n_queries = span.stop - span.start
             screen, batch = self._prepare(span, workload.cancelled)
-            catch = Catch.empty(radii[span], n_queries * room_per_query)
-            screen.run(batch, Shortlists.for_catch(catch, screen.margins, LARGEST_OFFER))
-            if (total := int(catch.total[0])) > len(catch.rows):
+            in_radius = RadiusHits.empty(radii[span], n_queries * room_per_query)
+            screen.run(batch, Shortlists.for_radius(in_radius, screen.margins))
+            if (total := int(in_radius.total[0])) > len(in_radius.rows):
                 room_per_query = 2 * total // n_queries  # So that later batches need one try.
-                catch = Catch.empty(radii[span], total)
-                screen.run(batch, Shortlists.for_catch(catch, screen.margins, LARGEST_OFFER))
-            found[span.start] = _arranged(catch)
+                in_radius = RadiusHits.empty(radii[span], total)
+                screen.run(batch, Shortlists.for_radius(in_radius, screen.margins))
+            found[span.start] = _as_table(in_radius)
 
         run_batches(answer, workload, self.n_jobs)
         return NeighborTable.joined([found[start] for start in sorted(found)])
@@ -97,11 +97,11 @@ class Search(NamedTuple):
         def answer(span: slice) -> None:
             which = slice(window.start + span.start, window.start + span.stop)
             if order is None:
-                self._answer(which, distances[which], rows[which], workload.cancelled)
+                self._fill(*self._prepare(which, workload.cancelled), distances[which], rows[which])
                 return
             chosen, shape = window.start + order[span], (span.stop - span.start, k)
             found = np.empty(shape), np.empty(shape, np.int64)
-            self._answer(chosen, *found, workload.cancelled)
+            self._fill(*self._prepare(chosen, workload.cancelled), *found)
             distances[chosen], rows[chosen] = found
 
         run_batches(answer, workload, self.n_jobs)
@@ -109,27 +109,24 @@ class Search(NamedTuple):
     def _few_nearest(self, distances: Doubles, rows: Ints) -> None:
         """Too few queries to share out. If they take long, share out the stored rows instead."""
         cost, (count, k) = self.engine.cost, rows.shape
-        everyone = slice(0, count)
-        nanoseconds = _PRICE_OF_BEING_ALONE * count * cost.nanoseconds
+        all_queries = slice(0, count)
+        nanoseconds = _UNBATCHED_SLOWDOWN * count * cost.nanoseconds
         if Workload.is_brief(nanoseconds):
-            self._answer(everyone, distances, rows, _NEVER_CANCELLED)
+            self._fill(*self._prepare(all_queries, _NEVER_CANCELLED), distances, rows)
             return
         if not cost.rows_divide:
-            self._many_nearest(everyone, distances, rows)
+            self._many_nearest(all_queries, distances, rows)
             return
         parts = thread_count(self.n_jobs)
         workload = Workload(parts, largest_batch=1, granule=1, nanoseconds=nanoseconds)
         found = [(np.empty((count, k)), np.empty((count, k), np.int64)) for _ in range(parts)]
 
         def answer(span: slice) -> None:
-            screen, batch = self._prepare(everyone, workload.cancelled)
+            screen, batch = self._prepare(all_queries, workload.cancelled)
             self._fill(screen, batch._replace(part=span.start, parts=parts), *found[span.start])
 
         run_batches(answer, workload, parts)
         distances[:], rows[:] = nearest_of(found, k)
-
-    def _answer(self, which: slice | Ints, distances: Doubles, rows: Ints, stop: Flags) -> None:
-        self._fill(*self._prepare(which, stop), distances, rows)
 
     def _fill(self, screen: Screen, batch: Batch, distances: Doubles, rows: Ints) -> None:
         lists = self._shortlists(distances, rows)
@@ -139,17 +136,17 @@ class Search(NamedTuple):
             distances[unfilled], rows[unfilled] = np.inf, ABSENT
 
     def _prepare(self, which: slice | Ints, stop: Flags) -> tuple[Screen, Batch]:
-        queries, sieve = self.queries, self.sieve.for_queries(which)
+        queries, rules = self.queries, self.rules.for_queries(which)
         # Slicing a sparse matrix is slow.
         whole = isinstance(which, slice) and which.stop - which.start == queries.shape[0]
         screen = self.engine.screen(queries if whole else queries[which])
-        return screen, Batch(screen.pairs, screen.margins, self.engine.roster, sieve, stop)
+        return screen, Batch(screen.pairs, screen.margins, self.engine.row_map, rules, stop)
 
     def _shortlists(self, distances: Doubles, rows: Ints) -> Shortlists:
-        k, roster = rows.shape[1], self.engine.roster
+        k, row_map = rows.shape[1], self.engine.row_map
         capacity = self._capacity(k)
-        if len(roster.nexts):  # Fewer than k places may hold the k nearest rows.
-            first_round = 1 + k * len(roster.firsts) // self.n_rows
+        if len(row_map.nexts):  # Fewer than k places may hold the k nearest rows.
+            first_round = 1 + k * len(row_map.firsts) // self.n_rows
         else:
             first_round = capacity + LARGEST_OFFER if self.engine.scores_are_close else 2 * k
         return Shortlists.for_nearest(distances, rows, capacity, first_round)
@@ -170,10 +167,10 @@ class Search(NamedTuple):
         )
 
 
-def _arranged(catch: Catch) -> NeighborTable:
-    total = catch.total[0]
-    counts = np.bincount(catch.queries[:total], minlength=len(catch.radii))
+def _as_table(in_radius: RadiusHits) -> NeighborTable:
+    total = in_radius.total[0]
+    counts = np.bincount(in_radius.queries[:total], minlength=len(in_radius.radii))
     distances, rows = np.empty(total + counts.max()), np.empty(total + counts.max(), np.int64)
     offsets = np.concatenate([[0], np.cumsum(counts)])
-    arrange_catch(catch, offsets[:-1].copy(), distances, rows)
+    sort_hits(in_radius, offsets[:-1].copy(), distances, rows)
     return NeighborTable(offsets, distances[:total], rows[:total])

@@ -9,47 +9,47 @@ import numpy as np
 
 from nearkin.search.kernels.arrays import Doubles, Ints, unsigned
 from nearkin.search.kernels.jit import inlined, kernel
-from nearkin.search.kernels.sieve import Sieve, bars, bars_any
+from nearkin.search.kernels.row_filter import RowFilter, excludes, excludes_any
 
 NO_ROW = -1
 
 
-class Roster(NamedTuple):
+class RowMap(NamedTuple):
     firsts: Ints
     """The lowest row at each place. Empty where place i is row i."""
     nexts: Ints
     """For each row, its next higher copy or `NO_ROW`. Empty where no place is shared."""
 
 
-EVERY_ROW = Roster(np.empty(0, np.int64), np.empty(0, np.int64))
+IDENTITY = RowMap(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
 @inlined
-def first_row(roster: Roster, place: int) -> int:
-    return roster.firsts[unsigned(place)] if len(roster.firsts) else place
+def first_row(row_map: RowMap, place: int) -> int:
+    return row_map.firsts[unsigned(place)] if len(row_map.firsts) else place
 
 
 @inlined
-def next_copy(roster: Roster, row: int) -> int:
-    return roster.nexts[unsigned(row)] if len(roster.nexts) else NO_ROW
+def next_copy(row_map: RowMap, row: int) -> int:
+    return row_map.nexts[unsigned(row)] if len(row_map.nexts) else NO_ROW
 
 
 @inlined
-def eligible_from(roster: Roster, sieve: Sieve, query: int, row: int) -> int:
+def eligible_from(row_map: RowMap, rules: RowFilter, query: int, row: int) -> int:
     """The first that a query may have of a row and its higher copies, or `NO_ROW`."""
-    if bars_any(sieve):
-        while row != NO_ROW and bars(sieve, query, row):
-            row = next_copy(roster, row)
+    if excludes_any(rules):
+        while row != NO_ROW and excludes(rules, query, row):
+            row = next_copy(row_map, row)
     return row
 
 
 @kernel
 def share_with_copies(
-    roster: Roster, found: tuple[Doubles, Ints], distances: Doubles, rows: Ints
+    row_map: RowMap, found: tuple[Doubles, Ints], distances: Doubles, rows: Ints
 ) -> None:
     """Give each row the first k of the k + 1 neighbours of its place that are not itself."""
-    for place in range(len(roster.firsts)):
-        row = roster.firsts[place]
+    for place in range(len(row_map.firsts)):
+        row = row_map.firsts[place]
         while row != NO_ROW:
             source = 0
             for slot in range(rows.shape[1]):
@@ -57,4 +57,4 @@ def share_with_copies(
                 distances[row, slot] = found[0][place, source]
                 rows[row, slot] = found[1][place, source]
                 source += 1
-            row = roster.nexts[row]
+            row = row_map.nexts[row]

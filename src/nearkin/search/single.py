@@ -1,7 +1,7 @@
 """Answering one query at a time, with everything but the query made ready beforehand.
 
 A search of a small index takes a few microseconds, and ten times that to allocate its arrays and
-have Numba work out their types. A booth does both once.
+have Numba work out their types. Here both are done once.
 """
 
 import math
@@ -14,24 +14,25 @@ from nearkin.search.engines.protocol import Screen
 from nearkin.search.kernels.arrays import Doubles, Ints
 from nearkin.search.kernels.collect import Batch, Shortlists
 from nearkin.search.kernels.exact import DensePairs
-from nearkin.search.kernels.jit import pinned
-from nearkin.search.kernels.margins import OPEN
+from nearkin.search.kernels.jit import with_fixed_types
+from nearkin.search.kernels.margins import NO_LIMIT
 from nearkin.search.kernels.rows import lengths_of
 
 SAFE_MAGNITUDE = 1e100
-"""No distance between rows within this overflows, under any metric that a booth serves."""
+"""No distance between rows within this overflows, under any metric that is searched this way."""
 
 
-class Booth:
+class SingleQuerySearch:
     """The arrays of a one-query search. Only one thread may use it at a time."""
 
     def __init__(self, screen: Screen, batch: Batch, lists: Shortlists) -> None:
         assert isinstance(screen.pairs, DensePairs)
         assert screen.refresh is not None
         self._query, self._lists = screen.pairs.queries, lists
-        self._refresh, self._run = pinned(screen.refresh), pinned(partial(screen.run, batch, lists))
+        self._refresh = with_fixed_types(screen.refresh)
+        self._run = with_fixed_types(partial(screen.run, batch, lists))
 
-    def ask(self, Q: Any) -> tuple[Doubles, Ints] | None:
+    def nearest(self, Q: Any) -> tuple[Doubles, Ints] | None:
         """The nearest rows, or None for a query that needs the usual checks."""
         query, lists = self._query, self._lists
         if Q.shape != query.values.shape or Q.dtype.char not in "df":
@@ -41,7 +42,7 @@ class Booth:
         query.values[:] = Q
         if len(query.lengths):
             query.lengths[:] = lengths_of(np.array([0, Q.size], np.int64), query.values[0])
-        lists.limits[0], lists.found[0] = OPEN, 0
+        lists.limits[0], lists.found[0] = NO_LIMIT, 0
         self._refresh()
         self._run()
         return lists.distances.copy(), lists.rows.copy()
