@@ -9,7 +9,7 @@ import sys
 NAMES = [
     *("search", "engines", "footprint", "tensors", "cluster"),
     *("reading", "tuning", "training", "growth", "map", "editing", "serving"),
-    *("audit", "accuracy"),
+    *("libraries", "audit", "accuracy"),
 ]
 
 failed = []

@@ -90,6 +90,9 @@ def _wald(full: _Fit, uncertainty: Floats, term: Floats) -> tuple[float, Floats]
     return float(chi2.sf(effects @ pull, len(effects))), without
 
 
+# In benchmarks/libraries.py, elimination takes up to 1.8 times as long with scikit-learn's
+# newton-cholesky, which would replace only `fit`, as it gives no Hessian for Wald's test. With
+# statsmodels' MNLogit it takes 1.7 to 11 times as long, and separable classes have no finite fit.
 class _Logit:
     """Multinomial logistic regression on orthonormal axes, which are the rows of `axes`."""
 
