@@ -64,7 +64,8 @@ class ShardedIndex(Searchable):
     Examples
     --------
     >>> from distributed import Client
-    >>> with Client(processes=False, host="127.0.0.1", dashboard_address=None) as client:
+    >>> local = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    >>> with Client(processes=False, **local) as client:
     ...     ShardedIndex(client, [[0, 0], [3, 4], [6, 8]], shards=2).search([[3, 4]], k=2)
     (array([[0., 5.]]), array([[1, 0]]))
     """
