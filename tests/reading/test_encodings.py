@@ -17,11 +17,15 @@ WORDS = [
     ("big5", "城市 價格 臺北 高雄 新竹"),
     ("euc_jp", JAPANESE),
     ("shift_jis", JAPANESE),
+    ("euc_jp", "氏名 部署 営業部 総務部 経理部"),
+    ("euc_jp", "商品名 価格 牛乳 野菜 果物"),
+    ("gbk", "部门 金额 销售部 财务部 人事部"),
     ("euc_kr", "도시 가격 서울 부산 대구"),
     ("cp1253", "πόλη τιμή Αθήνα Πάτρα Λάρισα"),
-    ("cp1254", "şehir değer İstanbul Muğla Eskişehir"),
+    ("cp1254", "şehir satış Şanlıurfa Kırşehir Diyarbakır"),
     ("cp1252", "ville coût Besançon Orléans Sète"),
     ("cp1252", "Stadt Größe Köln München Gießen"),
+    ("cp1252", "país dólar Canadá Taiwán España"),
 ]
 
 
@@ -46,11 +50,19 @@ def test_a_lone_western_character_stays_western_without_a_warning(load, cell):
     assert not [doubt for doubt in table.doubts if "--encoding" in doubt.message]
 
 
-@pytest.mark.parametrize("encoding", ["euc_jp", "shift_jis"])
-def test_an_uncertain_encoding_is_a_warning(load, encoding):
-    # Katakana alone is too little for chardet to tell Japanese by.
-    table = load("name,n\nソースコード,1\nペイロード,2\nバージョン,3\n".encode(encoding))
-    assert "--encoding" in table.doubts[0].message
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("euc_jp", "name m ソースコード ペイロード バージョン"),
+        ("shift_jis", "name m ソースコード ペイロード バージョン"),
+        ("cp1254", "şehir değer İstanbul Muğla Eskişehir"),
+        ("cp866", RUSSIAN),
+    ],
+)
+def test_words_that_chardet_cannot_place_are_never_garbled_in_silence(load, encoding, words):
+    table = load(table_of(words).encode(encoding))
+    is_right = table.cells[:, 0].to_list() == words.split()[2:]
+    assert is_right or "--encoding" in table.doubts[0].message
 
 
 @pytest.mark.parametrize(

@@ -19,12 +19,14 @@ _CODE_PAGES = (
     *(_WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("koi8-r", "gb18030", "big5hkscs", "euc_jis_2004", "cp932", "cp949"),
 )
-# chardet's score is a similarity to prose, not a probability. A lone accent fits any code page, so
-# the commonest has a head start. Japanese without kana, as in most tables, scores low.
-_HEAD_START = {_WESTERN: 0.01}
+# chardet's score is a similarity to prose, not a probability. A lone accent fits any code page and
+# Spanish passes for Czech, so the commonest code page is favoured by a factor and a head start.
+_WESTERN_FACTOR, _WESTERN_HEAD_START = 1.4, 0.01
+# Japanese without kana, as in most tables, scores lower than it does misread as Chinese.
 _WEIGHTS = {"euc_jis_2004": 3}
-# Below this score chardet has recognised nothing, and within this factor a rival may be right.
-_LEAST_SCORE, _SAFE_FACTOR = 0.004, 2
+# Below the first score chardet has recognised nothing, and above the second, a language.
+_LEAST_SCORE, _TELLING_SCORE = 0.004, 0.03
+_SAFE_FACTOR = 2
 _STRETCH_BYTES = 2**16
 _PLAIN_CELLS = 200
 
@@ -82,14 +84,21 @@ def _detect(sample: bytes, code_pages: tuple[str, ...]) -> Encoding:
     # chardet names no encoding for what is not text, which then fails to decode.
     if (first := ranking[0]["encoding"] or "utf-8") not in code_pages:
         return Encoding(first)
-    scores = {(name := r["encoding"] or ""): r["confidence"] * _WEIGHTS.get(name, 1) for r in ranking}
-    best, *others = sorted(scores, key=lambda name: -scores[name] - _HEAD_START.get(name, 0))
+    scores = {
+        (name := r["encoding"] or ""): r["confidence"] * _WEIGHTS.get(name, 1) for r in ranking
+    }
+    western = scores.get(_WESTERN, 0) * _WESTERN_FACTOR + _WESTERN_HEAD_START
+    best, *others = sorted(
+        scores, key=lambda name: -(western if name == _WESTERN else scores[name])
+    )
     text = _text(words, best)
-    if text == _text(words, _WESTERN):
-        return Encoding(_WESTERN, sure=scores[first] >= _LEAST_SCORE)
     rival = next((name for name in others if _text(words, name) not in (text, None)), None)
-    lead = scores[best] - _SAFE_FACTOR * scores.get(rival or "", 0)
-    return Encoding(best, lead >= _LEAST_SCORE, rival)
+    score, rival_score = scores[best], scores.get(rival or "", 0)
+    if text != _text(words, _WESTERN):
+        return Encoding(best, score - _SAFE_FACTOR * rival_score >= _LEAST_SCORE, rival)
+    if rival_score >= max(score, _TELLING_SCORE):
+        return Encoding(_WESTERN, False, rival)
+    return Encoding(_WESTERN, sure=scores[first] >= _LEAST_SCORE)
 
 
 def _words(sample: bytes) -> bytes:
