@@ -75,8 +75,7 @@ class Splitter:
         closed, _, plain = self._patterns
         tokens = pl.Series([text]).str.extract_all(f"{closed}|{plain}").explode()
         bare = tokens.filter(~tokens.str.contains(f"^{closed}$"))
-        broken = '^ *"' if self.backslashes else f'^ *"|{_BARE_WITH_ESCAPES}'
-        return int(bare.str.contains(broken).sum())
+        return int(bare.str.contains(r'(^|[^\\])"' if self.backslashes else '"').sum())
 
     @property
     def _patterns(self) -> tuple[str, str, str]:
