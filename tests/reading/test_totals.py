@@ -1,5 +1,6 @@
 """Rows of totals are found by their arithmetic, and rows of data are never taken for them."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import nearkin
+from nearkin.cli import main
 from nearkin.reading import read_batches, read_table
 
 AMOUNTS = ["units", "price", "sales"]
@@ -107,6 +110,19 @@ def test_later_files_lose_their_totals_unless_every_row_is_asked_for(save, load)
     every = read_table(path, layout=layout, keep_totals=True).values
     assert every.height == 22
     assert_frame_equal(pl.concat(b.values for b in read_batches(path, layout=layout)), every)
+
+
+@pytest.mark.parametrize("label", ["Total", "Razem", None])
+@pytest.mark.parametrize("keep", [False, True])
+def test_training_keeps_totals_only_if_asked(save, capfd, label, keep):
+    rows = flat(sales((20, 20)))
+    path = save(csv([*rows, summary(rows, label=(label, None))]))
+    model = nearkin.train(path, "sales", keep_totals=keep, distance="plain", k=3)
+    assert model.summary.rows == 40 + keep
+    assert any("--keep-totals" in warning for warning in model.summary.warnings) != keep
+    line = ["train", str(path), "--target", "sales", "--distance", "plain", "--k", "3", "--json"]
+    assert main(line + ["--keep-totals"] * keep) == 0
+    assert json.loads(capfd.readouterr().out)["rows"] == 40 + keep
 
 
 def test_a_plausible_total_is_kept_and_named():

@@ -44,6 +44,27 @@ def test_a_saved_index_is_an_id_in_every_container(parquet, save):
         assert kinds(source) == {"x": "number", "y": "category", "__index_level_0__": "id"}
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda frame: frame.to_csv(),
+        lambda frame: frame.reset_index().to_csv(index=False),
+        lambda frame: frame.reset_index(names="Unnamed: 0").to_csv(),
+    ],
+    ids=["blank", "reset", "saved twice"],
+)
+def test_an_index_that_repeats_is_an_id_too(save, saved):
+    for frame in (pd.concat([NOISE, NOISE]), NOISE.sample(300, replace=True, random_state=0)):
+        *index, x, y = kinds(save(saved(frame))).values()
+        assert (set(index), x, y) == ({"id"}, "number", "category")
+
+
+@pytest.mark.parametrize(("name", "levels"), [("", 3), ("index", 5), ("Column1", 40)])
+def test_a_first_column_that_is_no_index_is_a_number(save, name, levels):
+    path = save(f"{name},y\n" + "".join(f"{n % levels},a\n" for n in range(100)))
+    assert next(iter(kinds(path).values())) == "number"
+
+
 def test_a_saved_index_gives_the_model_of_the_frame(parquet):
     saved, direct = (nearkin.train(data, "y", k=5) for data in (parquet(SHUFFLED), SHUFFLED))
     assert saved.predict(NOISE).equals(direct.predict(NOISE))
@@ -55,7 +76,7 @@ def test_a_named_index_is_an_id_that_can_be_put_to_use(parquet):
     for source in (parquet(frame), pa.table(frame)):
         assert kinds(source) == {"x": "number", "y": "category", "day": "id", "n": "id"}
         assert kinds(source, kinds={"n": "number"})["n"] == "number"
-        nearkin.train(source, "y", time="day", id_column="day", k=3)
+        nearkin.train(source, "y", time="day", kind={"day": "date"}, k=3, distance="plain")
 
 
 def test_a_named_range_index_is_not_lost(parquet):
@@ -125,7 +146,7 @@ def test_an_old_model_keeps_reading_a_period_of_years_as_a_number():
         (pa.array([KEY.bytes, None], pa.uuid()), str(KEY)),
         (pa.array([1, 0], pa.bool8()), "true"),
         (pa.array([Decimal("1.10"), None]), 1.1),
-        (pa.array([0, None], pa.timestamp("us", "+05:30")), datetime(1970, 1, 1)),
+        (pa.array([3600, None], pa.timestamp("s", "+05:30")), datetime(1970, 1, 1, 1)),
         (pa.array([[(1, 2)], None], pa.map_(pa.int8(), pa.int8())), '{"1": 2}'),
         (pa.array([[b"a"], None]), "[\"b'a'\"]"),
     ],

@@ -97,7 +97,7 @@ async def all_of(reader):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(connections, "_PATIENCE", 0.2)
+    monkeypatch.setattr(connections, "_TIMEOUT_SECONDS", 0.2)
     monkeypatch.setattr(connections, "_TICK_SECONDS", 0.02)
 
 
@@ -140,7 +140,7 @@ def test_a_steady_upload_and_long_work_are_waited_for(impatient):
 
 
 def test_unfinished_bodies_cannot_fill_the_memory(monkeypatch):
-    monkeypatch.setattr(connections, "_PATIENCE", 1000)
+    monkeypatch.setattr(connections, "_TIMEOUT_SECONDS", 1000)
     monkeypatch.setattr(connections, "_MOST_UNFINISHED_BYTES", 1000)
 
     async def upload():

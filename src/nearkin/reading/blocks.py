@@ -44,6 +44,11 @@ class Origin:
     ragged: bool = False
     """Whether any row may bring a new column, or a cell of another type."""
 
+    def places(self, positions: Sequence[object], most: int = 3) -> str:
+        listed = ", ".join(map(str, positions[:most]))
+        rest = f" and {len(positions) - most:,} more" if len(positions) > most else ""
+        return f"{self.unit}{'s' * (len(positions) > 1)} {listed}{rest}"
+
 
 @dataclass(frozen=True)
 class Block:

@@ -104,7 +104,7 @@ def read_batches(
     end for evidence first, since its last line may show what its dates mean.
     """
     with open_sources(source, options, layout) as opened:
-        sources, firsts, schemas = zip(*map(_glance, opened), strict=True)
+        sources, firsts, schemas = zip(*map(_peek, opened), strict=True)
         matches = [Match.of(*pair, layout, required) for pair in zip(firsts, schemas, strict=True)]
         rereader = _Rereader(firsts, matches, options, layout, required)
         given = 0
@@ -122,7 +122,7 @@ def read_batches(
         yield from islice(tables, given, None)
 
 
-def _glance(blocks_of: Source) -> tuple[Source, Block, Schema]:
+def _peek(blocks_of: Source) -> tuple[Source, Block, Schema]:
     """The source, from memory if it is a single block; its first block; and all of its columns."""
     blocks = blocks_of()
     first = next(blocks)

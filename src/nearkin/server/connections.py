@@ -17,7 +17,7 @@ from typing import Any
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # A wait starts with this many seconds. Bytes of a body or an answer earn them back, at this rate.
-_PATIENCE, _SLOWEST_BYTES_A_SECOND = 10.0, 4096
+_TIMEOUT_SECONDS, _SLOWEST_BYTES_A_SECOND = 10.0, 4096
 _MOST_CONNECTIONS, _SPARE_FILES, _ACCEPTED_AT_ONCE = 1024, 96, 32
 _MOST_UNFINISHED_BYTES = 128 * 2**20
 # How long a new connection is safe from being dropped to make room for another.
@@ -28,12 +28,14 @@ _TICK_SECONDS = 0.25
 @dataclass(eq=False)
 class _Connection:
     since: float = 0.0
-    patience: float = 0.0
+    seconds_left: float = 0.0
     received: int = 0
     unsent: int = 0
 
     def credit(self, size: int) -> None:
-        self.patience = min(_PATIENCE, self.patience + size / _SLOWEST_BYTES_A_SECOND)
+        self.seconds_left = min(
+            _TIMEOUT_SECONDS, self.seconds_left + size / _SLOWEST_BYTES_A_SECOND
+        )
 
 
 class Connections:
@@ -91,7 +93,7 @@ class Connections:
             await asyncio.gather(*map(take, clients))
 
     async def drop_stalled(self) -> None:
-        """Patience is spent by the tick, so time in which the server is busy costs little."""
+        """Waits are counted in ticks, so time in which the server is busy costs little."""
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             self._forget_closed()
@@ -100,8 +102,8 @@ class Connections:
                 unsent = transport.get_write_buffer_size() if transport else 0
                 connection.credit(max(0, connection.unsent - unsent))
                 connection.unsent = unsent
-                connection.patience -= _TICK_SECONDS
-                if connection.patience <= 0:
+                connection.seconds_left -= _TICK_SECONDS
+                if connection.seconds_left <= 0:
                     self._drop(connection)
 
     async def _shrink_to(self, most: int) -> None:
@@ -117,7 +119,7 @@ class Connections:
 
     def _wait(self, connection: _Connection) -> None:
         if connection not in self._waiting:
-            connection.since, connection.patience = time.monotonic(), _PATIENCE
+            connection.since, connection.seconds_left = time.monotonic(), _TIMEOUT_SECONDS
             self._waiting[connection] = None
 
     def _end_wait(self, connection: _Connection) -> None:

@@ -17,10 +17,10 @@ from nearkin.reading.columns.dates import DATE_LIKE, Dates, Times
 from nearkin.reading.columns.numbers import Numbers, narrowed
 from nearkin.reading.columns.units import Wording
 from nearkin.reading.layout import Kind
-from nearkin.reading.names import is_made_up
+from nearkin.reading.names import is_made_up, made_up_name
 from nearkin.reading.text import MISSING, as_text, blank_out, quantities, shown, tidy
 
-_SAMPLE, _GLANCE = 2_000, 50
+_SAMPLE, _FIRST_CELLS = 2_000, 50
 
 # Matched against a name in lower case, with its words set apart by spaces.
 _ID_NAME = re.compile(
@@ -36,6 +36,8 @@ _MEASURE_NAME = re.compile(
 _DATE_NAME = re.compile(r"\b(date|datum|fecha|dob)\b")
 _TEXT_NAME = re.compile(r"\b(text|review|comment|message|description|body|tweet|sentence)s?\b")
 
+# What pandas calls an index that it has made a column. In CSV it leaves the first name blank.
+_INDEX_NAME = re.compile(r"index|level_0|Unnamed: 0(\.\d+)?")
 # 20240131, or a spreadsheet's count of days.
 _DATE_AS_NUMBER = r"^((19|20)\d\d[01]\d[0-3]\d|[2-5]\d{4})$"
 # Scripts that set no spaces between words count two characters as a word.
@@ -58,7 +60,11 @@ class ColumnCells:
         self.words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W_]+|#", name)).lower()
         self.parts = [block.column(name) for block in blocks]
         self.markers = markers
-        self.unnamed = blocks[0].origin.header and is_made_up(name)
+        origin = blocks[0].origin
+        self.unnamed = origin.header and is_made_up(name)
+        self.named_as_index = bool(_INDEX_NAME.fullmatch(name)) or (
+            origin.header and name == made_up_name(0) and name in origin.unnamed
+        )
 
     @cached_property
     def _few(self) -> list[pl.Series]:
@@ -80,7 +86,7 @@ class ColumnCells:
     @cached_property
     def unit(self) -> str | None:
         """A word beside the numbers that counts as a unit only because they all share it."""
-        firsts = (part.head(_GLANCE) for part in self.parts if not part.dtype.is_numeric())
+        firsts = (part.head(_FIRST_CELLS) for part in self.parts if not part.dtype.is_numeric())
         plain = all(
             as_text(first).cast(pl.Float64, strict=False).count() > len(first) / 2
             for first in firsts
@@ -209,6 +215,9 @@ def _as_whole_numbers(column: ColumnCells, numbers: pl.Series) -> Guess:
         return _as_codes(column)
     if _CODE_NAME.search(words):
         return Guess("category")
+    # An index repeats in a frame that was concatenated or resampled.
+    if column.named_as_index and numbers.n_unique() >= 10:
+        return Guess("id")
     if not numbers.is_unique().all() and len(column.parts) == 1:
         return Guess("number")
     return _as_row_numbers(column) or Guess("number")

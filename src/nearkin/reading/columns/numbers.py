@@ -9,7 +9,7 @@ from nearkin.reading.text import as_text, quantities
 
 _OTHER_MARK = {".": ",", ",": "."}
 _LARGEST_EXACT_FLOAT = 2**53
-_GLANCE = 50
+_FIRST_CELLS = 50
 
 
 def _pattern(decimal: str) -> str:
@@ -79,7 +79,7 @@ class Numbers:
         """The marks under which some cell, which is a number under the other, is none."""
         if self._unmarked:
             return set()
-        if self._all_plain and (found := _ruled_out(self._digits.head(_GLANCE))):
+        if self._all_plain and (found := _ruled_out(self._digits.head(_FIRST_CELLS))):
             return found
         marks = THOUSANDS_MARKS.get(self.unit or "", "") if self._by_currency else ""
         priced = self._digits.filter(~self.bare) if marks else self._digits
@@ -121,7 +121,7 @@ def narrowed(values: pl.Series) -> pl.Series:
     """Integers if all values are whole, since formats disagree on whether 3 is 3.0."""
     if values.dtype == pl.Int64:
         return values
-    for part in (values.head(_GLANCE), values):
+    for part in (values.head(_FIRST_CELLS), values):
         if not ((part == part.floor()) & (part.abs() <= _LARGEST_EXACT_FLOAT)).all():
             return values
     return values.cast(pl.Int64)
@@ -131,7 +131,7 @@ def _cast(cells: pl.Series) -> pl.Series:
     """Finite numbers, as integers where that is exact, and null for anything else."""
     if not cells.dtype.is_float() and all(
         (integers := part.cast(pl.Int64, strict=False)).null_count() == part.null_count()
-        for part in (cells.head(_GLANCE), cells)
+        for part in (cells.head(_FIRST_CELLS), cells)
     ):
         return integers
     floats = cells.cast(pl.Float64, strict=False)

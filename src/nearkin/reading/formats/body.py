@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
@@ -63,7 +63,7 @@ def blocks_of(
     notes, doubts = body.introduction(form)
     for grid, following in pairwise(chain([first], grids, [None])):
         assert grid is not None
-        block = body.block(grid, last=following is None)
+        block = body.block(grid, options, last=following is None)
         yield replace(block, notes=notes + block.notes, doubts=doubts + block.doubts)
         notes, doubts = (), ()
 
@@ -102,11 +102,11 @@ class _Body:
         """Notes and doubts on where the table was taken to start."""
         name, unit, start = self.origin.name, self.origin.unit, self.heading.start
         taken_up = [row.line for row in self.heading.rows]
-        header = f"header on {self._lines(taken_up)}" if taken_up else "no header"
+        header = f"header on {self.origin.places(taken_up)}" if taken_up else "no header"
         notes = [f"{name}: {form}, {header}."]
         if above := [row for row in self.top.rows if row.line < min(taken_up, default=start.line)]:
             title = shown(next(iter(above[0].cells.values())))
-            lines = self._lines([row.line for row in above])
+            lines = self.origin.places([row.line for row in above])
             notes.append(f"{name}: skipped {lines} above the table, starting {title}.")
         doubts = []
         if not self.heading.sure:
@@ -121,18 +121,16 @@ class _Body:
         ]
         return tuple(notes), tuple(doubts)
 
-    def block(self, grid: pl.DataFrame, *, last: bool) -> Block:
+    def block(self, grid: pl.DataFrame, options: ReadOptions, *, last: bool) -> Block:
         first_line = self.heading.start.line + self.origin.header
         if not grid.is_empty() and grid[LINE][0] < first_line:
             grid = grid.filter(pl.col(LINE) >= first_line)
         absent = range(len(cell_columns(grid)), len(self.names))
         grid = grid.hstack([pl.Series(str(p), dtype=pl.String).clear(grid.height) for p in absent])
 
-        grid, plain, unsure = self._data_rows(grid, last=last)
+        grid, plain, unsure = self._data_rows(grid, options, last=last)
         self._refuse_long_rows(grid)
-        name = self.origin.name
-        notes = [f"{name}: skipped {self._lines(lines)}: {why}." for why, lines in plain.items()]
-        doubts = [f"{name}: skipped {self._lines(lines)}: {why}." for why, lines in unsure.items()]
+        notes, doubts = self._messages(plain), self._messages(unsure)
         doubts += self._short_rows(grid) + self._swallowed_rows(grid)
 
         cells = {name: grid[str(position)] for position, name in enumerate(self.names)}
@@ -143,14 +141,14 @@ class _Body:
         return Block(self.origin, pl.DataFrame(cells), grid[LINE], tuple(notes), found)
 
     def _data_rows(
-        self, grid: pl.DataFrame, *, last: bool
+        self, grid: pl.DataFrame, options: ReadOptions, *, last: bool
     ) -> tuple[pl.DataFrame, Skipped, Skipped]:
         """The data, the lines that are plainly not data, and those that seem not to be."""
         # A row that is empty, a remark or the header again shows it in any column but the first.
         probe = next((p for p in self.top.busy if 0 < p < len(self.names)), len(self.names) - 1)
         headers = [row.cells for row in self.heading.rows]
-        telltale = "|".join([BLANK, *(_spelling(h.get(probe, "")) for h in headers or [{}])])
-        odd = grid[grid[str(probe)].str.contains(telltale).fill_null(True).arg_true()]
+        pattern = "|".join([BLANK, *(_spelling(h.get(probe, "")) for h in headers or [{}])])
+        odd = grid[grid[str(probe)].str.contains(pattern).fill_null(True).arg_true()]
         empty = repeated = remarks = []
         if not odd.is_empty():
             first, *others = cell_columns(grid)
@@ -163,14 +161,20 @@ class _Body:
                 remarks = self._remarks(odd.filter(lone & ~_blank(first)), set(repeated), end)
         grid = _without(grid, empty + repeated + remarks)
         units = self._units(grid)
-        totals = self._totals(grid) if last else []
+        totals = self._totals(grid) if last and not options.keep_totals else []
         plain = {"empty": empty, "the header again": repeated}
         unsure = {
             "a title or remark": remarks,
             "units, not data": units,
-            "totals, not data": totals,
+            "totals, not data. If that is wrong, give --keep-totals": totals,
         }
-        return _without(grid, units + totals), _any(plain), _any(unsure)
+        return _without(grid, units + totals), plain, unsure
+
+    def _messages(self, skipped: Skipped) -> list[str]:
+        name, places = self.origin.name, self.origin.places
+        return [
+            f"{name}: skipped {places(lines)}: {why}." for why, lines in skipped.items() if lines
+        ]
 
     def _remarks(self, lone: pl.DataFrame, headers: set[int], end: int | None) -> list[int]:
         """Among rows with only a first cell, the titles and notes. The data stop at line `end`."""
@@ -226,8 +230,9 @@ class _Body:
         needed = max(self.heading.names) + 1 if self.origin.header else len(self.names)
         lines = _lines_where(grid, pl.col(WIDTH) < needed)
         message = (
-            f"{self.origin.name} has fewer than {needed} cells on {self._lines(lines)}. The last "
-            "columns count as missing there; if a separator is lacking, the others are shifted."
+            f"{self.origin.name} has fewer than {needed} cells on {self.origin.places(lines)}. "
+            "The last columns count as missing there; if a separator is lacking, the others are "
+            "shifted."
         )
         return [message] if lines else []
 
@@ -246,16 +251,10 @@ class _Body:
         like_rows = (breaks > 0) & (separators == breaks * (len(self.names) - 1))
         found = _lines_where(tall, pl.any_horizontal(like_rows))
         message = (
-            f"{self.origin.name}: a quoted cell on {self._lines(found)} runs over lines that look "
-            "like rows. If they are rows, remove the stray quote."
+            f"{self.origin.name}: a quoted cell on {self.origin.places(found)} runs over lines "
+            "that look like rows. If they are rows, remove the stray quote."
         )
         return [message] if found else []
-
-    def _lines(self, lines: Sequence[int]) -> str:
-        if len(lines) == 1:
-            return f"{self.origin.unit} {lines[0]}"
-        rest = f" and {len(lines) - 3:,} more" if len(lines) > 3 else ""
-        return f"{self.origin.unit}s {', '.join(map(str, lines[:3]))}{rest}"
 
 
 def _blank(column: str) -> pl.Expr:
@@ -282,7 +281,3 @@ def _lines_where(grid: pl.DataFrame, condition: pl.Expr) -> list[int]:
 
 def _without(grid: pl.DataFrame, lines: list[int]) -> pl.DataFrame:
     return grid.filter(~pl.col(LINE).is_in(lines)) if lines else grid
-
-
-def _any(skipped: Skipped) -> Skipped:
-    return {why: lines for why, lines in skipped.items() if lines}

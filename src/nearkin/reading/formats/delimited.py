@@ -40,10 +40,8 @@ def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> I
     separator = options.separator or _separator(_sample(first, options), file.name, layout)
     spelled = _SEPARATORS.get(separator or "", "spaces" if separator == " " else repr(separator))
     form = f"separated by {spelled}" if separator else "one column"
-    splitter = Splitter(file.name, separator)
-    if layout and layout.reader_version == 1:
-        splitter = replace(splitter, backslashes=False)
-    splitter = splitter.knowing(first)
+    backslashes = False if layout and layout.reader_version == 1 else None
+    splitter = Splitter(file.name, separator, backslashes).knowing(first)
     form += ", quotes escaped by backslashes" if splitter.backslashes else ""
     grids = _one_ahead(splitter.grids(_one_ahead(chain([first], text))))
     origin = Origin(file.name, "line", separator=separator, encoding=encoding.name)

@@ -13,7 +13,7 @@ from nearkin.reading import limits
 from nearkin.reading.blocks import Block, Origin, positions_of
 from nearkin.reading.formats.arrow import POLARS_FAILURES, PandasMetadata, allowing_offsets, plain
 from nearkin.reading.formats.periods import period_starts
-from nearkin.reading.formats.records import Tally, column_of, frame_of, frame_of_records
+from nearkin.reading.formats.records import SparsityCheck, column_of, frame_of, frame_of_records
 from nearkin.reading.layout import Kind, Layout
 from nearkin.reading.names import made_up_name
 from nearkin.reading.text import as_text
@@ -152,9 +152,9 @@ def _from_array(array: np.ndarray) -> tuple[Origin, pl.DataFrame]:
 
 def _from_list(rows: Sequence[Any]) -> tuple[Origin, pl.DataFrame]:
     if all(isinstance(row, Mapping) for row in rows):
-        tally = Tally(_NAME)
+        sparsity = SparsityCheck(_NAME)
         for row in rows:
-            tally.add(row)
+            sparsity.add(row)
         return Origin(_NAME), frame_of_records(rows, _NAME)
     if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         return _single(column_of(rows))

@@ -142,7 +142,7 @@ class Top:
         data = next((r for r in rows if self._spans(r) and self.fits(r) > self.misfits(r)), None)
         above = [row for row in rows[:_MOST_PREAMBLE] if data and row.line < data.line]
         if labels := [row for row in above if self._labels(row)]:
-            return Heading(max(labels, key=_merit), is_header=True)
+            return Heading(max(labels, key=_header_rank), is_header=True)
         if data is first and layout is None and self._is_series(first):
             return Heading(first, is_header=True, sure=False)
         if data is first:
@@ -210,7 +210,7 @@ class Top:
         return Heading(row, is_header=like <= unlike, sure=unlike > 0 and not like)
 
 
-def _merit(row: Row) -> tuple[bool, int]:
+def _header_rank(row: Row) -> tuple[bool, int]:
     """Comments are no header. Nor are group names and units, which repeat or have gaps."""
     return not row.cells.get(0, "").startswith("# "), len(set(row.cells.values()))
 

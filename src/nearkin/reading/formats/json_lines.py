@@ -11,7 +11,7 @@ from nearkin.errors import NearkinError
 from nearkin.reading import limits
 from nearkin.reading.blocks import Block, Origin
 from nearkin.reading.formats.encodings import encoding_of
-from nearkin.reading.formats.records import Tally, frame_of_records
+from nearkin.reading.formats.records import SparsityCheck, frame_of_records
 from nearkin.reading.formats.streams import File, chunks, pieces
 from nearkin.reading.layout import Layout
 from nearkin.reading.options import ReadOptions
@@ -44,14 +44,14 @@ def read_json(
 
 
 def _lines(file: File, encoding: str) -> Iterator[Records]:
-    tally, start = Tally(file.name), 1
+    sparsity, start = SparsityCheck(file.name), 1
     for chunk in chunks(file, encoding):
         lines = re.split(r"\r\n|\n|\r", chunk)[:-1]
         records = {}
         for number, line in enumerate(lines, start):
             if line.strip():
                 records[number] = _line(line, f"{file.name}, line {number}")
-                tally.add(records[number])
+                sparsity.add(records[number])
         start += len(lines)
         yield records
 
@@ -72,7 +72,7 @@ def _line(line: str, where: str) -> Record:
 
 def _items(file: File, encoding: str) -> Iterator[Records]:
     """An array's objects, decoded one by one so that it need not fit in memory."""
-    tally, number, text = Tally(file.name), 1, ""
+    sparsity, number, text = SparsityCheck(file.name), 1, ""
     for piece in pieces(file, encoding):
         records, text, done = {}, text + piece, 0
         while gap := (_BEFORE_NEXT if number > 1 else _BEFORE_FIRST).match(text, done):
@@ -86,7 +86,7 @@ def _items(file: File, encoding: str) -> Iterator[Records]:
             if not isinstance(value, dict):
                 break
             records[number] = _checked(value, text[done:end], where)
-            tally.add(value)
+            sparsity.add(value)
             number, done = number + 1, end
         text = text[done:]
         yield records
@@ -112,13 +112,8 @@ def _nested_too_deep(where: str) -> NearkinError:
     return NearkinError(f"{where} is nested deeper than the limit of {limits.MOST_NESTING} levels.")
 
 
-def _too_deep(record: object) -> bool:
-    level = [record]
-    for _ in range(limits.MOST_NESTING):
-        inner = (
-            value.values() if isinstance(value, dict) else value
-            for value in level
-            if isinstance(value, dict | list)
-        )
-        level = [value for values in inner for value in values]
-    return any(isinstance(value, dict | list) for value in level)
+def _too_deep(value: object, levels: int = limits.MOST_NESTING) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return not levels or any(_too_deep(each, levels - 1) for each in inner)

@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError, listing
 from nearkin.reading.blocks import Block, Doubt, Origin, is_saved_index, positions_of
-from nearkin.reading.formats.records import Tally
+from nearkin.reading.formats.records import SparsityCheck
 from nearkin.reading.layout import Kind
 from nearkin.reading.options import ReadOptions
 from nearkin.wording import counted
@@ -86,7 +86,7 @@ class Parts:
         self, read: Callable[[Path, ReadOptions], Iterator[Block]], options: ReadOptions
     ) -> Iterator[Block]:
         """The blocks of all parts as those of one source, with a column for each `key=value`."""
-        first, tally, rows = None, Tally(str(self.folder)), 0
+        first, sparsity, rows = None, SparsityCheck(str(self.folder)), 0
         partitions = self._partitions()
         for number, path in enumerate(self.paths):
             headless = first is not None and not first.origin.header
@@ -104,7 +104,7 @@ class Parts:
                 cells = block.cells
                 if block.origin.ragged:
                     gaps = sum(column.null_count() for column in cells)
-                    tally.add(cells.columns, cells.height, cells.height * cells.width - gaps)
+                    sparsity.add(cells.columns, cells.height, cells.height * cells.width - gaps)
                 else:
                     _check_same_columns(first, block)
                 cells = cells.hstack(

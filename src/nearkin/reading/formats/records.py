@@ -26,7 +26,7 @@ _DTYPES: dict[frozenset[type], pl.DataType] = {
 }
 
 
-class Tally:
+class SparsityCheck:
     """Counts the records of one source, and refuses it once its table would be all gaps.
 
     Every new key is a column in every row, so a small file can ask for a vast table.

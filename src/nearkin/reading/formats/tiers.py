@@ -34,7 +34,7 @@ def with_tiers(heading: Heading, top: Top, spans: Spans, layout: Layout | None) 
         for rows in _runs(top.rows, heading.start)
         if tiers.are_names(rows) or (_has_any(rows[-1], endings) and tiers.join_known_name(rows))
     ]
-    if not stacks or len(rows := max([heading.start], *stacks, key=tiers.merit)) == 1:
+    if not stacks or len(rows := max([heading.start], *stacks, key=tiers.rank)) == 1:
         return heading
     return Heading(rows[-1], is_header=True, upper=rows[:-1], joined=tiers.names(rows))
 
@@ -65,7 +65,7 @@ class _Tiers:
     spans: Spans
     known: set[str]
 
-    def merit(self, rows: Sequence[Row]) -> tuple[int, int]:
+    def rank(self, rows: Sequence[Row]) -> tuple[int, int]:
         """How many of the model's names the rows give, and how many columns they tell apart."""
         names = self.names(rows)
         given = distinct_names(names.get(position, "") for position in range(rows[-1].width))

@@ -94,14 +94,14 @@ def _choose(
     def load(name: str) -> fastexcel.ExcelSheet:
         return book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
 
-    def promise(name: str) -> tuple[int, int, int]:
-        return _promise(texts[name], layout) if name in texts else (0, 0, sheets[name].filled)
+    def rank(name: str) -> tuple[int, int, int]:
+        return _sheet_rank(texts[name], layout) if name in texts else (0, 0, sheets[name].filled)
 
     loaded = {name: load(name) for name, sheet in sheets.items() if _fits(sheet, len(sheets))}
     hidden = {name for name, sheet in loaded.items() if sheet.visible != "visible"}
     shown = [name for name in sheets if name not in hidden] or list(sheets)
     texts = {name: loaded.pop(name).to_polars() for name in shown if name in loaded}
-    chosen = max(shown, key=promise)
+    chosen = max(shown, key=rank)
     if chosen not in texts:
         _check_extent(sheets[chosen], f"{file.name}, sheet {chosen!r},")
         texts[chosen] = load(chosen).to_polars()
@@ -131,7 +131,7 @@ def _check_extent(sheet: Sheet, where: str) -> None:
         )
 
 
-def _promise(text: pl.DataFrame, layout: Layout | None) -> tuple[int, int, int]:
+def _sheet_rank(text: pl.DataFrame, layout: Layout | None) -> tuple[int, int, int]:
     """The sheet with the model's columns is the likeliest, and then the fullest."""
     top = {folded(cell) for row in text.head(_TOP_ROWS).iter_rows() for cell in row if cell}
     names = [folded(column.name) for column in layout.columns] if layout else []

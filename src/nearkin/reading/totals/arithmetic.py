@@ -70,7 +70,7 @@ class Columns:
 
     @classmethod
     def of(cls, sample: Floats) -> Self:
-        step, grid, spread, ties = np.array([_habits(column) for column in sample.T]).T
+        step, grid, spread, ties = np.array([_statistics(column) for column in sample.T]).T
         few = sample[:50]
         ratios = few[:, :, None] / few[:, None, :]
         low, high = np.fmin.reduce(ratios), np.fmax.reduce(ratios)
@@ -103,10 +103,10 @@ class Columns:
         chance = np.maximum(chance, self._share(cells, np.where(exact, 0, slack)))
         # A sum of one number is a copy, and a series such as 1, 2, 3 or 2, 4, 8 is no total.
         last, second = before[:, 1], before[:, 0]
-        dull = (np.abs(size - peak) <= slack) | (size == 0) | (span.size < 2)
-        dull |= np.isclose(cells - last, last - second) | np.isclose(cells, 2 * last)
-        dull |= np.abs(cells / last - last / second) < 0.01
-        by_sum = np.where(is_sum & ~dull, np.where(exact, _SUM, _ROUNDED_SUM) / chance, 0)
+        trivial = (np.abs(size - peak) <= slack) | (size == 0) | (span.size < 2)
+        trivial |= np.isclose(cells - last, last - second) | np.isclose(cells, 2 * last)
+        trivial |= np.abs(cells / last - last / second) < 0.01
+        by_sum = np.where(is_sum & ~trivial, np.where(exact, _SUM, _ROUNDED_SUM) / chance, 0)
 
         width = 2 * np.where(mean_error <= shown, shown, mean_slack)
         spread = np.minimum(span.high - span.low, self.spread)
@@ -164,7 +164,7 @@ def _fraction(values: Floats) -> float:
     return float(grids[(np.abs(multiples - np.rint(multiples)) < 1e-6).all(axis=0)].max(initial=0))
 
 
-def _habits(column: Floats) -> tuple[float, float, float, float]:
+def _statistics(column: Floats) -> tuple[float, float, float, float]:
     values = np.sort(column[~np.isnan(column) & (column != 0)])
     if len(values) < 2:
         return 1, 1, 0, 1

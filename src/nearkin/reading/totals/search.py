@@ -1,6 +1,6 @@
 """Which rows to weigh: those that close one group after another, and those at either end."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from math import log10
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _MOST_AT_AN_END = 8
 _WINDOWS = (32, 1_000)
 # The total of a group that is longer than the windows stands out by its size alone.
 _PEAK, _MOST_PEAKS = 200, 10
-_HOPELESS = -3
+_LOWEST_SCORE = -3
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Finding:
     whole: bool
     beside: list[int] = field(default_factory=list)
     """Rows that are set apart with these and have no arithmetic of their own, as a median is."""
+
+    def placed(self, place: Callable[[int], int]) -> "Finding":
+        """With each row under its number in another table."""
+        return replace(self, rows=[*map(place, self.rows)], beside=[*map(place, self.beside)])
 
 
 class Rows:
@@ -75,8 +79,7 @@ def subtotals(frame: pl.DataFrame, columns: Columns) -> Iterator[Finding]:
         ordered = sorted((rows.place(row), name) for row, name in peaks)
         for start in range(min(3, len(rows) - 2)):
             if found := _groups(rows, columns, start, ordered):
-                placed = [rows.place(row) for row in found.rows]
-                yield replace(found, rows=placed, score=found.score - min(start, 1))
+                yield replace(found.placed(rows.place), score=found.score - min(start, 1))
                 if found.score > 3 * SURE:
                     break
 
@@ -86,8 +89,7 @@ def grand_totals(frame: pl.DataFrame, columns: Columns) -> Iterator[Finding]:
     for upward in (False, True):
         rows = Rows(frame, upward)
         if found := _at_the_end(rows, columns):
-            placed, beside = ([rows.place(r) for r in part] for part in (found.rows, found.beside))
-            yield replace(found, rows=placed, beside=beside)
+            yield found.placed(rows.place)
     yield from _sorted_in(frame, columns)
 
 
@@ -99,7 +101,7 @@ def _groups(
     proven = None
     # What has gone by since the last total of each level above the groups, the highest last.
     levels: list[Span] = []
-    while score > _HOPELESS and (closing := _next_subtotal(rows, columns, start, peaks)):
+    while score > _LOWEST_SCORE and (closing := _next_subtotal(rows, columns, start, peaks)):
         levels = [span.join(closing.span) for span in levels] or [closing.span]
         further, levels = _further_totals(rows, columns, closing, levels)
         start = closing.row + 1 + len(further)

@@ -41,41 +41,35 @@ def without_totals(block: Block, values: Sequence[pl.Series]) -> Block:
     frame = pl.DataFrame({str(place): column for place, column in enumerate(amounts)})
     labels = _both_ends([v for v in values if not v.dtype.is_numeric()]) + amounts
     with np.errstate(all="ignore"):
-        sure, plausible = _judged(frame, labels)
-    doubts = []
-    if sure:
-        doubts.append(
-            f"{block.origin.name}: skipped {_lines(block, sure)}: totals or averages of other "
-            "rows, not data. If that is wrong, give --keep-totals."
-        )
-    if plausible:
-        doubts.append(
-            f"{block.origin.name}: kept {_lines(block, plausible)}, which may hold totals or "
-            "averages of other rows. If so, delete them; if not, give --keep-totals."
-        )
-    if not doubts:
+        sure, plausible = _classified(frame, labels)
+    if not (sure or plausible):
         return block
-    kept = _all_but(sure, frame.height)
-    return replace(
-        block,
-        cells=block.cells.filter(kept),
-        positions=block.positions.filter(kept),
-        doubts=block.doubts + tuple(Doubt(None, message) for message in doubts),
+    skipped, kept = (
+        block.origin.places(block.positions.gather(rows).to_list(), _MOST_LISTED)
+        for rows in (sure, plausible)
     )
+    what = "totals or averages of other rows"
+    messages = [f"skipped {skipped}: {what}, not data. If that is wrong,"] * bool(sure)
+    messages += [f"kept {kept}, which may hold {what}. If so, delete them; if not,"] * bool(
+        plausible
+    )
+    doubts = tuple(Doubt(None, f"{block.origin.name}: {m} give --keep-totals.") for m in messages)
+    data = _all_but(sure, frame.height)
+    cells, positions = block.cells.filter(data), block.positions.filter(data)
+    return replace(block, cells=cells, positions=positions, doubts=block.doubts + doubts)
 
 
-def _judged(frame: pl.DataFrame, labels: list[pl.Series]) -> tuple[list[int], list[int]]:
+def _classified(frame: pl.DataFrame, labels: list[pl.Series]) -> tuple[list[int], list[int]]:
     """The rows that are sure to be totals, and those that may be."""
     columns = Columns.of(numbers(frame.gather_every(1 + frame.height // _SAMPLE)))
     sure: set[int] = set()
     plausible: set[int] = set()
     # A grand total is the sum of the rows that are left once the subtotals are gone.
     for search in (subtotals, grand_totals):
-        left = _all_but(sorted(sure), frame.height).arg_true() if sure else None
-        rest = frame if left is None else frame[left]
-        findings = list(search(rest, columns)) if rest.height >= _FEWEST_ROWS else []
-        if left is not None:
-            findings = [_moved(found, left) for found in findings]
+        left = _all_but(sorted(sure), frame.height).arg_true()
+        rest = frame[left] if sure else frame
+        searched = search(rest, columns) if rest.height >= _FEWEST_ROWS else ()
+        findings = (found.placed(left.item) for found in searched)
         scored = [(_score(found, labels, sure), found) for found in findings if found.score > 0]
         score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
         if best and score >= SURE:
@@ -102,7 +96,7 @@ def _signs(rows: list[int], labels: list[pl.Series], totals: set[int]) -> Iterat
     for column in labels if others else ():
         own, rest = column.gather(rows[:_SAMPLE]), column.gather(others)
         if own.null_count() > len(own) / 2:
-            yield _rarity(rest.is_null())
+            yield _surprisal(rest.is_null())
         elif column.dtype == pl.String:
             yield _label_sign(own.drop_nulls(), rest)
         elif column.dtype.is_temporal() or _stands_for_gaps(own[0], rest):
@@ -116,9 +110,9 @@ def _label_sign(own: pl.Series, rest: pl.Series) -> float:
         return 3
     numbered = rest.str.contains(r"\d")
     if numbered.all() and rest.count():
-        return -1 if own.str.contains(r"^\S*\d\S*$").all() else _rarity(~numbered)
+        return -1 if own.str.contains(r"^\S*\d\S*$").all() else _surprisal(~numbered)
     # The share of levels that were seen once is the chance that the next one is new.
-    return _rarity(rest.is_unique())
+    return _surprisal(rest.is_unique())
 
 
 def _stands_for_gaps(mean: float | None, rest: pl.Series) -> bool:
@@ -126,13 +120,8 @@ def _stands_for_gaps(mean: float | None, rest: pl.Series) -> bool:
     return mean is not None and mean in rest and (rest != mean).sum() == rest.n_unique() - 1 > 5
 
 
-def _rarity(happens: pl.Series) -> float:
+def _surprisal(happens: pl.Series) -> float:
     return min(2, -log10((happens.sum() + 1) / (len(happens) + 1)))
-
-
-def _moved(found: Finding, places: pl.Series) -> Finding:
-    rows, beside = ([places[row] for row in part] for part in (found.rows, found.beside))
-    return replace(found, rows=rows, beside=beside)
 
 
 def _both_ends(columns: list[pl.Series]) -> list[pl.Series]:
@@ -142,9 +131,3 @@ def _both_ends(columns: list[pl.Series]) -> list[pl.Series]:
 
 def _all_but(rows: list[int], height: int) -> pl.Series:
     return ~pl.int_range(height, eager=True).is_in(rows)
-
-
-def _lines(block: Block, rows: list[int]) -> str:
-    listed = ", ".join(map(str, block.positions.gather(rows[:_MOST_LISTED])))
-    rest = f" and {len(rows) - _MOST_LISTED:,} more" if len(rows) > _MOST_LISTED else ""
-    return f"{block.origin.unit}{'s' * (len(rows) > 1)} {listed}{rest}"
