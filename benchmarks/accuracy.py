@@ -119,7 +119,7 @@ def rates(dataset, model, test, score):
 def out_of_scope_auroc(model, test):
     strangers = nearkin.read(data_folder() / "text/clinc150_oos_test.csv")
     texts = pl.concat([test[["text"]], strangers[["text"]]])
-    answers = model._knowledge.predictor.answers(texts)
+    answers = model._state.predictor.answers(texts)
     relative_distances = np.concatenate([each.relative_distances for each in answers])
     return roc_auc_score(np.arange(len(texts)) >= len(test), relative_distances)
 

@@ -34,9 +34,9 @@ def mapped_posts():
         archive.extractall(to, filter="data")
         settings = {"distance": "plain", "metric": "cosine", "k": 5, "vote": "uniform"}
         model = nearkin.train(f"{to}/20news-bydate-train", **settings)
-    predictor = model._knowledge.predictor
+    predictor = model._state.predictor
     rows = sample_rows(model.summary.rows, MOST_DOTS)
-    return predictor.views[0].stored[rows], predictor.voters.targets[rows]
+    return predictor.views[0].table.points[rows], predictor.voters.targets[rows]
 
 
 def peer(points, threads):

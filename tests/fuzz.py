@@ -25,7 +25,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 import nearkin
-from nearkin.model import storage
+from nearkin.model.io import file as storage
 from tests.promises.old_models import FOLDER, KINDS
 from tests.tables import orchard
 

@@ -74,4 +74,4 @@ class _OldModules:
 
 def accept_old_names() -> None:
     # First, because a folder that an upgrade has emptied would otherwise pass for the package.
-    sys.meta_path.insert(0, _OldModules())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _OldModules())

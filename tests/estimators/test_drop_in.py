@@ -23,7 +23,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 import nearkin
-from nearkin.learn import estimators
+from nearkin import estimators
 
 every_estimator = pytest.mark.parametrize("name", estimators.__all__)
 

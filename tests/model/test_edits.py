@@ -33,7 +33,7 @@ def reloaded(model, folder):
 
 def assert_consistent(model, queries, folder):
     """The stored points are those of the stored rows, and a fresh index agrees with the edited."""
-    known = model._knowledge
+    known = model._state
     for view in known.predictor.views:
         assert abs(view.space.points(known.features) - view.stored).max() == 0
     assert_frame_equal(model.predict(queries), reloaded(model, folder).predict(queries))
@@ -66,7 +66,7 @@ def test_a_run_of_edits_leaves_the_rows_that_it_should(target, distance, tmp_pat
         assert_consistent(model, FRUIT, tmp_path)
     voters = {n.id: n.label for each in model.explain(FRUIT[::10]) for n in each.neighbors}
     assert voters.items() <= labels.items()
-    assert model._knowledge.ids.to_list() == list(labels)
+    assert model._state.ids.to_list() == list(labels)
     assert model.summary.edits == Edits(added=100, removed=70, relabelled=5)
 
 
@@ -145,7 +145,7 @@ def test_documents_go_by_their_paths(tmp_path):
 def test_classes_keep_their_type_while_they_can(classes, given, expected):
     model = nearkin.train(FRUIT[["weight"]].with_columns(y=pl.Series(classes * 100)), "y", **FIXED)
     model.relabel(np.array([3.0]), given)
-    assert repr(model._knowledge.target.labels.to_list()) == repr(expected)
+    assert repr(model._state.target.labels.to_list()) == repr(expected)
 
 
 def test_bins_take_a_name_or_a_number():
@@ -235,7 +235,7 @@ def test_two_writers_keep_each_others_edits(model, tmp_path):
     first.save(tmp_path / "model")
     second.relabel(second.add(FRUIT[:1]), "fig")
     with pytest.warns(UserWarning, match="'200' are now 201"):
-        known = reloaded(second, tmp_path)._knowledge
+        known = reloaded(second, tmp_path)._state
     assert known.target.named(known.predictor.voters.targets[200:]).to_list() == ["kiwi", "fig"]
 
 
@@ -246,7 +246,7 @@ def test_a_writer_that_trained_and_made_a_backup_keeps_the_others_edits(tmp_path
     theirs.save(tmp_path / "model")
     ours.remove(1)
     ours.save(tmp_path / "backup")
-    assert reloaded(ours, tmp_path)._knowledge.ids[0] == 2
+    assert reloaded(ours, tmp_path)._state.ids[0] == 2
 
 
 def test_edits_that_no_longer_apply_are_not_saved(model, tmp_path):
@@ -305,13 +305,13 @@ def test_two_writers_killed_at_fifty_random_moments_lose_no_acknowledged_edit(tm
     ]
     assert [each.returncode for each in killers] == [0, 0]
     assert len(acknowledged) >= 50
-    assert set(acknowledged) <= set(nearkin.load(path)._knowledge.ids)
+    assert set(acknowledged) <= set(nearkin.load(path)._state.ids)
     assert len(list(tmp_path.glob("*.part"))) <= 1
 
 
 def test_a_late_class_counts_for_more_only_while_it_is_small():
     def weights(model):
-        return model._knowledge.predictor.views[0].rule.class_weights
+        return model._state.predictor.views[0].rule.class_weights
 
     model = nearkin.train(FRUIT, "fruit", **FIXED)
     typical = FRUIT["fruit"].value_counts()["count"].median()

@@ -8,7 +8,7 @@ import pytest
 
 import nearkin
 from nearkin.cli.evidence import show_audit, show_explanation
-from nearkin.model import search
+from nearkin.model.training import view_search
 from nearkin.model.auditing import audit_model, audit_table
 from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.reading import read_table

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import nearkin
-from nearkin.model import storage
+from nearkin.model.io import file as storage
 from tests.fuzz import rewrite
 from tests.tables import FIXED, messages, orchard
 

@@ -16,7 +16,7 @@ from starlette.testclient import TestClient
 
 import nearkin
 from nearkin import cli
-from nearkin.model import Model
+from nearkin import Model
 from nearkin.server import Access
 from nearkin.server.running import App
 from tests.tables import messages, orchard

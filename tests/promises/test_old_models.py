@@ -5,7 +5,7 @@ import json
 import pytest
 
 import nearkin
-from nearkin.model import storage
+from nearkin.model.io import file as storage
 from tests.promises.old_models import FOLDER, KINDS, answers
 
 every_kind = pytest.mark.parametrize("kind", KINDS)

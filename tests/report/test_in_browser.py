@@ -108,7 +108,7 @@ def test_a_report_is_readable_and_its_map_answers(report, visit, name):
 
 
 def assert_shows_a_stored_row(page, model):
-    known = model._knowledge
+    known = model._state
     row_id = page.locator(".row small").text_content().removeprefix("row ")
     row = known.ids.cast(pl.String).index_of(row_id)
     label = known.target.named(known.predictor.voters.targets)[row]

@@ -83,7 +83,7 @@ def test_long_and_wide_data_say_what_is_left_out(page_of, monkeypatch):
 def test_a_map_of_class_scores_says_that_it_flatters(page_of):
     assert "flatters" not in page_of(messages(), "topic", **FIXED)
     model = nearkin.train(messages(), "topic", distance="learned")
-    assert model._knowledge.predictor.views[0].space.projection.scorer
+    assert model._state.predictor.views[0].space.transform.scorer
     assert "flatters the map" in page_of(messages(), "topic", distance="learned")
 
 

@@ -26,7 +26,7 @@ def test_many_clients_and_a_command_edit_at_once(serve, model_file):
     with ThreadPoolExecutor(16) as pool:
         added = sorted(pool.map(work, range(60)))
     assert added == list(range(200, 260))
-    assert set(nearkin.load(model_file)._knowledge.ids) == set(range(260)) - {0, 20, 40}
+    assert set(nearkin.load(model_file)._state.ids) == set(range(260)) - {0, 20, 40}
     port = str(client.base_url.port)
     assert main(["serve", str(model_file), "--port", port]) == 2
 

@@ -62,9 +62,9 @@ class _AutoKNN(Versioned, BaseEstimator):
         return state
 
     def _restore(self, version: int) -> None:
-        saved = vars(self).pop("_packed", None)
-        if version == 1 and vars(self).pop("views_", None):
-            saved = pickling.as_format_1(layout=self._layout, predictor=self._predictor)
+        saved = (old := self.__dict__).pop("_packed", None)
+        if version == 1 and old.pop("views_", None):
+            saved = pickling.as_format_1(layout=old["_layout"], predictor=old["_predictor"])
         if saved:
             self._layout, self._predictor = pickling.unpacked_predictor(saved, self._task.name)
 

@@ -41,7 +41,7 @@ class Dataset:
     @classmethod
     def of(cls, features: pl.DataFrame, texts: Iterable[str], **known: Any) -> Self:
         """Unless they are given, ids are positions and weights are 1."""
-        usual = {
+        usual: dict[str, Any] = {
             "ids": pl.Series("id", np.arange(len(features))),
             "weights": np.ones(len(features)),
         }

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csc_array
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, assert_all_finite
@@ -14,6 +15,7 @@ from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Bools, Matrix, Targets
 from nearkin.learn.checks import check_parameters, check_targets, refusing
 from nearkin.learn.selection.design import Design, standardised
+from nearkin.learn.tasks import Classification, Regression, Task
 from nearkin.pickles import Versioned
 
 # Whole numbers from 0 with more values than this are a count, not the codes of classes.
@@ -66,7 +68,7 @@ class TermSelector(Versioned, SelectorMixin, BaseEstimator):
         return self.support_
 
 
-def targets_of(y: NDArray[Any], *, as_classes: bool | None) -> Targets:
+def targets_of(y: NDArray[Any], *, as_classes: bool | None) -> tuple[Task, Targets]:
     """Class codes or numbers, as asked, or with `None` as `y` looks.
 
     Labels that are asked for as numbers become their places in sorted order.
@@ -80,5 +82,13 @@ def targets_of(y: NDArray[Any], *, as_classes: bool | None) -> Targets:
         are_codes = len(values) <= _MOST_CODES and np.array_equal(values, np.arange(len(values)))
         as_classes = not numeric or len(values) == 2 or are_codes
     if as_classes:
-        return codes.astype(np.int64)
-    return y if numeric else codes.astype(np.float64)
+        return Classification(len(values)), codes.astype(np.int64)
+    return Regression(), y if numeric else codes.astype(np.float64)
+
+
+def target_axes(task: Task, targets: Targets) -> tuple[Matrix, int]:
+    """Orthogonal columns of mean square 1 that span the target, and their rank once centred."""
+    if not task.n_classes:
+        return standardised(targets[:, None]), 1
+    shares = np.bincount(targets) / len(targets)
+    return csc_array((shares[targets] ** -0.5, (np.arange(len(targets)), targets))), len(shares) - 1

@@ -5,13 +5,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csc_array
 from scipy.stats import chi2
 
 from nearkin.errors import NearkinError
-from nearkin.learn.arrays import Floats, Matrix, Targets, are_classes
-from nearkin.learn.selection.base import TermSelector, targets_of
-from nearkin.learn.selection.design import Design, Span, covariance, standardised
+from nearkin.learn.arrays import Floats, Targets
+from nearkin.learn.selection.base import TermSelector, target_axes, targets_of
+from nearkin.learn.selection.design import Design, Span, covariance
+from nearkin.learn.tasks import Task
 
 # A term's columns are decorrelated at a cost that grows with the cube of their number.
 _WIDEST_TERM = 2_000
@@ -60,24 +60,39 @@ class CorrelationSelector(TermSelector):
     groups: ArrayLike | None = None
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Measure each column of `X`, or each group of them, against `y`."""
+        """Measure each column, or each group of them, against the target.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Two or more rows of finite numbers.
+        y : array-like of shape (n_rows,)
+            The labels or numbers to predict.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
         X, y = self._validated(X, y)
-        targets = targets_of(y, as_classes={"classes": True, "numbers": False}.get(self.target))
+        task, targets = targets_of(
+            y, as_classes={"classes": True, "numbers": False}.get(self.target)
+        )
         design = self._design(X)
-        measures = correlations(design, targets)
-        self.target_ = "classes" if are_classes(targets) else "numbers"
+        measures = correlations(design, task, targets)
+        self.target_ = task.noun
         self.correlations_ = dict(zip(design.names, measures.tolist(), strict=True))
         strong = np.flatnonzero(measures > self.threshold).tolist()
         self._keep(design, strong or [int(measures.argmax())])
         return self
 
 
-def correlations(design: Design, targets: Targets) -> Floats:
+def correlations(design: Design, task: Task, targets: Targets) -> Floats:
     """Each term's root mean square canonical correlation with the target, less chance's part.
 
     Pearson's r, the correlation ratio and Cramér's V are all cases of it.
     """
-    axes, target_rank = _target_axes(targets)
+    axes, target_rank = target_axes(task, targets)
     covariances = covariance(design.matrix, axes)
     # A lone column is its own axis, which spares wide data a decomposition for each.
     shared = (covariances**2).sum(axis=1)[[columns[0] for columns in design.terms]]
@@ -101,11 +116,3 @@ def correlations(design: Design, targets: Targets) -> Floats:
     room = np.minimum(ranks, target_rank) - chance
     squares = np.divide(shared - chance, room, out=np.zeros_like(room), where=room > 0)
     return np.sqrt(squares.clip(0, 1))
-
-
-def _target_axes(targets: Targets) -> tuple[Matrix, int]:
-    """Orthogonal columns of mean square 1 that span the target, and their rank once centred."""
-    if not are_classes(targets):
-        return standardised(targets[:, None]), 1
-    shares = np.bincount(targets) / len(targets)
-    return csc_array((shares[targets] ** -0.5, (np.arange(len(targets)), targets))), len(shares) - 1

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from nearkin.errors import NearkinError
-from nearkin.learn.arrays import Matrix, Targets, are_classes
+from nearkin.learn.arrays import Matrix, Targets
 from nearkin.learn.selection.base import TermSelector, targets_of
 from nearkin.learn.selection.correlation import correlations
 from nearkin.learn.selection.design import Design, Span, covariance
 from nearkin.learn.selection.least_squares import LeastSquares
 from nearkin.learn.selection.likelihood import LikelihoodRatio
+from nearkin.learn.tasks import Task
 
 # Every drop costs the cube of the number of coefficients, so past this it takes many minutes.
 _MOST_COEFFICIENTS = 1_000
@@ -72,22 +73,37 @@ class PValueSelector(TermSelector):
     groups: ArrayLike | None = None
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Eliminate columns of `X`, or groups of them, as predictors of `y`."""
+        """Eliminate columns, or groups of them, as predictors of the target.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            Two or more rows of finite numbers.
+        y : array-like of shape (n_rows,)
+            The labels or numbers to predict.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
         X, y = self._validated(X, y)
-        targets = targets_of(y, as_classes={"likelihood_ratio": True, "ols": False}.get(self.test))
-        _check_size(X, targets)
+        task, targets = targets_of(
+            y, as_classes={"likelihood_ratio": True, "ols": False}.get(self.test)
+        )
+        _check_size(X, task)
         design = self._design(X)
         # The products are many and small: threads gain little, and on a busy machine they stall.
         with threadpool_limits(1, "blas"):
-            drops = dict(_eliminate(design, targets, self.alpha))
-        self.test_ = "likelihood_ratio" if are_classes(targets) else "ols"
+            drops = dict(_eliminate(design, task, targets, self.alpha))
+        self.test_ = task.significance_test
         self.dropped_ = [Drop(design.names[term], p_value) for term, p_value in drops.items()]
         self._keep(design, [term for term in range(len(design.terms)) if term not in drops])
         return self
 
 
-def _check_size(X: Matrix, targets: Targets) -> None:
-    per_column = max(1, int(targets.max())) if are_classes(targets) else 1
+def _check_size(X: Matrix, task: Task) -> None:
+    per_column = max(1, task.n_classes - 1)
     if (size := X.shape[1] * per_column) > _MOST_COEFFICIENTS:
         classes = f" and {per_column + 1:,} classes" if per_column > 1 else ""
         raise NearkinError(
@@ -97,13 +113,15 @@ def _check_size(X: Matrix, targets: Targets) -> None:
         )
 
 
-def _eliminate(design: Design, targets: Targets, alpha: float) -> Iterator[tuple[int, float]]:
+def _eliminate(
+    design: Design, task: Task, targets: Targets, alpha: float
+) -> Iterator[tuple[int, float]]:
     """Each term to drop, with its p-value."""
     if alpha == 1:
         return
     # Weakest first, and of equals the later: the order in which untestable terms go. Rounding
     # keeps a column level with its multiples.
-    kept = np.argsort(-correlations(design, targets).round(9), kind="stable")[::-1].tolist()
+    kept = np.argsort(-correlations(design, task, targets).round(9), kind="stable")[::-1].tolist()
     covariances = covariance(design.matrix, design.matrix)
     if (most := _most_columns(Span.of(covariances), targets)) is not None:
         while len(kept) > 1 and len(design.columns_of(kept)) > most:
@@ -111,7 +129,7 @@ def _eliminate(design: Design, targets: Targets, alpha: float) -> Iterator[tuple
 
     test = (
         LikelihoodRatio(design.matrix, targets, alpha)
-        if are_classes(targets)
+        if task.significance_test == "likelihood_ratio"
         else LeastSquares(design.matrix, targets)
     )
     while len(kept) > 1:

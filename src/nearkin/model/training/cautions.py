@@ -58,17 +58,15 @@ def about_classes(
                 f"The labels {listing(alike)} differ only by letter case, and are kept as separate "
                 "classes. Spell them alike if they are one."
             )
-    if not labels:
-        return
-    sizes = np.bincount(dataset.targets[independent_rows(dataset)], minlength=len(labels))
-    scored = np.bincount(validation.outcomes.truth, minlength=len(labels))[: len(labels)]
+    outcomes, edges = validation.outcomes, np.arange(len(labels) + 1) - 0.5
+    counted_in = dataset.targets[independent_rows(dataset)], outcomes.truth, outcomes.predicted
+    sizes, scored, predicted = (np.histogram(codes, edges)[0] for codes in counted_in)
     if len(rare := np.flatnonzero((sizes < _RARE_CLASS) | (scored < _RARE_CLASS / 2))):
         yield (
             f"Too rare to score reliably: {listing(labels[code] for code in rare)}. A class needs "
             f"about {_RARE_CLASS} different rows, half of them among those scored. Add rows, or "
             "merge such classes."
         )
-    predicted = np.bincount(validation.outcomes.predicted, minlength=len(labels))[: len(labels)]
     if len(missed := np.flatnonzero((predicted == 0) & (scored >= _RARE_CLASS))):
         yield (
             f"In validation the model never predicted {listing(labels[code] for code in missed)}. "

@@ -19,11 +19,14 @@ _CODE_PAGES = (
     *(_WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("koi8-r", "gb18030", "big5hkscs", "euc_jis_2004", "cp932", "cp949"),
 )
-# Leads in chardet's score, which is a similarity and not a probability. Below the first, a lone
-# accent fits any code page, and the commonest is taken. Below the second, a rival may be right.
-_LEAD_OVER_WESTERN, _SAFE_LEAD = 0.01, 0.03
-# Below this score, chardet has recognised nothing.
-_LEAST_SCORE = 0.004
+# chardet's score is a similarity to prose, not a probability. A lone accent fits any code page and
+# Spanish passes for Czech, so the commonest code page is favoured by a factor and a head start.
+_WESTERN_FACTOR, _WESTERN_HEAD_START = 1.4, 0.01
+# Japanese without kana, as in most tables, scores lower than it does misread as Chinese.
+_WEIGHTS = {"euc_jis_2004": 3}
+# Below the first score chardet has recognised nothing, and above the second, a language.
+_LEAST_SCORE, _TELLING_SCORE = 0.004, 0.03
+_SAFE_FACTOR = 2
 _STRETCH_BYTES = 2**16
 _PLAIN_CELLS = 200
 
@@ -79,15 +82,23 @@ def _detect(sample: bytes, code_pages: tuple[str, ...]) -> Encoding:
         compat_names=False,
     )
     # chardet names no encoding for what is not text, which then fails to decode.
-    scores = {found["encoding"] or "utf-8": found["confidence"] for found in ranking}
-    best = next(iter(scores))
-    if best not in code_pages:
-        return Encoding(best)
-    text, lead = _text(words, best), scores[best] - scores.get(_WESTERN, -1)
-    if lead < _LEAD_OVER_WESTERN or text == _text(words, _WESTERN):
-        return Encoding(_WESTERN, sure=scores[best] >= _LEAST_SCORE)
-    rival = next((name for name in scores if _text(words, name) not in (text, None)), None)
-    return Encoding(best, scores[best] - scores.get(rival or "", 0) >= _SAFE_LEAD, rival)
+    if (first := ranking[0]["encoding"] or "utf-8") not in code_pages:
+        return Encoding(first)
+    scores = {
+        (name := r["encoding"] or ""): r["confidence"] * _WEIGHTS.get(name, 1) for r in ranking
+    }
+    western = scores.get(_WESTERN, 0) * _WESTERN_FACTOR + _WESTERN_HEAD_START
+    best, *others = sorted(
+        scores, key=lambda name: -(western if name == _WESTERN else scores[name])
+    )
+    text = _text(words, best)
+    rival = next((name for name in others if _text(words, name) not in (text, None)), None)
+    score, rival_score = scores[best], scores.get(rival or "", 0)
+    if text != _text(words, _WESTERN):
+        return Encoding(best, score - _SAFE_FACTOR * rival_score >= _LEAST_SCORE, rival)
+    if rival_score >= max(score, _TELLING_SCORE):
+        return Encoding(_WESTERN, False, rival)
+    return Encoding(_WESTERN, sure=scores[first] >= _LEAST_SCORE)
 
 
 def _words(sample: bytes) -> bytes:
