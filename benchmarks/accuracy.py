@@ -10,6 +10,7 @@ import json
 import time
 import warnings
 from collections import defaultdict
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -23,10 +24,10 @@ from sklearn.svm import LinearSVC
 import nearkin
 from benchmarks.suite import TABLES, TEXTS, data_folder
 from benchmarks.timing import machine
-from nearkin.model.dataset import labelled_rows, take_examples
-from nearkin.model.training.fitting import fit
 from nearkin.model.options import FitOptions, Goal, Roles
-from nearkin.model.task import Target
+from nearkin.model.prediction.evaluation import TestSet
+from nearkin.model.training.fitting import fit
+from nearkin.model.training.preparation import TrainingData
 from nearkin.reading import read_table
 
 LEVEL = 0.002
@@ -49,16 +50,14 @@ def run_without_validation(dataset, train, test, choices):
     """Score the model that `train` would save, without spending time on its printed score."""
 
     def work():
-        target, table = Target.find(read_table(train), Goal(dataset.target, dataset.task))
-        return target, table, fit(take_examples(table, target, Roles()).examples, choices).predictor
+        goal = Goal(dataset.target, dataset.task)
+        data = TrainingData.of(read_table(train), goal, Roles(), choices)
+        return data, fit(data.dataset, choices).predictor
 
-    (target, table, predictor), seconds = timed(work)
-    features, truth, _ = labelled_rows(
-        read_table(test, layout=table.layout), target, predictor.columns
-    )
-    return predictor.outcomes(features, truth).scores()[
-        choices.objective_for(dataset.task == "classify")
-    ], seconds
+    (data, predictor), seconds = timed(work)
+    tested = TestSet.of(read_table(test, layout=data.table.layout), data.target, predictor.columns)
+    task, outcomes = data.target.task, predictor.outcomes(tested.inputs, tested.truth)
+    return task.scores(outcomes)[choices.objective_for(task)], seconds
 
 
 def run_trees(dataset, train, test):
@@ -119,7 +118,7 @@ def rates(dataset, model, test, score):
 def out_of_scope_auroc(model, test):
     strangers = nearkin.read(data_folder() / "text/clinc150_oos_test.csv")
     texts = pl.concat([test[["text"]], strangers[["text"]]])
-    answers = model._state.predictor.answers(texts)
+    answers = model._state.predictor.batches(texts)
     relative_distances = np.concatenate([each.relative_distances for each in answers])
     return roc_auc_score(np.arange(len(texts)) >= len(test), relative_distances)
 
@@ -187,8 +186,9 @@ def benchmark_texts(datasets, n_splits, embed):
         for seed in range(n_splits if dataset.name == "sms_spam" else 1):
             train, test = dataset.split(seed)
             model, *ours = run_nearkin(dataset, train, test)
-            variants = FitOptions(class_scores=False), FitOptions(distance="plain")
-            others = [run_without_validation(dataset, train, test, each) for each in variants]
+            with mock.patch("nearkin.model.training.text_candidates.fit_scorer", return_value=None):
+                others = [run_without_validation(dataset, train, test, FitOptions())]
+            others += [run_without_validation(dataset, train, test, FitOptions(distance="plain"))]
             embedded = [run_nearkin(dataset, train, test, embed=embed)[1:]] if embed else []
             results.append([ours, *others, run_svm(dataset, train, test), *embedded])
         show_row(dataset.name, np.mean(results, axis=0))

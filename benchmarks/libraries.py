@@ -23,6 +23,7 @@ from benchmarks.timing import duration, machine, print_table
 from benchmarks.workloads import data_folder
 from nearkin.learn.selection import likelihood
 from nearkin.learn.splits import grouped_folds
+from nearkin.learn.tasks import Classification, Regression
 
 Logit = likelihood._Logit
 N_FOLDS = 5
@@ -121,7 +122,8 @@ def logit():
 
 
 def our_folds(groups, y):
-    return [fold.test for fold in grouped_folds(groups, y, N_FOLDS, seed=0)]
+    task = Regression() if y.dtype.kind == "f" else Classification(y.max() + 1)
+    return [fold.test for fold in grouped_folds(groups, task, y, N_FOLDS, seed=0)]
 
 
 def their_folds(groups, y):

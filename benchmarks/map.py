@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 import nearkin
 from benchmarks.timing import machine, print_table
 from benchmarks.workloads import data_folder
-from nearkin.report.tsne import MOST_DOTS, lay_out
 from nearkin.report.columns import sample_rows
+from nearkin.report.tsne import MOST_DOTS, lay_out
 
 NEARBY = 10
 

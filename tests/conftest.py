@@ -23,6 +23,11 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
+def needs_embedder():
+    if find_spec("sentence_transformers") is None:
+        unavailable('needs the embed extra: pip install ".[embed]"')
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets."""

@@ -67,7 +67,8 @@ def try_table(seed, folder):
 def try_model(seed, folder):
     """Whether the altered model opened. One that does is then put to every use but the report."""
     rng = random.Random(seed)
-    source = FOLDER / f"format-{storage.FORMAT_VERSION}" / f"{rng.choice(KINDS)}.nearkin"
+    # The last kind would load an embedding network each time.
+    source = FOLDER / f"format-{storage.FORMAT_VERSION}" / f"{rng.choice(KINDS[:-1])}.nearkin"
     (path := folder / "model.nearkin").write_bytes(source.read_bytes())
     rewrite(path, lambda *parts: rng.choice([_alter_value, _alter_array])(*parts, rng))
     try:

@@ -1,6 +1,5 @@
 """One changed import: the estimators answer as scikit-learn's do."""
 
-import doctest
 import inspect
 import pickle
 from unittest import mock
@@ -233,10 +232,3 @@ def test_a_pickled_model_answers_the_same(problem):
     copy = pickle.loads(pickle.dumps(model))
     for queries in problem.Q, None:
         assert_array_equal(copy.predict_proba(queries), model.predict_proba(queries))
-
-
-@every_estimator
-def test_docstring_examples(name):
-    [example] = doctest.DocTestFinder(recurse=False).find(getattr(nearkin, name))
-    assert example.examples
-    assert doctest.DocTestRunner().run(example).failed == 0

@@ -3,14 +3,15 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from nearkin.learn.transforms.descent import TrainingSet, learn
-from nearkin.learn.transforms.projection import Pieces
-from nearkin.learn.transforms.metric_models import ColumnWeights, LinearMap
-from nearkin.learn.transforms.term_map import TermMap, fit_scorer, fit_term_weights
 from nearkin.learn.splits import Fold
+from nearkin.learn.transforms.descent import TrainingSet, learn
+from nearkin.learn.transforms.metric_models import ColumnWeights, LinearMap
+from nearkin.learn.transforms.projection import Pieces
+from nearkin.learn.transforms.term_map import TermMap, fit_scorer, fit_term_weights
+from tests.learn.voters import voters_of
 
 
-def lesson_on(n_rows, numbers=False):
+def training_set(n_rows, numbers=False):
     """Two columns that matter, a flag, and three of noise."""
     rng = np.random.default_rng(0)
     matrix = np.column_stack([rng.normal(size=(n_rows, 5)), rng.integers(2, size=n_rows)])
@@ -18,10 +19,10 @@ def lesson_on(n_rows, numbers=False):
     targets = amount if numbers else np.digitize(amount, [0, 1.5])
     pieces = Pieces.fit(matrix)
     weights, groups = rng.random(n_rows) + 0.5, np.arange(n_rows) // 2
-    return matrix, pieces, TrainingSet.of(pieces, matrix, targets, weights, groups)
+    return matrix, pieces, TrainingSet.of(pieces, matrix, voters_of(targets, weights), groups)
 
 
-def shape_of(name, pieces):
+def model_of(name, pieces):
     return (
         ColumnWeights(pieces, np.array([0, 1, 2, 3, 3, 4]))
         if name == "weights"
@@ -32,14 +33,14 @@ def shape_of(name, pieces):
 @pytest.mark.parametrize("numbers", [False, True])
 @pytest.mark.parametrize("name", ["weights", "map"])
 def test_gradients_match_finite_differences(name, numbers):
-    _, pieces, data = lesson_on(60, numbers)
-    data = TrainingSet(data.code.astype(np.float64), data.targets, data.weights, data.groups)
-    shape, rng = shape_of(name, pieces), np.random.default_rng(1)
-    parameters = shape.start(rng)
+    _, pieces, data = training_set(60, numbers)
+    data = TrainingSet(data.code.astype(np.float64), data.voters, data.groups)
+    model, rng = model_of(name, pieces), np.random.default_rng(1)
+    parameters = model.start(rng)
     parameters += rng.normal(scale=0.1, size=parameters.shape)
 
     def loss(at):
-        return data.loss(shape, at, np.arange(25), np.arange(10, 60))
+        return data.loss(model, at, np.arange(25), np.arange(10, 60))
 
     gradient = loss(parameters)[1]()
     for direction in rng.normal(size=(8, *parameters.shape)):
@@ -49,12 +50,12 @@ def test_gradients_match_finite_differences(name, numbers):
 
 @pytest.mark.parametrize(("name", "metric"), [("weights", "cityblock"), ("map", "euclidean")])
 def test_the_projection_gives_the_distance_that_was_learned_and_mutes_noise(name, metric):
-    matrix, pieces, data = lesson_on(500)
-    shape = shape_of(name, pieces)
-    parameters = learn(shape, data, Fold(np.arange(400), np.arange(400, 500)), seed=0)
-    projection = shape.projection([parameters])
+    matrix, pieces, data = training_set(500)
+    model = model_of(name, pieces)
+    parameters = learn(model, data, Fold(np.arange(400), np.arange(400, 500)), seed=0)
+    projection = model.projection([parameters])
     points = projection.apply(matrix)
-    learned, _ = shape.distances(parameters, data.code[:20], data.code[20:40])
+    learned, _ = model.distances(parameters, data.code[:20], data.code[20:40])
     np.testing.assert_allclose(cdist(points[:20], points[20:40], metric), learned, atol=0.1)
 
     moved = [np.abs(projection.apply(matrix + step) - points).sum() for step in np.eye(6)[:5]]
@@ -71,14 +72,16 @@ def test_terms_weigh_by_how_well_they_tell_classes_apart():
     classes = np.repeat([0, 1], [90, 10])
     telling, everywhere, seen_once = classes, np.ones(100), np.arange(100) == 0
     matrix = sparse.csr_array(np.column_stack([telling, everywhere, seen_once]).astype(float))
-    weights = fit_term_weights(matrix, classes)
+    weights = fit_term_weights(matrix, voters_of(classes))
     assert weights[0] > 0.9 > 0.2 > weights[2] > weights[1] > 0
 
 
 @pytest.mark.parametrize("targets", [np.arange(60) % 3, np.arange(60) % 2, np.arange(60.0)])
 def test_class_scores_sit_beside_the_lexical_block(targets):
     matrix = sparse.random_array((60, 20), density=0.4, rng=0, format="csr")
-    term_map = TermMap(fit_term_weights(matrix, targets), fit_scorer(matrix, targets, 0), 0.5)
+    term_map = TermMap(
+        fit_term_weights(matrix, voters_of(targets)), fit_scorer(matrix, voters_of(targets), 0), 0.5
+    )
     points = term_map.apply(matrix).toarray()
     np.testing.assert_allclose(np.linalg.norm(points[:, :20], axis=1), 1)
     np.testing.assert_allclose(np.linalg.norm(points[:, 20:], axis=1), 0.5)

@@ -2,19 +2,20 @@ import numpy as np
 import pytest
 
 from nearkin import KNeighborsClassifier
-from nearkin.learn.voters import Voters
 from nearkin.learn.inner_cv import InnerCV
 from nearkin.learn.scores import SCORES
 from nearkin.learn.splits import forward_folds, grouped_folds, merge_groups
-from nearkin.learn.tuning import simplest_best, rules_to_try, try_rules
+from nearkin.learn.tasks import Classification
+from nearkin.learn.tuning import rules_to_try, simplest_best, try_rules
+from nearkin.learn.voters import Voters
 
 
 def trials_on(rows, classes, groups, ties="fair"):
-    voters = Voters(classes, np.ones(len(rows)), classes.max() + 1, ties)
+    voters = Voters(Classification(classes.max() + 1), classes, np.ones(len(rows)), ties)
     copies = np.unique(rows, axis=0, return_inverse=True)[1]
     cv = InnerCV.of(voters, groups, copies, None, seed=0)
     rules = rules_to_try(cv, SCORES["accuracy"], None, None)
-    neighborhoods = cv.neighborhoods(rows, "manhattan", rules[0].k)
+    neighborhoods = cv.search(rows, "manhattan", rules[0].k)
     return list(try_rules(cv, neighborhoods, rules, SCORES["accuracy"]))
 
 
@@ -30,7 +31,7 @@ def test_one_search_scores_each_rule_as_leave_one_out_does(ties):
         assert trial.score == alone.fit(rows, classes).score(None, classes)
 
 
-def test_a_judge_never_consults_its_own_group():
+def test_a_validation_row_never_meets_its_own_group():
     rng = np.random.default_rng(0)
     rows, classes = rng.normal(size=(100, 3)).repeat(3, axis=0), rng.integers(2, size=100).repeat(3)
     assert max(trial.score for trial in trials_on(rows, classes, np.arange(300))) == 1
@@ -47,7 +48,7 @@ def test_among_level_rules_the_smoothest_wins():
 def test_folds_test_each_row_once_keep_groups_whole_and_share_out_rare_classes():
     groups = np.random.default_rng(0).integers(300, size=1000)
     classes = (groups < 20).astype(int)
-    folds = grouped_folds(groups, classes, 5, seed=0)
+    folds = grouped_folds(groups, Classification(2), classes, 5, seed=0)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(1000))
     for fold in folds:
         assert not set(groups[fold.train]) & set(groups[fold.test])

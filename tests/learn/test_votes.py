@@ -7,9 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nearkin.learn import neighbors
 from nearkin.learn.neighborhoods import Neighborhoods
 from nearkin.learn.neighbors import have_neighbors, neighbor_tables
-from nearkin.learn.voting import Rule, cast, settle_level_votes
+from nearkin.learn.tasks import Classification, Regression
+from nearkin.learn.voting import Rule, Vote
 from nearkin.search import Filters, Index
 from tests import oracle
+from tests.learn.voters import voters_of
 
 N_CLASSES = 3
 CLASS_WEIGHTS = (0.3, 1.0, 2.5)
@@ -43,9 +45,11 @@ def naive_shares(X, Q, weights, rule, ties, groups=None):
     return counts / counts.sum(axis=1, keepdims=True)
 
 
-def ballots_of(X, Q, targets, weights, k, ties, groups=None):
-    tables = neighbor_tables(Index(X), Q, k, ties, Filters(groups))
-    return Neighborhoods.joined([Neighborhoods.of(t, targets, weights, ties).pooled() for t in tables])
+def search(X, Q, targets, weights, k, ties, groups=None):
+    return voters_of(targets, weights, ties).search(Index(X), Q, k, Filters(groups))
+
+
+means, class_shares = Regression().tally, Classification(N_CLASSES).tally
 
 
 def grid_problem(n_rows=150, side=4, seed=0):
@@ -68,23 +72,25 @@ def test_votes_are_the_naive_ones(vote, ties, n_rows, side, k):
     X, Q, labels, numbers, weights = grid_problem(n_rows, side)
 
     rule = Rule(k, vote, bandwidth=0.7)
-    means = cast(ballots_of(X, Q, numbers, weights, k, ties), rule).means()
-    assert_allclose(means, naive_shares(X, Q, weights, rule, ties) @ numbers, atol=1e-12)
+    found = means(Vote.of(search(X, Q, numbers, weights, k, ties), rule))
+    assert_allclose(found, naive_shares(X, Q, weights, rule, ties) @ numbers, atol=1e-12)
 
     rule = Rule(k, vote, bandwidth=0.7, class_weights=CLASS_WEIGHTS)
-    probabilities = cast(ballots_of(X, Q, labels, weights, k, ties), rule).probabilities(N_CLASSES)
+    probabilities = class_shares(Vote.of(search(X, Q, labels, weights, k, ties), rule))
     shares = naive_shares(X, Q, weights * np.take(CLASS_WEIGHTS, labels), rule, ties)
     assert_allclose(probabilities, shares @ np.eye(N_CLASSES)[labels], atol=1e-12)
 
 
 @every_vote
 @both_ties
-def test_shares_of_unpooled_ballots_belong_to_the_rows_of_the_table(vote, ties):
+def test_shares_of_unpooled_neighbours_belong_to_the_rows_of_the_table(vote, ties):
     X, Q, labels, _, _ = grid_problem()
     [table] = neighbor_tables(Index(X), Q, 6, ties)
     shares = np.zeros((len(Q), len(X)))
     rule = Rule(6, vote)
-    shares[table.queries, table.rows] = cast(Neighborhoods.of(table, labels, None, ties), rule).shares()
+    shares[table.queries, table.rows] = Vote.of(
+        Neighborhoods.of(table, labels, np.ones(len(labels)), ties), rule
+    ).shares()
     assert_allclose(shares, naive_shares(X, Q, 1, rule, ties), atol=1e-12)
 
 
@@ -94,17 +100,17 @@ def test_no_query_meets_its_own_group(ties, k):
     X, _, _, numbers, weights = grid_problem()
     groups = (np.arange(len(X)) % 5,) * 2
     rule = Rule(k, "distance")
-    means = cast(ballots_of(X, X, numbers, weights, k, ties, groups), rule).means()
-    assert_allclose(means, naive_shares(X, X, weights, rule, ties, groups) @ numbers, atol=1e-12)
+    found = means(Vote.of(search(X, X, numbers, weights, k, ties, groups), rule))
+    assert_allclose(found, naive_shares(X, X, weights, rule, ties, groups) @ numbers, atol=1e-12)
 
 
 @both_ties
 def test_a_query_with_too_few_eligible_rows_uses_those_that_there_are(ties):
     X, _, _, numbers, weights = grid_problem(n_rows=10)
     groups = (np.array([0, 0, 0, 0, 0, 0, 1, 2, 2, 2]),) * 2
-    means = cast(ballots_of(X, X, numbers, weights, 9, ties, groups), Rule(9)).means()
+    found = means(Vote.of(search(X, X, numbers, weights, 9, ties, groups), Rule(9)))
     others = (groups[0] != groups[1][:, None]) * weights
-    assert_allclose(means, others @ numbers / others.sum(axis=1))
+    assert_allclose(found, others @ numbers / others.sum(axis=1))
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -123,13 +129,15 @@ def test_who_has_a_neighbour_is_known_without_a_search(seed):
 
 @every_vote
 @both_ties
-def test_ballots_for_a_large_k_give_a_smaller_one_the_same_bits(vote, ties):
+def test_neighbours_for_a_large_k_give_a_smaller_one_the_same_bits(vote, ties):
     X, Q, labels, numbers, weights = grid_problem()
-    for targets, count in (labels, lambda v: v.probabilities(3)), (numbers, lambda v: v.means()):
-        wide = ballots_of(X, Q, targets, weights, 40, ties)
+    for targets, count in (labels, class_shares), (numbers, means):
+        wide = search(X, Q, targets, weights, 40, ties)
         for k in 1, 2, 5, 17, 40:
-            narrow = ballots_of(X, Q, targets, weights, k, ties)
-            assert_array_equal(count(cast(wide, Rule(k, vote))), count(cast(narrow, Rule(k, vote))))
+            narrow = search(X, Q, targets, weights, k, ties)
+            assert_array_equal(
+                count(Vote.of(wide, Rule(k, vote))), count(Vote.of(narrow, Rule(k, vote)))
+            )
 
 
 @every_vote
@@ -138,10 +146,10 @@ def test_row_order_reaches_no_bit_of_a_fair_vote(vote):
 
     def outcomes(order):
         by_class, by_number = (
-            cast(ballots_of(X[order], Q, targets[order], weights[order], 9, "fair"), Rule(9, vote))
+            Vote.of(search(X[order], Q, targets[order], weights[order], 9, "fair"), Rule(9, vote))
             for targets in (labels, numbers)
         )
-        return np.column_stack([by_class.probabilities(N_CLASSES), by_number.means()])
+        return np.column_stack([class_shares(by_class), means(by_number)])
 
     assert_array_equal(outcomes(np.random.default_rng(1).permutation(600)), outcomes(slice(None)))
 
@@ -151,37 +159,37 @@ def test_batch_sizes_change_nothing(ties, monkeypatch):
     X, _, _, numbers, weights = grid_problem(side=2)
     groups = (np.arange(len(X)),) * 2
 
-    def means():
-        return cast(ballots_of(X, X, numbers, weights, 12, ties, groups), Rule(12)).means()
+    def predicted():
+        return means(Vote.of(search(X, X, numbers, weights, 12, ties, groups), Rule(12)))
 
-    whole = means()
+    whole = predicted()
     monkeypatch.setattr(neighbors, "_ENTRIES_PER_BATCH", 500)
     monkeypatch.setattr(neighbors, "_WORST_CASE_ENTRIES", 3 * len(X))
-    assert_array_equal(means(), whole)
+    assert_array_equal(predicted(), whole)
 
 
 def test_pooling_leaves_one_entry_for_each_class_in_a_tie():
     X, Q, labels, _, _ = grid_problem(n_rows=2000, side=1)
-    neighborhoods = ballots_of(X, Q[:1], labels, None, 5, "fair")
+    neighborhoods = search(X, Q[:1], labels, None, 5, "fair")
     assert neighborhoods.targets.tolist() == [0, 1, 2]
-    assert neighborhoods.weights.tolist() == np.bincount(labels).tolist()
+    assert neighborhoods.weights.tolist() == labels.tolist()
     assert neighborhoods.tied.tolist() == [2000] * 3
 
 
 def test_chosen_queries_keep_their_votes():
     X, Q, _, numbers, weights = grid_problem()
-    neighborhoods = ballots_of(X, Q, numbers, weights, 5, "fair")
+    neighborhoods = search(X, Q, numbers, weights, 5, "fair")
     which = np.array([59, 3, 3, 0])
-    chosen = cast(neighborhoods.for_queries(which), Rule(5)).means()
-    assert_array_equal(chosen, cast(neighborhoods, Rule(5)).means()[which])
+    chosen = means(Vote.of(neighborhoods.for_queries(which), Rule(5)))
+    assert_array_equal(chosen, means(Vote.of(neighborhoods, Rule(5)))[which])
 
 
 @pytest.mark.parametrize("scale", [1e-150, 1e150])
 @pytest.mark.parametrize(("vote", "mean"), [("distance", 0.25), ("gaussian", 0.0)])
 def test_extreme_distances_and_narrow_gaussians_still_give_a_vote(scale, vote, mean):
     X = np.array([[1.0], [3.0]]) * scale
-    neighborhoods = ballots_of(X, np.zeros((1, 1)), np.array([0.0, 1.0]), None, 2, "first")
-    assert cast(neighborhoods, Rule(2, vote, bandwidth=1e-200)).means() == pytest.approx([mean])
+    neighborhoods = search(X, np.zeros((1, 1)), np.array([0.0, 1.0]), None, 2, "first")
+    assert means(Vote.of(neighborhoods, Rule(2, vote, bandwidth=1e-200))) == pytest.approx([mean])
 
 
 @pytest.mark.parametrize(
@@ -196,9 +204,11 @@ def test_extreme_distances_and_narrow_gaussians_still_give_a_vote(scale, vote, m
 )
 def test_a_level_vote_goes_to(positions, labels, k, class_sizes, winner):
     X = np.array(positions, dtype=float)[:, None]
-    vote = cast(ballots_of(X, np.zeros((1, 1)), np.array(labels), None, k, "fair"), Rule(k))
-    level = vote.probabilities(N_CLASSES)
-    [settled] = settle_level_votes(level.copy(), vote.neighborhoods, np.array(class_sizes))
+    vote = Vote.of(search(X, np.zeros((1, 1)), np.array(labels), None, k, "fair"), Rule(k))
+    level = class_shares(vote)
+    [settled] = Classification(N_CLASSES).break_ties(
+        level.copy(), vote.neighborhoods, np.repeat(range(3), class_sizes)
+    )
     assert settled.argmax() == winner
     assert settled[winner] == np.nextafter(level.max(), 2)
     assert_array_equal(np.delete(settled, winner), np.delete(level, winner))
@@ -206,8 +216,8 @@ def test_a_level_vote_goes_to(positions, labels, k, class_sizes, winner):
 
 def test_settling_touches_only_the_level_votes():
     X, Q, labels, _, _ = grid_problem(side=1000)
-    vote = cast(ballots_of(X, Q, labels, None, 2, "fair"), Rule(2))
-    before = vote.probabilities(N_CLASSES)
-    after = settle_level_votes(before.copy(), vote.neighborhoods, np.bincount(labels))
+    vote = Vote.of(search(X, Q, labels, None, 2, "fair"), Rule(2))
+    before = class_shares(vote)
+    after = Classification(N_CLASSES).break_ties(before.copy(), vote.neighborhoods, labels)
     assert_array_equal((after != before).any(axis=1), before.max(axis=1) == 0.5)
     assert_array_equal(after.argmax(axis=1), labels[Index(X).search(Q, 1)[1][:, 0]])

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import nearkin
-from tests.conftest import unavailable
+from tests.conftest import needs_embedder
 from tests.tables import messages
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -26,10 +26,9 @@ def train(folder, table=TABLE, **options):
 
 @pytest.fixture(scope="module")
 def network():
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError:
-        unavailable('needs the embed extra: pip install ".[embed]"')
+    needs_embedder()
+    from sentence_transformers import SentenceTransformer
+
     return SentenceTransformer(EMBEDDER)
 
 

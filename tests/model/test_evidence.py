@@ -8,9 +8,9 @@ import pytest
 
 import nearkin
 from nearkin.cli.evidence import show_audit, show_explanation
-from nearkin.model.training import view_search
 from nearkin.model.auditing import audit_model, audit_table
 from nearkin.model.options import FitOptions, Goal, Roles
+from nearkin.model.training import view_search
 from nearkin.reading import read_table
 from tests.tables import FIXED, messages, noise, orchard
 
@@ -25,8 +25,8 @@ def mixed(n_rows, seed):
 @pytest.mark.parametrize("n_views", [1, 2])
 @pytest.mark.parametrize("bins", [None, [4.2, 5.4]])
 def test_the_shares_alone_give_the_prediction(n_views, bins, monkeypatch):
-    # Which blend wins is not the point here, so the cv is made to take the last or the first.
-    monkeypatch.setattr(search, "simplest_best", itemgetter(-1 if n_views == 2 else 0))
+    # Which blend wins is not the point here, so the search is made to take the last or the first.
+    monkeypatch.setattr(view_search, "simplest_best", itemgetter(-1 if n_views == 2 else 0))
     settings = {"k": 9, "vote": "gaussian"}
     if bins:
         settings["objective"] = "balanced_accuracy"
@@ -123,7 +123,7 @@ def test_intervals_cover_and_widen_where_the_neighbors_disagree():
 
 def test_a_rate_that_too_few_rows_support_is_said_to_be_so():
     model = nearkin.train(orchard(60), "fruit", **FIXED)
-    with pytest.warns(UserWarning, match="Only 60 rows .* --coverage"):
+    with pytest.warns(UserWarning, match="Only 60 rows .* `coverage=`"):
         assert len(json.loads(model.predict(orchard(1), coverage=0.999)["prediction_set"][0])) == 3
     with pytest.raises(nearkin.NearkinError, match="between 0 and 1"):
         model.predict(orchard(1), coverage=90)
@@ -167,7 +167,7 @@ def test_the_audit_finds_what_was_planted(target, wrong):
 @pytest.mark.parametrize("test", [None, noise(9, 3)])
 def test_a_model_can_be_audited_from_what_it_keeps(test):
     table = pl.concat([noise(80, 3), noise(80, 3)[:4]])
-    audit = audit_model(nearkin.train(table, "y", test=test, **FIXED))
+    audit = audit_model(nearkin.train(table, "y", test=test, **FIXED)._state)
     assert audit.copies["duplicate_of"].to_list() == [0, 1, 2, 3]
     assert audit.rows["label_doubt"].null_count() == (0 if test is None else 84)
 

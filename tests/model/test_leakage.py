@@ -70,8 +70,8 @@ def visits(spell, times=12):
 def test_a_patient_gets_the_advice_to_group_whether_dropped_or_not(spell, times):
     table = visits(spell, times)
     for said in (advice(table), advice(table, drop="patient")):
-        assert "--group patient" in said
-        assert "--drop" not in said
+        assert "`group='patient'`" in said
+        assert "`drop=" not in said
     grouped = nearkin.train(table, "y", group="patient", **FIXED).summary
     assert grouped.scores["accuracy"] < 0.7
     assert "away" not in " ".join(grouped.warnings)
@@ -86,15 +86,15 @@ def test_a_date_gets_the_advice_to_split_by_time_whether_dropped_or_not():
             "y": np.where(days // 100 % 2, "yes", "no"),
         }
     )
-    assert "--time seen" in advice(table)
-    assert "--drop seen" not in advice(table)
-    assert "--time seen" in advice(table, drop="seen")
-    assert "--time" not in advice(table, time="seen")
+    assert "`time='seen'`" in advice(table)
+    assert "`drop='seen'`" not in advice(table)
+    assert "`time='seen'`" in advice(table, drop="seen")
+    assert "`time=" not in advice(table, time="seen")
 
 
 def test_dropping_what_merely_repeats_the_target_settles_it():
     table = noise(300, 4).with_columns(receipt=pl.col("y") + "!", key=pl.row_index() // 3)
-    assert "--drop receipt" in advice(table)
+    assert "`drop='receipt'`" in advice(table)
     assert "away" not in advice(table, drop="receipt")
 
 

@@ -6,9 +6,8 @@ import polars as pl
 import pytest
 
 import nearkin
-from nearkin.model.dataset import take_examples
 from nearkin.model.options import FitOptions, Goal, Roles
-from nearkin.model.task import Target
+from nearkin.model.training.preparation import TrainingData
 from nearkin.reading import read_table
 from tests.tables import FIXED, messages, noise, orchard
 
@@ -35,7 +34,7 @@ def test_pandas_columns_can_be_named_by_their_numbers():
 
 def test_a_dropped_column_cannot_cause_a_refusal():
     table = noise(40, 2).with_columns(when=pl.Series(["03/04/2025", "05/06/2025"] * 20))
-    with pytest.raises(nearkin.NearkinError, match="--date-order"):
+    with pytest.raises(nearkin.NearkinError, match="`date_order=`"):
         nearkin.train(table, "y", **FIXED)
     assert nearkin.train(table, "y", drop="when", **FIXED).summary.unused_columns == {
         "when": "dropped"
@@ -74,7 +73,7 @@ def test_one_dominant_group_gets_a_k_that_was_tried_and_a_warning():
     table = pl.DataFrame({"x": x, "y": np.sin(3 * x), "site": ["big"] * 197 + list("abc")})
     summary = nearkin.train(table, "y", group="site", distance="plain").summary
     assert summary.settings.k <= 3
-    assert any("One --group holds most" in warning for warning in summary.warnings)
+    assert any("One `group=` holds most" in warning for warning in summary.warnings)
 
 
 def test_a_constant_truth_has_no_wild_r2():
@@ -98,9 +97,9 @@ def test_under_chebyshev_the_largest_gap_is_the_whole_distance():
     assert sorted(nearest.adds.values()) == [0, 0, nearest.distance]
 
 
-def test_vast_ties_thin_the_jury():
+def test_vast_ties_thin_the_validation_rows():
     table = noise(6000, 1).with_columns(x0=pl.Series([f"town {n // 2}" for n in range(6000)]))
-    target, read = Target.find(read_table(table, kinds={"x0": "category"}), Goal("y"))
-    cv = take_examples(read, target, Roles()).examples.cv(FitOptions())
-    assert len(cv.affordable(np.zeros((6000, 1)), "euclidean", 50).judges) < 600
+    read, options = read_table(table, kinds={"x0": "category"}), FitOptions()
+    cv = TrainingData.of(read, Goal("y"), Roles(), options).dataset.inner_cv(options)
+    assert len(cv.affordable(np.zeros((6000, 1)), "euclidean", 50).rows) < 600
     assert cv.affordable(np.arange(6000.0)[:, None], "euclidean", 50) is cv

@@ -88,7 +88,7 @@ def test_classes_with_an_unknown_town_or_no_date():
 @pytest.mark.parametrize(
     ("scope", "message"),
     [
-        ({"before": "town"}, "--before 'town' must hold dates or numbers"),
+        ({"before": "town"}, "`before='town'` must hold dates or numbers"),
         ({"same": "price"}, "cannot be the target"),
         ({"same": "area"}, "too few rows have any neighbour"),
     ],

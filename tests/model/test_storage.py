@@ -72,16 +72,16 @@ def test_a_format_that_is_no_version_number_is_refused(path, version):
 @pytest.mark.parametrize("fault", ["column index", "class code", "row count", "type name"])
 def test_parts_that_do_not_fit_are_refused_even_with_a_right_checksum(path, fault):
     def change(header, tensors):
-        predictor = header["state"]["knowledge"]["predictor"]
+        predictor = header["state"]["predictor"]
         view, targets = predictor["views"][0], predictor["voters"]["targets"]
         if fault == "column index":
-            tensors[view["stored"]["csr"][1]][0] = 10**6
+            tensors[view["table"]["points"]["csr"][1]][0] = 10**6
         elif fault == "class code":
             tensors[targets][0] = 3
         elif fault == "row count":
             tensors[targets] = tensors[targets][1:]
         else:
-            view["space"]["encoder"]["columns"][0]["type"] = "os.system"
+            view["table"]["space"]["encoder"]["columns"][0]["type"] = "os.system"
 
     rewrite(path, change)
     with pytest.raises(nearkin.NearkinError, match="its parts do not fit together"):

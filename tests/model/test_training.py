@@ -128,10 +128,10 @@ def test_tiny_data_works(n_rows, target):
     ("keywords", "message"),
     [
         ({"target": "friut"}, "Did you mean 'fruit'"),
-        ({"target": None}, "--target"),
+        ({"target": None}, "`target=`"),
         ({"target": "picked"}, "holds dates"),
         ({"k": 201}, "more than the 200 rows"),
-        ({"k": 0}, "--k cannot be 0"),
+        ({"k": 0}, "`k=` cannot be 0"),
         ({"metric": "euclidian"}, "Did you mean 'euclidean'"),
         ({"objective": "rmse"}, "does not score classes"),
         ({"target": "price", "bins": [99]}, "only one class"),

@@ -16,7 +16,8 @@ from nearkin.model.io.schema import FORMAT_VERSION
 from tests.tables import messages, orchard
 
 FOLDER = Path(__file__).parent / "models"
-KINDS = ["classes", "numbers", "text", "two-views", "edited"]
+KINDS = ["classes", "numbers", "text", "two-views", "edited", "embedding"]
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def answers(model, queries):
@@ -60,6 +61,26 @@ def _made(kind):
         model = nearkin.train(pl.concat([table, table[:25]]), "price", drop="topic")
         assert len(model.summary.settings.views) == 2
         return model, fruit.hstack(texts)
+    if kind == "embedding":
+        # No two texts share a word, so only the embedding can bring them together.
+        words = [
+            "dog",
+            "cat",
+            "horse",
+            "tiger",
+            "sheep",
+            "wolf",
+            "paris",
+            "tokyo",
+            "lima",
+            "berlin",
+            "cairo",
+            "oslo",
+        ]
+        table = pl.DataFrame({"message": words, "topic": ["animal"] * 6 + ["city"] * 6})
+        model = nearkin.train(table, "topic", kind={"message": "text"}, embed=EMBEDDER)
+        assert model.summary.settings.distance == "embedding"
+        return model, pl.DataFrame({"message": ["otter", "lisbon"]})
     model = nearkin.train(messages(60), "topic", distance="learned", test=messages(20, seed=2))
     if kind == "edited":
         with warnings.catch_warnings(action="ignore"):

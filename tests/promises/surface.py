@@ -15,8 +15,7 @@ import polars as pl
 from starlette.testclient import TestClient
 
 import nearkin
-from nearkin import cli
-from nearkin import Model
+from nearkin import Model, cli
 from nearkin.server import Access
 from nearkin.server.running import App
 from tests.tables import messages, orchard

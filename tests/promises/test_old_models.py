@@ -6,6 +6,8 @@ import pytest
 
 import nearkin
 from nearkin.model.io import file as storage
+from nearkin.spelling import as_keywords
+from tests.conftest import needs_embedder
 from tests.promises.old_models import FOLDER, KINDS, answers
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -22,11 +24,15 @@ def assert_holds(found, expected, place="answers"):
             assert_holds(*pair, f"{place}[{number}]")
     elif isinstance(expected, float):
         assert found == pytest.approx(expected, rel=1e-5, abs=1e-6), place
+    elif isinstance(expected, str) and ".warnings[" in place:
+        assert found == as_keywords(expected), place
     else:
         assert found == expected, place
 
 
 def opened(version, kind):
+    if kind == "embedding":
+        needs_embedder()
     path = FOLDER / f"format-{version}" / f"{kind}.nearkin"
     expected = json.loads(path.with_suffix(".json").read_text())
     return nearkin.load(path), expected.pop("queries"), expected
@@ -55,5 +61,5 @@ def test_it_can_be_edited_and_saved(version, kind, tmp_path):
 @every_kind
 def test_the_format_has_not_changed_under_its_number(kind, tmp_path):
     path = FOLDER / f"format-{storage.FORMAT_VERSION}" / f"{kind}.nearkin"
-    nearkin.load(path).save(tmp_path / "again")
+    opened(storage.FORMAT_VERSION, kind)[0].save(tmp_path / "again")
     assert storage.checksum_of(tmp_path / "again") == storage.checksum_of(path)

@@ -190,7 +190,7 @@ def test_an_unwanted_column_is_never_refused_but_still_gives_evidence(save):
 
 def test_two_digit_years_that_may_come_first_need_the_flag():
     cells = [f"23/01/{day:02}" for day in range(10, 20)]
-    with pytest.raises(NearkinError, match=r"2023-01-10 \(--date-order ymd\)"):
+    with pytest.raises(NearkinError, match=r"2023-01-10 \(`date_order='ymd'`\)"):
         column(cells)
     assert column(cells, date_order="ymd").values["x"][0] == date(2023, 1, 10)
 

@@ -153,13 +153,13 @@ def test_data_that_resemble_totals_units_or_remarks_are_kept(load, text):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ('a,b\n1,"x\ny"\n2,z\n3,z,9\n', {}, "line 5 has 3 cells.*--separator"),
+        ('a,b\n1,"x\ny"\n2,z\n3,z,9\n', {}, "line 5 has 3 cells.*separator="),
         ("", {}, "is empty"),
         (",,\n,,\n", {}, "is empty"),
         ("a,b\n", {}, "no rows"),
-        ("a,b\n1,2\n", {"header_row": 9}, "line 9.*--header-row"),
-        (b"a,b\n1,caf\xe9\n", {"encoding": "utf-8"}, "not utf-8.*--encoding"),
-        (bytes(range(256)) * 9, {}, "--encoding"),
+        ("a,b\n1,2\n", {"header_row": 9}, "line 9.*header_row="),
+        (b"a,b\n1,caf\xe9\n", {"encoding": "utf-8"}, "not utf-8.*encoding="),
+        (bytes(range(256)) * 9, {}, "encoding="),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "damaged gzip"),
         (b"PK\x03\x04 cut short", {}, "not an xlsx"),
         (b"PAR1\x15 cut short", {}, "damaged Parquet"),
@@ -252,7 +252,7 @@ def test_tags_between_numbers_leave_commas_the_separator(load, comma):
 
 def test_two_separators_that_fit_equally_are_refused(load):
     text = "a;b,c;d,y\n" + "x;y,u;v,red\n" * 30
-    with pytest.raises(NearkinError, match=r"commas or semicolons.*--separator"):
+    with pytest.raises(NearkinError, match=r"commas or semicolons.*separator="):
         load(text)
     assert load(text, layout=load(text, separator=",").layout).values.width == 3
 

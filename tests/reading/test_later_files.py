@@ -57,7 +57,7 @@ def test_only_a_required_column_can_cause_a_refusal(load):
     table = load(later, layout=layout, required=["x"])
     assert table.values.rows() == [(None, 2)]
     assert table.cells.columns == ["day", "x", "extra"]
-    with pytest.raises(NearkinError, match="--date-order"):
+    with pytest.raises(NearkinError, match="date_order="):
         load(later, layout=layout, required=["day"])
 
 

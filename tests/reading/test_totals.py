@@ -119,7 +119,7 @@ def test_training_keeps_totals_only_if_asked(save, capfd, label, keep):
     path = save(csv([*rows, summary(rows, label=(label, None))]))
     model = nearkin.train(path, "sales", keep_totals=keep, distance="plain", k=3)
     assert model.summary.rows == 40 + keep
-    assert any("--keep-totals" in warning for warning in model.summary.warnings) != keep
+    assert any("keep_totals=True" in warning for warning in model.summary.warnings) != keep
     line = ["train", str(path), "--target", "sales", "--distance", "plain", "--k", "3", "--json"]
     assert main(line + ["--keep-totals"] * keep) == 0
     assert json.loads(capfd.readouterr().out)["rows"] == 40 + keep

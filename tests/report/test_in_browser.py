@@ -8,7 +8,7 @@ import pytest
 
 import nearkin
 from nearkin.reading import ReadOptions, read_table
-from nearkin.report import notebook_summary, write_data_report, write_model_report
+from nearkin.report import write_data_report
 from tests.tables import FIXED
 
 PHONE, DESKTOP = 375, 1280
@@ -65,7 +65,7 @@ def report(request, tmp_path_factory):
     def made(name):
         train(name).save(folder / name)
         model = nearkin.load(folder / name)
-        write_model_report(model, folder / f"{name}.html")
+        model.report(folder / f"{name}.html")
         return model, folder / f"{name}.html"
 
     return made
@@ -167,7 +167,7 @@ def test_markup_is_shown_as_text(report, visit):
 
 def test_markup_is_text_in_the_data_report_and_the_notebook(report, visit, tmp_path):
     write_data_report(read_table(hostile_table(), ReadOptions()), tmp_path / "data.html")
-    (tmp_path / "cell.html").write_text(notebook_summary(report("hostile")[0]), "utf-8-sig")
+    (tmp_path / "cell.html").write_text(report("hostile")[0]._repr_html_(), "utf-8-sig")
     for name in ("data.html", "cell.html"):
         page = visit(tmp_path / name, PHONE)
         assert TARGET in page.locator("body").inner_text()

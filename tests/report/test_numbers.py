@@ -9,11 +9,12 @@ from sklearn.datasets import make_blobs
 
 import nearkin
 from nearkin.model.summary import ClassScore
-from nearkin.report.tsne import lay_out
-from nearkin.report.columns import Correlations, DataFacts
+from nearkin.report.columns import Correlations
 from nearkin.report.distributions import distribution
 from nearkin.report.mistakes import Confusion, worst_mistakes
 from nearkin.report.phrases import shortened
+from nearkin.report.tasks import PARTS
+from nearkin.report.tsne import lay_out
 from tests.tables import FIXED, orchard
 
 
@@ -46,7 +47,7 @@ def test_a_wide_heat_map_keeps_the_target_and_what_goes_with_it():
 
 def test_means_are_by_class_and_led_by_the_feature_that_differs_most():
     fruit = orchard()
-    facts = DataFacts.of_model(nearkin.train(fruit, "fruit", **FIXED))
+    facts = PARTS["classify"].data(nearkin.train(fruit, "fruit", **FIXED)._state)
     assert [means.name for means in facts.means] == ["weight", "price", "shelf"]
     weight = pl.col("weight")
     expected = fruit.group_by("fruit").agg(weight.mean(), error=weight.std() / pl.len().sqrt())
@@ -57,7 +58,7 @@ def test_means_are_by_class_and_led_by_the_feature_that_differs_most():
 
 
 def test_wine_is_described_by_its_raw_scores(wine_files):
-    facts = DataFacts.of_model(nearkin.train(wine_files, "quality", bins="5,7", **FIXED))
+    facts = PARTS["classify"].data(nearkin.train(wine_files, "quality", bins="5,7", **FIXED)._state)
     assert [means.name for means in facts.means[:3]] == ["alcohol", "density", "volatile acidity"]
     assert list(facts.means[0].places) == [3, 4, 5, 6, 7, 8, 9]
     assert facts.correlations.names[-2:] == ["alcohol", "quality"]
@@ -98,7 +99,9 @@ def test_the_map_follows_the_metric_and_repeats():
 def test_a_mistake_is_listed_once_and_without_its_own_copies():
     fruit = orchard()
     fruit = fruit.with_columns(fruit["fruit"].scatter(fruit["weight"].arg_max(), "plum"))
-    first, *others = worst_mistakes(nearkin.train(pl.concat([fruit, fruit]), "fruit", **FIXED))
+    first, *others = worst_mistakes(
+        nearkin.train(pl.concat([fruit, fruit]), "fruit", **FIXED)._state
+    )
     rows = [int(each.name.removeprefix("row ")) % len(fruit) for each in (first, *others)]
     assert len(set(rows)) == len(rows)
     assert fruit["weight"].arg_max() in rows
@@ -109,7 +112,7 @@ def test_a_mistake_is_listed_once_and_without_its_own_copies():
 
 def test_a_mistake_in_the_test_data_may_have_a_new_label():
     tested = orchard(3, seed=1).with_columns(fruit=pl.lit("quince"))
-    mistakes = list(worst_mistakes(nearkin.train(orchard(), "fruit", test=tested, **FIXED)))
+    mistakes = list(worst_mistakes(nearkin.train(orchard(), "fruit", test=tested, **FIXED)._state))
     assert {(each.name, each.truth) for each in mistakes} == {
         (f"test row {row}", "quince") for row in range(3)
     }

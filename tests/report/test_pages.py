@@ -12,7 +12,7 @@ import pytest
 
 import nearkin
 from nearkin.reading import ReadOptions, read_table
-from nearkin.report import columns, model_figures, write_data_report, write_model_report
+from nearkin.report import columns, write_data_report
 from nearkin.report.drawing import bars, inline_svg
 from tests.tables import FIXED, messages, noise, orchard
 
@@ -45,7 +45,7 @@ def checked(path):
 @pytest.fixture
 def page_of(tmp_path):
     def write(table, target, **settings):
-        write_model_report(nearkin.train(table, target, **settings), tmp_path / "report.html")
+        nearkin.train(table, target, **settings).report(tmp_path / "report.html")
         return checked(tmp_path / "report.html")
 
     return write
@@ -100,7 +100,7 @@ def test_figures_draw_any_label_and_leave_the_callers_settings_alone():
     model = nearkin.train(table, "fruit", distance="plain", metric="euclidean")
     with matplotlib.rc_context({"font.size": 30, "svg.fonttype": "none"}):
         before = dict(matplotlib.rcParams)
-        figures = model_figures(model)
+        figures = model.figures()
         assert dict(matplotlib.rcParams) == before
         figures["map"].savefig(svg := io.StringIO(), format="svg")
     assert set(names.values()) <= set(re.findall(r">([^<]+)</text>", svg.getvalue()))

@@ -18,6 +18,8 @@ class Fold:
     test: Ints
 
 
+# scikit-learn's StratifiedGroupKFold takes hundreds of times as long on 10,000 groups, and refuses
+# numeric targets (benchmarks/libraries.py).
 def grouped_folds(
     groups: Ints, task: Task, targets: Targets, n_folds: int, seed: int
 ) -> list[Fold]:

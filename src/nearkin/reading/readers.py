@@ -1,6 +1,5 @@
 """The ways in: a whole table, a table in batches, and the public `nearkin.read`."""
 
-import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +20,7 @@ from nearkin.reading.options import DateOrder, Decimal, ReadOptions
 from nearkin.reading.sources import Source, open_sources
 from nearkin.reading.table import Table, checked_kinds
 from nearkin.reading.totals import without_totals
+from nearkin.spelling import warn
 
 _NO_OPTIONS = ReadOptions()
 
@@ -40,18 +40,45 @@ def read(
 ) -> pl.DataFrame:
     """Read a file, several files, a folder of documents or a frame into a typed polars frame.
 
-    Each keyword is worked out from the data unless it is given. `missing` names cells that mean
-    "no value", and `kind` maps column names to "number", "category", "date", "text", "id" or
-    "empty". Rows that are the totals or averages of others are left out, unless `keep_totals`.
-    Doubts become warnings, and input that could be misread raises `NearkinError`.
+    What is not given is worked out from the data. Doubts become warnings, and input that could be
+    misread raises `NearkinError`.
+
+    Parameters
+    ----------
+    source : path, list of paths, open file, frame, array, dict of lists or list of rows
+        A CSV, TSV, xlsx, Parquet or JSON file, perhaps gzipped; a folder of documents or of a
+        table's parts; or a pandas, polars or Arrow table. Several files are joined by column name.
+    encoding : str, optional
+        Such as "utf-8" or "cp1251".
+    separator : str, optional
+        One character, or "tab".
+    decimal : {".", ","}, optional
+        The decimal mark.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        How to read a date such as 03/04/05.
+    header_row : int or "none", optional
+        The line with the column names, counted from 1.
+    sheet : str or int, optional
+        A workbook's sheet, by name or counted from 1.
+    missing : str or list of str
+        Cells that mean "no value", besides the usual spellings.
+    kind : dict, optional
+        For a column's name, how to read it: "number", "category", "date", "text", "id" or "empty".
+    keep_totals : bool
+        Keep rows that look like the totals or averages of others.
+
+    Examples
+    --------
+    >>> import io, nearkin
+    >>> nearkin.read(io.StringIO("town;rent\\nEly;1.250,50 €\\nRye;980,00 €")).rows()
+    [('Ely', 1250.5), ('Rye', 980.0)]
     """
     markers = (missing,) if isinstance(missing, str | int | float) else tuple(missing)
     options = ReadOptions(
         encoding, separator, decimal, date_order, header_row, sheet, markers, keep_totals
     )
     table = read_table(source, options, kinds=kind)
-    for doubt in table.doubts:
-        warnings.warn(doubt.message, stacklevel=2)
+    warn(doubt.message for doubt in table.doubts)
     return table.values
 
 

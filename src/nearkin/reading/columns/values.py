@@ -7,7 +7,7 @@ from typing import cast
 
 import polars as pl
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, with_flags
 from nearkin.reading.blocks import Block, Doubt, for_each_column
 from nearkin.reading.columns.categories import read_levels, with_fragile_levels
 from nearkin.reading.columns.conventions import Evidence, Readings, Settled
@@ -163,7 +163,7 @@ class ColumnReader:
             if column.name not in self._optional:
                 raise
             unread = readings.under(readings.conventions[0]).clear(block.cells.height)
-            return Settled(unread, None, (Doubt(column.name, str(error)),))
+            return Settled(unread, None, (Doubt(column.name, with_flags(error)),))
         strays = readings.filled & settled.values.is_null()
         return replace(settled, doubts=settled.doubts + _stray_doubts(column, block, strays))
 
