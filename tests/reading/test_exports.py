@@ -187,6 +187,17 @@ def test_new_keys_are_counted_across_chunks(load):
         load("".join(f'{{"k{n}": 1}}\n' for n in range(15_000)), "rows.jsonl")
 
 
+@pytest.mark.parametrize(("rows", "keys"), [(150, 100), (900, 1)])
+def test_keys_that_no_records_share_are_refused_unless_a_model_ignores_them(load, rows, keys):
+    records = ({"x": row} | {f"{row}.{n}": 1 for n in range(keys)} for row in range(rows))
+    lines = list(map(json.dumps, records))
+    with pytest.raises(NearkinError, match=f"{rows * keys:,} different keys that only one"):
+        load("\n".join(lines), "rows.jsonl")
+    layout, few = load("x\n1.5\n2.5\n").layout, 300 // keys
+    later = load("\n".join(lines[:few]), "rows.jsonl", layout=layout)
+    assert later.values["x"].to_list() == list(range(few))
+
+
 def test_sparse_records_are_read():
     records = [{f"k{n % 100}": n + 0.5, "y": "ab"[n % 2]} for n in range(12_000)]
     values = read_table(records).values

@@ -10,7 +10,7 @@ MOST_SHEET_CELLS = 100_000_000
 
 # Every cell of a sheet's extent takes memory. It may always have the first number of cells, and
 # beyond that the factor for each that is filled.
-SPARSE_SHEET_CELLS = 2**20
+SPARSE_SHEET_CELLS = 2**19
 SPARSENESS_FACTOR = 50
 MOST_EMPTY_COLUMNS = 256
 

@@ -11,7 +11,7 @@ from nearkin.errors import NearkinError
 from nearkin.reading import limits
 from nearkin.reading.blocks import Block, Origin
 from nearkin.reading.formats.encodings import encoding_of
-from nearkin.reading.formats.records import SparsityCheck, frame_of_records
+from nearkin.reading.formats.records import SparsityCheck, check_keys_shared, frame_of_records
 from nearkin.reading.formats.streams import File, chunks, pieces
 from nearkin.reading.layout import Layout
 from nearkin.reading.options import ReadOptions
@@ -35,7 +35,9 @@ def read_json(
     origin = Origin(file.name, unit, encoding=encoding.name, ragged=True)
     notes: tuple[str, ...] = (f"{file.name}: {encoding.name} text, {form}.",)
     doubts = encoding.doubts(file.name)
-    for records in read(file, encoding.name):
+    for number, records in enumerate(read(file, encoding.name)):
+        if number == 0 and layout is None:
+            check_keys_shared(records.values(), file.name)
         cells = frame_of_records(list(records.values()), file.name)
         if not cells.width:
             cells = pl.DataFrame(height=len(records))

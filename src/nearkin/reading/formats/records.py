@@ -1,7 +1,7 @@
 """Python values as columns, and records whose keys are the column names."""
 
 import datetime
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +15,10 @@ from nearkin.reading.text import as_text, spell
 
 # A table may always have this many cells, and beyond that this many for each value in it.
 _SPARSITY_LIMITS = ((10**6, 500), (50 * 10**6, 50))
+_MOST_UNSHARED_KEYS = 200
+_REMEDY = (
+    "Each key is a column: give the records the same keys, and move what varies into their values."
+)
 _DTYPES: dict[frozenset[type], pl.DataType] = {
     frozenset(): pl.Null(),
     frozenset({str}): pl.String(),
@@ -48,9 +52,19 @@ class SparsityCheck:
                 raise NearkinError(
                     f"{self._where} has {len(self._keys):,} different keys in {self._rows:,} "
                     f"records, so that under 1 cell in {factor} would be filled, which is the "
-                    "limit. Each key is a column: give the records the same keys, and move what "
-                    "varies into their values."
+                    f"limit. {_REMEDY}"
                 )
+
+
+def check_keys_shared(records: Collection[Mapping[str, object]], where: str) -> None:
+    """Refuse records whose keys are data, before each costs the inference of a column's kind."""
+    counts = Counter(key for record in records for key in record)
+    unshared = sum(count == 1 for count in counts.values())
+    if len(records) > 1 and unshared > max(_MOST_UNSHARED_KEYS, 0.9 * len(counts)):
+        raise NearkinError(
+            f"{where} has {unshared:,} different keys that only one record uses, and the limit is "
+            f"{_MOST_UNSHARED_KEYS}. {_REMEDY}"
+        )
 
 
 def frame_of(names: Sequence[object], columns: Sequence[pl.Series], where: str) -> pl.DataFrame:
