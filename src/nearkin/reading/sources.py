@@ -54,12 +54,15 @@ def open_sources(
         block = read_in_memory(given, layout)
         yield [lambda: _checked(block.origin.name, [block], layout)]
         return
+    documents = expects_documents(layout)
     with ExitStack() as stack:
 
         def source(position: int, file: Path | IO[Any]) -> Source:
             if isinstance(file, Path) and file != STANDARD_INPUT:
                 is_folder = os.path.isdir(file)  # noqa: PTH112 (it never raises)
-                if is_folder and (parts := _parts(file, layout)):
+                with os_errors(str(file)):
+                    parts = Parts.find(file, expecting_documents=documents) if is_folder else None
+                if parts:
                     read = partial(_part, layout=layout)
                     return lambda: _checked(str(file), parts.blocks(read, options), layout)
                 if is_folder or is_document(file, options, layout):
@@ -112,11 +115,6 @@ def _exists(path: Path) -> bool:
         return True
     except OSError:
         return False
-
-
-def _parts(folder: Path, layout: Layout | None) -> Parts | None:
-    with os_errors(str(folder)):
-        return Parts.find(folder, expecting_documents=expects_documents(layout))
 
 
 def _part(path: Path, options: ReadOptions, *, layout: Layout | None) -> Iterator[Block]:

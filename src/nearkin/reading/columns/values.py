@@ -65,11 +65,8 @@ class ColumnReader:
 
     def study(self, block: Block, formats: Sequence[ColumnFormat]) -> None:
         """Take note of what a block shows about decimal marks and date orders."""
-
-        def study_column(column: ColumnFormat) -> None:
-            self._studied(block, column)
-
-        for_each_column(study_column, [c for c in formats if c.kind in _SPELLED_OUT], [block])
+        spelled_out = [column for column in formats if column.kind in _SPELLED_OUT]
+        for_each_column(lambda column: self._studied(block, column), spelled_out, [block])
 
     def read(self, blocks: Sequence[Block], formats: Sequence[ColumnFormat]) -> list[Column]:
         def prepare(column: ColumnFormat) -> Column | list[Readings]:

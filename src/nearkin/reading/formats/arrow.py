@@ -124,10 +124,8 @@ def _from_extension(stored: pl.Series, dtype: pl.BaseExtension) -> pl.Series:
 
 
 def _holds_uuids(column: pl.Series) -> bool:
-    if not (column.bin.size() == 16).all():
-        return False
     try:
         column.cast(pl.String)
     except pl.exceptions.PolarsError:
-        return True
+        return bool((column.bin.size() == 16).all())
     return False

@@ -94,8 +94,8 @@ def _from_pandas_frame(data: Any, layout: Layout | None) -> tuple[Origin, pl.Dat
     # The first reader took a period as it is printed, which makes a year a number.
     dated = layout is None or layout.reader_version > 1
     columns = [
-        _from_periods(column) if dated and _is_periods(column) else _from_pandas(column)
-        for column in given
+        _from_periods(c) if dated and str(c.dtype).startswith("period[") else _from_pandas(c)
+        for c in given
     ]
     numbered = list(data.columns) == list(range(len(columns)))
     names = [made_up_name(n) for n in range(len(columns))] if numbered else list(data.columns)
@@ -126,10 +126,6 @@ def _is_categorical(column: Any) -> bool:
     """Whether a column of any library is, by the name of its type."""
     dtype = getattr(column, "dtype", getattr(column, "type", ""))
     return str(dtype).startswith(("category", "dictionary<", "Categorical", "Enum"))
-
-
-def _is_periods(column: Any) -> bool:
-    return str(column.dtype).startswith("period[")
 
 
 def _from_periods(column: Any) -> pl.Series:

@@ -6,13 +6,8 @@ _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT",
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 # Each unit also has the letter that it had before pandas 2.2.
 _MONTHS_IN = {"Y": 12, "A": 12, "Q": 3, "M": 1}
-_MICROSECONDS_IN = {
-    **dict.fromkeys(("h", "H"), 3600 * 10**6),
-    **dict.fromkeys(("min", "T"), 60 * 10**6),
-    **dict.fromkeys(("s", "S"), 10**6),
-    **dict.fromkeys(("ms", "L"), 1000),
-    **dict.fromkeys(("us", "U"), 1),
-}
+_MICROSECONDS_IN = {"h": 3600 * 10**6, "min": 60 * 10**6, "s": 10**6, "ms": 1000, "us": 1}
+_MICROSECONDS_IN |= zip("HTSLU", list(_MICROSECONDS_IN.values()), strict=True)
 
 
 def period_starts(counts: pl.Series, frequency: str) -> pl.Series:

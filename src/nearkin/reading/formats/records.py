@@ -108,7 +108,8 @@ def column_of(cells: Sequence[object]) -> pl.Series:
         cells = list(map(_plain_number, cells))
     types = set(map(type, cells)) - {type(None)}
     dtype = _DTYPES.get(frozenset(types))
-    if dtype is not None and not (int in types and any(map(_is_too_long, cells))):
+    too_long = int in types and any(type(c) is int and not -(2**63) <= c < 2**63 for c in cells)
+    if dtype is not None and not too_long:
         return pl.Series(cells, dtype=dtype, strict=False)
     return pl.Series([spell(cell) for cell in cells], dtype=pl.String)
 
@@ -118,7 +119,3 @@ def _plain_number(cell: object) -> object:
     if isinstance(cell, np.floating):
         return float(str(cell))
     return cell.item() if isinstance(cell, np.integer | np.bool_) else cell
-
-
-def _is_too_long(cell: object) -> bool:
-    return isinstance(cell, int) and not -(2**63) <= cell < 2**63

@@ -46,12 +46,9 @@ def _runs(rows: Sequence[Row], start: Row) -> Iterator[Sequence[Row]]:
         for first in range(max(0, at - size + 1), min(at, len(rows) - size) + 1):
             run = rows[first : first + size]
             # A quoted name may run over several lines.
-            if all(b.line <= a.line + 1 + _line_breaks(a) for a, b in pairwise(run)):
+            breaks = {row.line: "".join(row.cells.values()).count("\n") for row in run}
+            if all(b.line <= a.line + 1 + breaks[a.line] for a, b in pairwise(run)):
                 yield run
-
-
-def _line_breaks(row: Row) -> int:
-    return "".join(row.cells.values()).count("\n")
 
 
 def _has_any(row: Row, names: set[str]) -> bool:
