@@ -76,7 +76,7 @@ def test_a_named_index_is_an_id_that_can_be_put_to_use(parquet):
     for source in (parquet(frame), pa.table(frame)):
         assert kinds(source) == {"x": "number", "y": "category", "day": "id", "n": "id"}
         assert kinds(source, kinds={"n": "number"})["n"] == "number"
-        nearkin.train(source, "y", time="day", kind={"day": "date"}, k=3, distance="plain")
+        nearkin.train(source, "y", time="day", id_column="day", k=3, distance="plain")
 
 
 def test_a_named_range_index_is_not_lost(parquet):

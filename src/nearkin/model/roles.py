@@ -63,6 +63,9 @@ def take_dataset(
     if not len(rows := np.flatnonzero(weights / unit)):
         raise NearkinError(f"Every labelled row has weight 0 in {roles.sample_weight!r}.")
 
+    timed = table
+    if roles.time is not None and table.cells[table.column(roles.time)].dtype.is_temporal():
+        timed = table.with_kinds({table.column(roles.time): "date"})  # A saved index is an id.
     dataset = Dataset.of(
         feature_frame(table, features)[rows],
         [
@@ -72,7 +75,7 @@ def take_dataset(
         ],
         weights=weights[rows] / unit,
         groups=None if roles.group is None else _groups(table, roles.group, rows),
-        times=None if roles.time is None else _times(table, "--time", roles.time, rows),
+        times=None if roles.time is None else _times(timed, "--time", roles.time, rows),
         scope=row_scope(table, roles.same, roles.before, rows),
         ids=row_ids(table, roles.id_column, rows),
     )

@@ -47,9 +47,10 @@ def predictor_1_to_2(old: Any, task: str) -> Any:
 
 
 def _view_1_to_2(old: Any) -> Any:
-    space, transform = old["space"], old["space"]["projection"] or {"type": "Identity"}
-    tags = {"Identity": "identity", "Projection": "projection", "TermMap": "term_map"}
-    transform = transform | {"type": tags[transform["type"]]}
+    space, saved = old["space"], old["space"]["projection"] or {}
+    # Format 1 did not tag its transforms, so they are told by their keys.
+    tag = "projection" if "pieces" in saved else "term_map" if saved else "identity"
+    transform = saved | {"type": tag}
     if scorer := transform.get("scorer"):
         transform["scorer"] = scorer | {"added_classes": scorer["latecomers"]}
     columns = [
