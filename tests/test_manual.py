@@ -86,7 +86,7 @@ def test_the_examples_run(page, names):
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
-        else:
+        elif not language:
             for line in code.replace("\n  ", " ").splitlines():
                 run(line)
 

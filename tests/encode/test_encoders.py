@@ -10,13 +10,14 @@ from sklearn.preprocessing import StandardScaler
 
 from nearkin.encode.frame import FrameEncoder
 from nearkin.encode.terms import words
+from nearkin.encode.text import TermCounter
 from nearkin.learn.arrays import dense
 from tests.tables import messages, orchard
 
 
 def encode(training, queries=None, *, text=False, max_terms=None):
     frame = pl.DataFrame({"x": training})
-    encoder, matrix = FrameEncoder.fit_transform(frame, ["x"] * text, max_terms)
+    encoder, matrix = FrameEncoder.fit_transform(frame, ["x"] * text, TermCounter(max_terms))
     if queries is not None:
         matrix = encoder.transform(pl.DataFrame({"x": queries}, schema=frame.schema))
     return dense(matrix)

@@ -14,7 +14,7 @@ from nearkin.encode.dates import DateEncoder
 from nearkin.encode.embedding import Embedding, EmbeddingEncoder
 from nearkin.encode.encoder import ColumnEncoder
 from nearkin.encode.numbers import NumberEncoder
-from nearkin.encode.text import TextEncoder
+from nearkin.encode.text import TermCounter, TextEncoder
 from nearkin.learn.arrays import Bools, Ints, Matrix, dense
 
 # A matrix stays dense up to this width, or up to this many columns for each column of the frame.
@@ -28,11 +28,11 @@ class FrameEncoder:
 
     @classmethod
     def fit_transform(
-        cls, frame: pl.DataFrame, texts: Collection[str] = (), max_terms: int | None = None
+        cls, frame: pl.DataFrame, texts: Collection[str] = (), counter: TermCounter | None = None
     ) -> tuple[Self, Matrix]:
         """Encode each column by its dtype. String columns are categories, except for `texts`."""
         fitted = [
-            TextEncoder.fit_transform(values, max_terms)
+            TextEncoder.fit_transform(values, counter or TermCounter())
             if values.name in texts
             else _fit_transform(values)
             for values in frame

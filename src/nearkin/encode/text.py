@@ -1,7 +1,7 @@
 """Text: TF-IDF vectors of unit length."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -13,6 +13,25 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from nearkin.encode.encoder import ColumnEncoder
 from nearkin.encode.terms import SPLITTERS, Terms
 from nearkin.learn.arrays import Floats, unit_rows
+
+
+@dataclass(frozen=True)
+class TermCounter:
+    """Counts the terms in one frame's columns, each way once: that is most of encoding's cost."""
+
+    max_terms: int | None = None
+    _counted: dict[tuple[str, Terms], tuple[pl.Series, csr_array]] = field(default_factory=dict)
+
+    def count(self, texts: pl.Series, terms: Terms) -> tuple[pl.Series, csr_array]:
+        """The vocabulary, and each text's count of each term."""
+        if (key := (texts.name, terms)) not in self._counted:
+            documents = texts.fill_null("")
+            if not any(map(SPLITTERS[terms], documents)):
+                return pl.Series(dtype=pl.String), csr_array((len(texts), 0))
+            counter = CountVectorizer(analyzer=SPLITTERS[terms], max_features=self.max_terms)
+            counts = counter.fit_transform(documents)
+            self._counted[key] = pl.Series(counter.get_feature_names_out(), dtype=pl.String), counts
+        return self._counted[key]
 
 
 @dataclass(frozen=True)
@@ -30,22 +49,12 @@ class TextEncoder(ColumnEncoder):
 
     @classmethod
     def fit_transform(
-        cls,
-        texts: pl.Series,
-        max_terms: int | None,
-        terms: Terms = "words",
-        sublinear: bool = False,
+        cls, texts: pl.Series, counter: TermCounter, terms: Terms = "words", sublinear: bool = False
     ) -> tuple[Self, csr_array]:
-        """Fit and encode in one pass, because splitting the texts is most of the cost."""
-        documents = texts.fill_null("")
-        if not any(map(SPLITTERS[terms], documents)):
-            nothing = cls(texts.name, terms, sublinear, pl.Series(dtype=pl.String), np.zeros(0))
-            return nothing, nothing.transform(texts)
-        counter = CountVectorizer(analyzer=SPLITTERS[terms], max_features=max_terms)
-        counts = counter.fit_transform(documents)
-        vocabulary = pl.Series(counter.get_feature_names_out(), dtype=pl.String)
-        idf = TfidfTransformer().fit(counts).idf_
-        encoder = cls(texts.name, terms, sublinear, vocabulary, idf, len(vocabulary) == max_terms)
+        vocabulary, counts = counter.count(texts, terms)
+        idf = TfidfTransformer().fit(counts).idf_ if len(vocabulary) else np.zeros(0)
+        is_cut = len(vocabulary) == counter.max_terms
+        encoder = cls(texts.name, terms, sublinear, vocabulary, idf, is_cut)
         return encoder, encoder._weigh(counts)
 
     @property
@@ -89,7 +98,7 @@ class TextEncoder(ColumnEncoder):
         return {term: column for column, term in enumerate(self.vocabulary.to_list())}
 
     def _weigh(self, counts: csr_array) -> csr_array:
-        weights = csr_array(counts, dtype=np.float64)
+        weights = csr_array(counts, dtype=np.float64, copy=True)
         # Sorted, so that a text has the same norm to the last bit in training and as a query.
         weights.sort_indices()
         if self.sublinear:

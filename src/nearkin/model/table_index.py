@@ -11,6 +11,7 @@ import polars as pl
 from scipy.sparse import csr_array, issparse
 
 from nearkin.encode.frame import FrameEncoder
+from nearkin.encode.text import TermCounter
 from nearkin.learn.arrays import Bools, Matrix, spread_columns
 from nearkin.learn.transforms.transform import Identity, Transform
 from nearkin.model.options import MetricName
@@ -46,11 +47,10 @@ class TableIndex:
         features: pl.DataFrame,
         texts: Collection[str] = (),
         metric: MetricName | None = None,
-        *,
-        max_terms: int | None = None,
+        counter: TermCounter | None = None,
     ) -> Self:
         """Under the plain encoding. The default metric is Euclidean, or cosine for text alone."""
-        encoder, points = FrameEncoder.fit_transform(features, texts, max_terms)
+        encoder, points = FrameEncoder.fit_transform(features, texts, counter)
         usual: MetricName = "cosine" if set(features.columns) <= set(texts) else "euclidean"
         return cls(Space(encoder, metric or usual), points)
 

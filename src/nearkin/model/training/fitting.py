@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import issparse
 
+from nearkin.encode.text import TermCounter
 from nearkin.learn.tuning import simplest_best
 from nearkin.learn.voting import Rule
 from nearkin.model.dataset import LabelledDataset
@@ -42,13 +43,12 @@ def fit(dataset: LabelledDataset, options: FitOptions) -> Fitted:
 def _choose_views(
     dataset: LabelledDataset, options: FitOptions
 ) -> tuple[tuple[View, ...], tuple[Curve, ...]]:
-    table = TableIndex.fit(
-        dataset.features, dataset.texts, options.metric, max_terms=options.max_terms
-    )
+    counter = TermCounter(options.max_terms)
+    table = TableIndex.fit(dataset.features, dataset.texts, options.metric, counter)
     if len(dataset) == 1:
         return (View("plain", table, Rule(1), familiar_radius=0.0),), ()
 
-    search = ViewSearch.of(dataset, options, table)
+    search = ViewSearch.of(dataset, options, counter, table)
     spaces = (replace(table.space, metric=each) for each in _metrics_to_try(table, options))
     plains = [search.plain(replace(table, space=space)) for space in spaces]
     plain, curves = simplest_best(plains), tuple(each.curve for each in plains)

@@ -99,8 +99,7 @@ def _term_encodings(search: ViewSearch, texts: pl.DataFrame) -> Iterator[_Encodi
 
     @cache
     def block(name: str, terms: Terms) -> tuple[TextEncoder, sparse.csr_array]:
-        most = search.options.max_terms
-        return TextEncoder.fit_transform(texts[name], most, terms, sublinear=True)
+        return TextEncoder.fit_transform(texts[name], search.counter, terms, sublinear=True)
 
     for term_set in (each for each, longest in _TERM_SETS.items() if length <= longest):
         columns, blocks = zip(*(block(n, t) for n in texts.columns for t in term_set), strict=True)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from nearkin.encode.text import TermCounter
 from nearkin.learn.arrays import Matrix
 from nearkin.learn.inner_cv import InnerCV
 from nearkin.learn.neighborhoods import Neighborhoods
@@ -49,17 +50,20 @@ class _Blend(CVScore):
 class ViewSearch:
     dataset: LabelledDataset
     options: FitOptions
+    counter: TermCounter
     cv: InnerCV
     score: Score
     rules: Sequence[Rule]
 
     @classmethod
-    def of(cls, dataset: LabelledDataset, options: FitOptions, plain: TableIndex) -> Self:
+    def of(
+        cls, dataset: LabelledDataset, options: FitOptions, counter: TermCounter, plain: TableIndex
+    ) -> Self:
         """A search whose validation is sized for the ties among the plain points."""
         cv, score = dataset.inner_cv(options), SCORES[options.objective_for(dataset.task)]
         rules = rules_to_try(cv, score, options.k, options.vote)
         cv = cv.affordable(plain.points, plain.space.metric, rules[0].k)
-        return cls(dataset, options, cv, score, rules)
+        return cls(dataset, options, counter, cv, score, rules)
 
     def plain(self, table: TableIndex) -> Candidate:
         """Score a distance that was made without labels."""
