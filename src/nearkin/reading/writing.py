@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,9 @@ from nearkin.reading.columns.conventions import any_reading
 from nearkin.reading.columns.numbers import Numbers
 from nearkin.reading.text import as_text, spell
 
+Emit = Callable[[str], object]
+
+_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".jsonl", ".jsonl.gz", ".parquet", ".xlsx")
 _FORMULA_START = r"^[=+\-@\t\r]"
 _CONTROL = r"[\p{Cc}--[\t\n]]"
 _NOT_JSON = re.compile(r"\bBinary\b|Map\((?!String)")
@@ -45,45 +47,37 @@ class Written:
     """How many cells got a leading apostrophe, so that a spreadsheet does not run them."""
 
 
-Writer = Callable[[Iterable[pl.DataFrame], Path], Written]
-
-
 def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> Written:
     """Write all of the batches or leave `path` as it was. With no path, print them as CSV."""
     if path is None:
         return _print(batches)
-    write = _writer_for(path)
+    suffix = check_format(path)
     with replacing(path) as draft:
-        return write(batches, draft)
+        if suffix == ".parquet":
+            return _write_parquet(batches, draft)
+        if suffix == ".xlsx":
+            return _write_workbook(batches, draft)
+        with _text_writer(draft, packed=suffix.endswith(".gz")) as emit:
+            if suffix.startswith(".jsonl"):
+                return _write_json_lines(batches, emit)
+            return _write_delimited(batches, emit, "\t" if suffix.startswith(".tsv") else ",")
 
 
-def check_format(path: Path) -> None:
-    """Refuse a name that asks for no known format now, rather than after the work."""
-    _writer_for(path)
-
-
-def _writer_for(path: Path) -> Writer:
-    writers: dict[str, Writer] = {
-        ".csv": partial(_write_delimited, separator=",", opener=open),
-        ".tsv": partial(_write_delimited, separator="\t", opener=open),
-        ".csv.gz": partial(_write_delimited, separator=",", opener=_open_gzip),
-        ".tsv.gz": partial(_write_delimited, separator="\t", opener=_open_gzip),
-        ".jsonl": partial(_write_json_lines, opener=open),
-        ".jsonl.gz": partial(_write_json_lines, opener=_open_gzip),
-        ".parquet": _write_parquet,
-        ".xlsx": _write_workbook,
-    }
-    for suffix, writer in writers.items():
+def check_format(path: Path) -> str:
+    """The ending that names a path's format. Ask early, to be refused before the work."""
+    for suffix in _SUFFIXES:
         if path.name.lower().endswith(suffix):
-            return writer
-    raise NearkinError(f"Cannot tell the format of {path}. End its name in {', '.join(writers)}.")
+            return suffix
+    raise NearkinError(f"Cannot tell the format of {path}. End its name in {', '.join(_SUFFIXES)}.")
 
 
 @contextmanager
-def _open_gzip(path: Path, mode: str) -> Iterator[gzip.GzipFile]:
+def _text_writer(path: Path, *, packed: bool) -> Iterator[Emit]:
     # With neither the draft's name nor the time inside, the same rows give the same bytes.
-    with path.open(mode) as file, gzip.GzipFile("", mode, 6, file, mtime=0) as packed:
-        yield packed
+    with path.open("wb") as file:
+        sink = gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file
+        with sink:
+            yield lambda text: sink.write(text.encode())
 
 
 def _print(batches: Iterable[pl.DataFrame]) -> Written:
@@ -101,19 +95,10 @@ def _print(batches: Iterable[pl.DataFrame]) -> Written:
             stream.write(text)
         stream.flush()
 
-    return _emit_delimited(batches, emit, ",")
+    return _write_delimited(batches, emit, ",")
 
 
-def _write_delimited(
-    batches: Iterable[pl.DataFrame], path: Path, *, separator: str, opener: Callable[..., Any]
-) -> Written:
-    with opener(path, "wb") as file:
-        return _emit_delimited(batches, lambda text: file.write(text.encode()), separator)
-
-
-def _emit_delimited(
-    batches: Iterable[pl.DataFrame], emit: Callable[[str], object], separator: str
-) -> Written:
+def _write_delimited(batches: Iterable[pl.DataFrame], emit: Emit, separator: str) -> Written:
     rows = escaped = 0
     for number, batch in enumerate(batches):
         parts = [batch] if number else [pl.DataFrame([batch.columns], orient="row"), batch]
@@ -137,18 +122,12 @@ def _inert(column: pl.Series) -> tuple[pl.Series, int]:
     return (text.clone().scatter(rows, "'" + text.gather(rows)) if len(rows) else text), len(rows)
 
 
-def _write_json_lines(
-    batches: Iterable[pl.DataFrame], path: Path, *, opener: Callable[..., Any]
-) -> Written:
+def _write_json_lines(batches: Iterable[pl.DataFrame], emit: Emit) -> Written:
     rows = 0
-    with opener(path, "wb") as file:
-        for batch in batches:
-            plain = (
-                as_text(column) if _NOT_JSON.search(str(column.dtype)) else column
-                for column in batch
-            )
-            file.write(pl.DataFrame(plain).write_ndjson().encode())
-            rows += batch.height
+    for batch in batches:
+        plain = (as_text(c) if _NOT_JSON.search(str(c.dtype)) else c for c in batch)
+        emit(pl.DataFrame(plain).write_ndjson())
+        rows += batch.height
     return Written(rows)
 
 
@@ -190,9 +169,8 @@ def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> Written:
                         "columns. Write .csv or .parquet instead."
                     )
                 header = [] if number else [batch.columns]
-                for row, cells in enumerate(
-                    chain(header, batch.iter_rows()), rows + 1 - len(header)
-                ):
+                first_row = rows + 1 - len(header)
+                for row, cells in enumerate(chain(header, batch.iter_rows()), first_row):
                     for column, cell in enumerate(cells):
                         _write_cell(sheet, row, column, cell, formats)
                 rows += batch.height
