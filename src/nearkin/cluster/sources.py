@@ -131,7 +131,7 @@ def _describe(path: Path) -> _File:
             sample = np.load(path, mmap_mode="r")
             n_rows = len(sample)
         else:
-            parquet = Parquet.open(path)
+            parquet = Parquet(path)
             n_rows, first = parquet.rows, _coordinates(parquet, 0, 1)
             sample, columns = _numbers(first), tuple(first.columns)
         if sample.ndim != 2:
@@ -146,7 +146,7 @@ def _read(file: _File, start: int, stop: int) -> Array:
             raise ValueError("it has changed since the index was made")
         if not file.columns:
             return np.load(file.path, mmap_mode="r")[start:stop]
-        return _numbers(_coordinates(Parquet.open(file.path), start, stop))
+        return _numbers(_coordinates(Parquet(file.path), start, stop))
 
 
 def _coordinates(parquet: Parquet, start: int, stop: int) -> pl.DataFrame:

@@ -47,3 +47,8 @@ class Layout:
     encoding: str | None = None
     reader_version: int = 1
     """The rules that the table was read by, and that its later files are read by too."""
+
+
+def is_first_version(layout: Layout | None) -> bool:
+    """Whether a model's files are read by the rules of the first reader."""
+    return layout is not None and layout.reader_version == 1

@@ -45,11 +45,9 @@ def join_by_name(blocks: Sequence[Block]) -> list[Block]:
         extra = [name for name in schema if name not in paired]
         if lacking or extra:
             sides = {first: lacking, block.origin.name: extra}
-            differences = [
-                f"only {side} has {listing(only)}" for side, only in sides.items() if only
-            ]
+            only = (f"only {side} has {listing(own)}" for side, own in sides.items() if own)
             raise NearkinError(
-                f"Cannot join files with different columns: {', and '.join(differences)}. "
+                f"Cannot join files with different columns: {', and '.join(only)}. "
                 "Give them the same columns, or check --header-row."
             )
         joined.append(replace(block, cells=renamed(block.cells, pairs)))
@@ -87,10 +85,10 @@ class Match:
             )
             return cls(kept, spellings | found, tuple(notes))
         if not origin.header or not (layout.header or spellings):
-            return cls._by_position(origin, schema, len(kept), layout, required)
+            return cls._by_position(origin, schema, layout, required)
         unclaimed = [name for name in kept if name not in spellings.values()]
         hint = (
-            f" {suggest(absent[0], unclaimed, lead='Its other columns are')}" if unclaimed else ""
+            " " + suggest(absent[0], unclaimed, lead="Its other columns are") if unclaimed else ""
         )
         raise NearkinError(
             f"{origin.name} lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which "
@@ -99,16 +97,17 @@ class Match:
 
     @classmethod
     def _by_position(
-        cls, origin: Origin, schema: Schema, filled: int, layout: Layout, required: Collection[str]
+        cls, origin: Origin, schema: Schema, layout: Layout, required: Collection[str]
     ) -> "Match":
         everything = [column.name for column in layout.columns]
         needed = [name for name in everything if name in required] or everything
         with_ids = [
             c.name for c in layout.columns if c.name in required or c.kind in ("id", "empty")
         ]
-        columns = list(without_stray_columns(origin, schema) if origin.header else schema)
+        filled = without_stray_columns(origin, schema)
+        columns = list(filled if origin.header else schema)
         # Empty last columns may be missing cells, or only a separator at the end of each line.
-        for width in range(len(columns), filled - 1, -1):
+        for width in range(len(columns), len(filled) - 1, -1):
             for names in (needed, everything, with_ids):
                 if len(names) == width:
                     kept = {name: schema[name] for name in columns[:width]}
@@ -127,12 +126,9 @@ class Match:
 
     def as_layout(self, block: Block, names: Sequence[str]) -> Block:
         """The block with exactly these of the layout's columns."""
-        cells = renamed(conform(block.cells, self.schema), self.spellings)
+        cells = renamed(conform(block.cells, self.schema), self.spellings).to_dict()
         absent = pl.repeat(None, block.cells.height, eager=True)
-        present = cells.to_dict()
-        return replace(
-            block, cells=pl.DataFrame({name: present.get(name, absent) for name in names})
-        )
+        return replace(block, cells=pl.DataFrame({name: cells.get(name, absent) for name in names}))
 
 
 def _by_role(

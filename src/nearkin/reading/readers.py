@@ -13,7 +13,7 @@ from nearkin.reading.blocks import Block, Schema, common_schema, conform, merge
 from nearkin.reading.columns.conventions import TooEarlyError
 from nearkin.reading.columns.inference import infer_kinds
 from nearkin.reading.columns.values import ColumnReader, new_format
-from nearkin.reading.layout import ColumnFormat, Kind, Layout
+from nearkin.reading.layout import ColumnFormat, Kind, Layout, is_first_version
 from nearkin.reading.matching import Match, join_by_name
 from nearkin.reading.names import pair_names
 from nearkin.reading.options import DateOrder, Decimal, ReadOptions
@@ -107,7 +107,7 @@ def read_table(
         typed = partial(_read_afresh, options=options, kinds=kinds or {}, wanted=wanted or list)
     else:
         typed = partial(_read_again, options=options, layout=layout, required=required)
-        keep_totals |= layout.reader_version == 1
+        keep_totals |= is_first_version(layout)
     table, values = typed(blocks)
     if not (keep_totals or options.keep_totals):
         data = list(_without_totals(blocks, values))
@@ -132,8 +132,7 @@ def read_batches(
     """
     with open_sources(source, options, layout) as opened:
         sources, firsts, schemas = zip(*map(_peek, opened), strict=True)
-        matches = [Match.of(*pair, layout, required) for pair in zip(firsts, schemas, strict=True)]
-        rereader = _Rereader(firsts, matches, options, layout, required)
+        rereader = _Rereader(firsts, schemas, options, layout, required)
         given = 0
         with suppress(TooEarlyError):
             rereader.reader.evidence.complete = False
@@ -185,8 +184,8 @@ def _without_totals(blocks: Sequence[Block], values: Sequence[pl.Series]) -> Ite
 def _read_again(
     blocks: Sequence[Block], options: ReadOptions, layout: Layout, required: Collection[str]
 ) -> tuple[Table, list[pl.Series]]:
-    matches = [Match.of(block, block.cells.schema, layout, required) for block in blocks]
-    table = _Rereader(blocks, matches, options, layout, required).table(list(enumerate(blocks)))
+    schemas = [block.cells.schema for block in blocks]
+    table = _Rereader(blocks, schemas, options, layout, required).table(list(enumerate(blocks)))
     return table, table.values.get_columns()
 
 
@@ -228,11 +227,12 @@ class _Rereader:
     def __init__(
         self,
         firsts: Sequence[Block],
-        matches: Sequence[Match],
+        schemas: Sequence[Schema],
         options: ReadOptions,
         layout: Layout,
         required: Collection[str],
     ):
+        matches = [Match.of(*pair, layout, required) for pair in zip(firsts, schemas, strict=True)]
         self._matches = matches
         self._formats = [c for c in layout.columns if any(c.name in m.spellings for m in matches)]
         self._names = [column.name for column in self._formats]

@@ -16,14 +16,14 @@ from nearkin.reading import limits
 from nearkin.reading.blocks import Block, is_saved_index
 from nearkin.reading.formats.arrow import with_uuids_spelled
 from nearkin.reading.formats.delimited import read_delimited
-from nearkin.reading.formats.documents import expects_documents, is_document, read_documents
+from nearkin.reading.formats.documents import is_document, read_documents
 from nearkin.reading.formats.frames import read_in_memory
 from nearkin.reading.formats.json_lines import read_json
 from nearkin.reading.formats.parquet import read_parquet
 from nearkin.reading.formats.parts import Parts
 from nearkin.reading.formats.streams import STANDARD_INPUT, File, opened, os_errors
 from nearkin.reading.formats.workbook import read_workbook
-from nearkin.reading.layout import Kind, Layout
+from nearkin.reading.layout import Kind, Layout, is_first_version
 from nearkin.reading.options import ReadOptions
 
 Source = Callable[[], Iterator[Block]]
@@ -54,21 +54,19 @@ def open_sources(
         block = read_in_memory(given, layout)
         yield [lambda: _checked(block.origin.name, [block], layout)]
         return
-    documents = expects_documents(layout)
+    several = len(files) > 1
     with ExitStack() as stack:
 
         def source(position: int, file: Path | IO[Any]) -> Source:
             if isinstance(file, Path) and file != STANDARD_INPUT:
                 is_folder = os.path.isdir(file)  # noqa: PTH112 (it never raises)
                 with os_errors(str(file)):
-                    parts = Parts.find(file, expecting_documents=documents) if is_folder else None
+                    parts = Parts.find(file, layout) if is_folder else None
                 if parts:
                     read = partial(_part, layout=layout)
                     return lambda: _checked(str(file), parts.blocks(read, options), layout)
                 if is_folder or is_document(file, options, layout):
-                    return partial(
-                        read_documents, file, options, layout, among_others=len(files) > 1
-                    )
+                    return lambda: read_documents(file, options, layout, among_others=several)
             return partial(_file, stack.enter_context(opened(file, position)), options, layout)
 
         yield [source(*numbered) for numbered in enumerate(files)]
@@ -95,17 +93,12 @@ def _path(given: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _name_files(strings: Iterable[str]) -> bool:
+def _name_files(strings: Sequence[str]) -> bool:
     """Whether strings are paths rather than texts, some of which may be "." or "-"."""
-    if list(strings) == ["-"]:
-        return True
-    found = False
-    for string in strings:
-        is_path = string.strip(" ./") and (_exists(Path(string)) or _DATA_FILE.fullmatch(string))
-        if not (is_path or string == "-"):
-            return False
-        found |= string != "-"
-    return found
+    named = [string for string in strings if string != "-"]
+    if not named:
+        return len(strings) == 1
+    return all(s.strip(" ./") and (_exists(Path(s)) or _DATA_FILE.fullmatch(s)) for s in named)
 
 
 def _exists(path: Path) -> bool:
@@ -158,7 +151,7 @@ def _checked(name: str, blocks: Iterable[Block], layout: Layout | None) -> Itera
         for column in block.cells:
             if column.dtype == pl.String and column.estimated_size() > limits.MOST_CELL_BYTES:
                 limits.check_cell(cast(int, column.str.len_bytes().max()), name)
-        if layout is None or layout.reader_version > 1:
+        if not is_first_version(layout):
             block = replace(block, cells=with_uuids_spelled(block.cells))
         index: dict[str, Kind] = dict.fromkeys(filter(is_saved_index, block.cells.columns), "id")
         yield replace(block, origin=replace(block.origin, kinds={**block.origin.kinds, **index}))

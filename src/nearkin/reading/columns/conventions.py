@@ -14,7 +14,7 @@ import polars as pl
 from nearkin.errors import NearkinError
 from nearkin.reading.blocks import Block, Doubt, Origin
 from nearkin.reading.columns.numbers import Numbers
-from nearkin.reading.layout import Layout
+from nearkin.reading.layout import Layout, is_first_version
 from nearkin.reading.options import ReadOptions
 from nearkin.reading.text import first_true, shown
 
@@ -57,7 +57,7 @@ class Evidence:
         """False while blocks are still to come, so that nothing may be guessed or refused."""
         self._flags = {options.decimal, options.date_order}
         self._layout = layout
-        self.current = layout is None or layout.reader_version > 1
+        self.current = not is_first_version(layout)
         """False for a layout whose files are read by the first version's rules."""
         columns = layout.columns if layout else ()
         self._stored = {column.name: column.decimal or column.date_order for column in columns}

@@ -81,7 +81,7 @@ class ColumnCells:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording.of(self.sample)
+        return Wording(self.sample)
 
     @cached_property
     def unit(self) -> str | None:

@@ -1,7 +1,6 @@
 """The currencies and units that stand beside numbers."""
 
 import re
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -34,21 +33,16 @@ _AMOUNT = r"[.,]\d\d$|\d[.,' ]\d{3}"
 _FEW_NUMBERS, _FEW_UNITS, _LONGEST_UNIT = 10, 8, 20
 
 
-@dataclass(frozen=True)
 class Wording:
     """A sample of cells, each taken apart into a number and the word before or after it."""
 
-    parts: pl.DataFrame
-    filled: int
-
-    @classmethod
-    def of(cls, sample: pl.Series) -> "Wording":
+    def __init__(self, sample: pl.Series):
         cells = quantities(sample).drop_nulls()
         parts = cells.str.extract_groups(_WORDED).struct.unnest().with_columns(cell=cells)
         parts = parts.filter(pl.col("before").is_null() | pl.col("after").is_null())
         word = pl.coalesce("before", "after")
-        parts = parts.with_columns(word=word, unit=_stem(word))
-        return cls(parts.filter(pl.col("digits").is_not_null()), len(cells))
+        self.parts = parts.with_columns(word=word, unit=_stem(word)).drop_nulls("digits")
+        self.filled = len(cells)
 
     def unit(self) -> str | None:
         """The word that nearly all cells share, unless it is a unit that is read in any cell."""

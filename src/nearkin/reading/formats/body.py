@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, pairwise
 
 import polars as pl
@@ -59,7 +59,7 @@ def blocks_of(
     if heading.upper:
         # In a short file the upper rows would pass for a sample of the data.
         top = replace(top, start=rows.index(heading.start))
-    body = _Body.under(heading, top, origin)
+    body = _Body(heading, top, origin)
     notes, doubts = body.introduction(form)
     for grid, following in pairwise(chain([first], grids, [None])):
         assert grid is not None
@@ -78,25 +78,17 @@ def _top_rows(grid: pl.DataFrame) -> list[Row]:
     return rows
 
 
-@dataclass(frozen=True)
 class _Body:
-    origin: Origin
-    heading: Heading
-    top: Top
-    names: list[str]
-
-    @classmethod
-    def under(cls, heading: Heading, top: Top, origin: Origin) -> "_Body":
-        start = heading.start
+    def __init__(self, heading: Heading, top: Top, origin: Origin):
         if heading.is_header:
             typed, width = heading.names, max(row.width for row in heading.rows)
             names = distinct_names(typed.get(position, "") for position in range(width))
             unnamed = [name for position, name in enumerate(names) if position not in typed]
         else:
-            widths = Counter(row.width for row in top.rows if row.line >= start.line)
+            widths = Counter(row.width for row in top.rows if row.line >= heading.start.line)
             names = unnamed = distinct_names([""] * max(widths, key=lambda w: (widths[w], w)))
-        origin = replace(origin, header=heading.is_header, unnamed=frozenset(unnamed))
-        return cls(origin, heading, top, names)
+        self.heading, self.top, self.names = heading, top, names
+        self.origin = replace(origin, header=heading.is_header, unnamed=frozenset(unnamed))
 
     def introduction(self, form: str) -> tuple[tuple[str, ...], tuple[Doubt, ...]]:
         """Notes and doubts on where the table was taken to start."""

@@ -16,7 +16,7 @@ from nearkin.reading.formats.body import blocks_of
 from nearkin.reading.formats.encodings import encoding_of
 from nearkin.reading.formats.grids import WIDTH, Splitter
 from nearkin.reading.formats.streams import File, chunks
-from nearkin.reading.layout import Layout
+from nearkin.reading.layout import Layout, is_first_version
 from nearkin.reading.names import folded
 from nearkin.reading.options import ReadOptions
 
@@ -40,7 +40,7 @@ def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> I
     separator = options.separator or _separator(_sample(first, options), file.name, layout)
     spelled = _SEPARATORS.get(separator or "", "spaces" if separator == " " else repr(separator))
     form = f"separated by {spelled}" if separator else "one column"
-    backslashes = False if layout and layout.reader_version == 1 else None
+    backslashes = False if is_first_version(layout) else None
     splitter = Splitter(file.name, separator, backslashes).knowing(first)
     form += ", quotes escaped by backslashes" if splitter.backslashes else ""
     grids = _one_ahead(splitter.grids(_one_ahead(chain([first], text))))

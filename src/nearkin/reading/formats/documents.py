@@ -10,7 +10,7 @@ from nearkin.errors import NearkinError, listing
 from nearkin.reading import limits
 from nearkin.reading.blocks import Block, Doubt, Origin, common_encoding
 from nearkin.reading.formats.encodings import Encoding, encoding_in
-from nearkin.reading.formats.streams import os_errors
+from nearkin.reading.formats.streams import os_errors, walk
 from nearkin.reading.layout import Kind, Layout
 from nearkin.reading.options import ReadOptions
 from nearkin.wording import counted
@@ -39,70 +39,51 @@ def read_documents(
 ) -> Iterator[Block]:
     """`folder` may be one document. Among other sources it heads each path, to keep them apart."""
     with os_errors(str(folder)):
-        inside = _walk(folder, "", frozenset()) if folder.is_dir() else [(_name(folder), folder)]
-        entries = dict(sorted(inside))
+        home = folder if folder.is_dir() else folder.parent
+        inside = walk(folder, _is_visible_folder) if folder.is_dir() else [folder]
+        entries = dict(sorted((_spelled(path.relative_to(home)), path) for path in inside))
     hidden = [name for name, path in entries.items() if path.name.startswith(".")]
     visible = [name for name, path in entries.items() if not path.name.startswith(".")]
     read = {name: found for name in visible if (found := _text(entries[name], options, layout))}
     texts = {name: text for name, (text, _) in read.items()}
     encodings = {name: encoding for name, (_, encoding) in read.items()}
     unread = [name for name in visible if name not in read]
-    paths = list(read)
-    if not paths:
+    if not texts:
         others = f", only files that are not plain text: {listing(unread)}" if unread else ""
         raise NearkinError(f"{folder} holds no documents{others}.")
 
-    cells = pl.DataFrame({"path": paths, "text": [texts[name] for name in paths]})
+    cells = pl.DataFrame({"path": list(texts), "text": list(texts.values())})
     labels = cells["path"].str.extract("^([^/]*)/").alias("label")
-    classes = labels.drop_nulls().n_unique()
+    if classes := labels.drop_nulls().n_unique():
+        cells = cells.with_columns(labels)
     if among_others:
-        home = folder if folder.is_dir() else folder.parent
-        cells = cells.with_columns((f"{_name(home, whole=True)}/" + cells["path"]).alias("path"))
-    notes = [
-        f"{folder}: {counted(len(paths), 'document')}"
-        + (f" in {classes:,} class folders." if classes else ".")
-    ]
+        cells = cells.with_columns(path=f"{_spelled(home)}/" + cells["path"])
+    in_classes = f" in {classes:,} class folders" if classes else ""
+    notes = [f"{folder}: {counted(len(texts), 'document')}{in_classes}."]
     if hidden:
         notes.append(f"{folder}: skipped hidden {listing(hidden)}.")
+    tables = [name for name in texts if name.lower().endswith(_TABLE_SUFFIXES)]
+    garbled = [name for name in texts if "\ufffd" in texts[name]]
+    guessed = [name for name in texts if not encodings[name].sure]
     doubted = {
         "skipped what is not plain text": unread,
-        "read as documents what look like tables (to join tables, name the files)": [
-            name for name in paths if name.lower().endswith(_TABLE_SUFFIXES)
-        ],
-        "some characters are unreadable (see --encoding) in": [
-            name for name in paths if "\ufffd" in texts[name]
-        ],
-        "the encoding is uncertain (see --encoding) of": [
-            name for name in paths if not encodings[name].sure
-        ],
+        "read as documents what look like tables (to join tables, name the files)": tables,
+        "some characters are unreadable (see --encoding) in": garbled,
+        "the encoding is uncertain (see --encoding) of": guessed,
     }
+    messages = (f"{folder}: {why}: {listing(names)}." for why, names in doubted.items() if names)
+    doubts = tuple(Doubt(None, message) for message in messages)
     encoding = common_encoding(each.name for each in encodings.values())
-    yield Block(
-        Origin(str(folder), "document", encoding=encoding, kinds=_KINDS, documents=True),
-        cells.with_columns(labels) if classes else cells,
-        cells["path"],
-        tuple(notes),
-        tuple(
-            Doubt(None, f"{folder}: {why}: {listing(names)}.")
-            for why, names in doubted.items()
-            if names
-        ),
-    )
+    origin = Origin(str(folder), "document", encoding=encoding, kinds=_KINDS, documents=True)
+    yield Block(origin, cells, cells["path"], tuple(notes), doubts)
 
 
-def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[tuple[str, Path]]:
-    """All but the visible folders, by relative path. Links are followed, but not in circles."""
-    above |= {folder.resolve()}
-    for path in folder.iterdir():
-        name = prefix + _name(path)
-        if path.is_dir() and not path.name.startswith(".") and path.resolve() not in above:
-            yield from _walk(path, f"{name}/", above)
-        else:
-            yield name, path
+def _is_visible_folder(path: Path) -> bool:
+    return path.is_dir() and not path.name.startswith(".")
 
 
-def _name(path: Path, *, whole: bool = False) -> str:
-    return os.fsencode(path.as_posix() if whole else path.name).decode(errors="backslashreplace")
+def _spelled(path: Path) -> str:
+    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
 
 
 def _text(path: Path, options: ReadOptions, layout: Layout | None) -> tuple[str, Encoding] | None:

@@ -9,7 +9,7 @@ import chardet
 
 from nearkin.reading.blocks import Doubt
 from nearkin.reading.formats.streams import File
-from nearkin.reading.layout import Layout
+from nearkin.reading.layout import Layout, is_first_version
 from nearkin.reading.options import ReadOptions
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -58,7 +58,7 @@ def encoding_of(file: File, options: ReadOptions, layout: Layout | None) -> Enco
 
 def encoding_in(sample: bytes, layout: Layout | None) -> Encoding:
     """What the bytes show, or else the layout's encoding if they can be in it, or else a guess."""
-    first_version = layout is not None and layout.reader_version == 1
+    first_version = is_first_version(layout)
     found = _detect(sample, (_WESTERN,) if first_version else _CODE_PAGES)
     stored = layout.encoding if layout else None
     if found.name in _UNICODE or not stored or not _fits(sample, stored):

@@ -14,7 +14,7 @@ from nearkin.reading.blocks import Block, Origin, positions_of
 from nearkin.reading.formats.arrow import POLARS_FAILURES, PandasMetadata, allowing_offsets, plain
 from nearkin.reading.formats.periods import period_starts
 from nearkin.reading.formats.records import SparsityCheck, column_of, frame_of, frame_of_records
-from nearkin.reading.layout import Kind, Layout
+from nearkin.reading.layout import Kind, Layout, is_first_version
 from nearkin.reading.names import made_up_name
 from nearkin.reading.text import as_text
 
@@ -23,10 +23,7 @@ _NAME = "the table"
 
 def read_in_memory(data: Any, layout: Layout | None) -> Block:
     try:
-        if is_pandas_like_dataframe(data):
-            origin, cells = _from_pandas_frame(data, layout)
-        else:
-            origin, cells = _unpacked(data)
+        origin, cells = _unpacked(data, layout)
     except NearkinError:
         raise
     except (*POLARS_FAILURES, TypeError, ValueError, RuntimeError) as error:
@@ -61,7 +58,9 @@ def _holds_figures(categorical: pl.Series) -> bool:
     return figures > 0 and figures >= len(levels) / 2
 
 
-def _unpacked(data: Any) -> tuple[Origin, pl.DataFrame]:
+def _unpacked(data: Any, layout: Layout | None = None) -> tuple[Origin, pl.DataFrame]:
+    if is_pandas_like_dataframe(data):
+        return _from_pandas_frame(data, layout)
     if is_pandas_like_series(data):
         return _single(_from_pandas(data))
     if isinstance(data, pl.Series):
@@ -73,7 +72,7 @@ def _unpacked(data: Any) -> tuple[Origin, pl.DataFrame]:
         return _from_arrow(data)
     if isinstance(data, Mapping):
         if all(np.isscalar(value) or not hasattr(value, "__len__") for value in data.values()):
-            return _unpacked([data])
+            return _from_list([data])
         columns = [column_of(list(cells)) for cells in data.values()]
         categoricals = [name for name, cells in data.items() if _is_categorical(cells)]
         return typed_table(_NAME, list(data), columns, categoricals=categoricals)
@@ -92,7 +91,7 @@ def _unpacked(data: Any) -> tuple[Origin, pl.DataFrame]:
 def _from_pandas_frame(data: Any, layout: Layout | None) -> tuple[Origin, pl.DataFrame]:
     given = [data.iloc[:, position] for position in range(data.shape[1])]
     # The first reader took a period as it is printed, which makes a year a number.
-    dated = layout is None or layout.reader_version > 1
+    dated = not is_first_version(layout)
     columns = [
         _from_periods(c) if dated and str(c.dtype).startswith("period[") else _from_pandas(c)
         for c in given

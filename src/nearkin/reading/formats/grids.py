@@ -95,10 +95,8 @@ class Splitter:
             return None
         quoted = '"' in text
         cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{self._escaped}\r\n]*)'
-        if (
-            quoted
-            and not pl.Series([text]).str.contains(rf"^(?:{cell}(?:{self._escaped}|\r?\n))*$")[0]
-        ):
+        whole_cells = rf"^(?:{cell}(?:{self._escaped}|\r?\n))*$"
+        if quoted and not pl.Series([text]).str.contains(whole_cells)[0]:
             return None
         first = re.sub('"[^"]*"', "", text[: text.find("\n")])
         width = first.count(self.separator) + 1
@@ -115,10 +113,8 @@ class Splitter:
         # polars fills out short lines with nulls, which only a count of the separators reveals.
         if cells.to_series(-1).has_nulls():
             inside = pl.all().str.count_matches(self.separator, literal=True).sum()
-            between = text.count(self.separator) - (
-                sum(cells.select(inside).row(0)) if quoted else 0
-            )
-            if between != cells.height * (width - 1):
+            in_quotes = sum(cells.select(inside).row(0)) if quoted else 0
+            if text.count(self.separator) - in_quotes != cells.height * (width - 1):
                 return None
         return as_grid(cells, line)
 

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -17,34 +16,27 @@ from nearkin.reading.formats.streams import File
 _BLOCK_CELLS = 2**21
 
 
-@dataclass(frozen=True)
 class Parquet:
     """A file, and what its footer says."""
 
-    path: Path
-    names: list[str]
-    rows: int
-    pandas: PandasMetadata
-    arrow_schema: str
-
-    @classmethod
-    def open(cls, path: Path) -> "Parquet":
+    def __init__(self, path: Path):
         with path.open("rb") as stream:
             metadata = pl.read_parquet_metadata(stream)
-        schema = base64.b64decode(metadata.get("ARROW:schema", "")).decode("latin-1")
-        with allowing_offsets(schema):
-            scan = _scan(path)
-            names, rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-        return cls(path, names, rows, PandasMetadata.parse(metadata.get("pandas")), schema)
+        self.pandas = PandasMetadata.parse(metadata.get("pandas"))
+        self._arrow_schema = base64.b64decode(metadata.get("ARROW:schema", "")).decode("latin-1")
+        with allowing_offsets(self._arrow_schema):
+            self._scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+            self.names = self._scan.collect_schema().names()
+            self.rows: int = self._scan.select(pl.len()).collect().item()
 
     def columns(self, start: int, stop: int) -> list[pl.Series]:
-        with allowing_offsets(self.arrow_schema):
-            return list(map(plain, _scan(self.path).slice(start, stop - start).collect()))
+        with allowing_offsets(self._arrow_schema):
+            return list(map(plain, self._scan.slice(start, stop - start).collect()))
 
 
 def read_parquet(file: File) -> Iterator[Block]:
     try:
-        yield from _blocks(Parquet.open(file.path), file.name)
+        yield from _blocks(file.path, file.name)
     except NearkinError:
         raise
     except (*POLARS_FAILURES, OSError, ValueError) as error:
@@ -55,8 +47,9 @@ def read_parquet(file: File) -> Iterator[Block]:
         ) from error
 
 
-def _blocks(parquet: Parquet, name: str) -> Iterator[Block]:
-    width, packed = len(parquet.names), parquet.path.stat().st_size
+def _blocks(path: Path, name: str) -> Iterator[Block]:
+    parquet = Parquet(path)
+    width, packed = len(parquet.names), path.stat().st_size
     limits.check_columns(width, name)
     # A byte a cell is known from the footer. Long cells show only as they are unpacked.
     limits.check_unpacked(parquet.rows * width, packed, name)
@@ -76,10 +69,5 @@ def _blocks(parquet: Parquet, name: str) -> Iterator[Block]:
         unpacked += int(cells.estimated_size())
         limits.check_unpacked(unpacked, packed, name)
         origin = origin or found
-        yield Block(
-            origin, cells, positions_of(cells, start), () if start else (f"{name}: Parquet.",)
-        )
-
-
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        notes = () if start else (f"{name}: Parquet.",)
+        yield Block(origin, cells, positions_of(cells, start), notes)

@@ -10,8 +10,10 @@ import polars as pl
 
 from nearkin.errors import NearkinError, listing
 from nearkin.reading.blocks import Block, Doubt, Origin, is_saved_index, positions_of
+from nearkin.reading.formats.documents import expects_documents
 from nearkin.reading.formats.records import SparsityCheck
-from nearkin.reading.layout import Kind
+from nearkin.reading.formats.streams import walk
+from nearkin.reading.layout import Kind, Layout
 from nearkin.reading.options import ReadOptions
 from nearkin.wording import counted
 
@@ -46,18 +48,11 @@ def entries_of(folder: Path) -> list[Path]:
             f"{folder} is a Delta table, whose files may hold rows that were since changed or "
             "deleted. Save it as plain Parquet."
         )
-    return in_written_order(_walk(folder, frozenset()))
+    return in_written_order(p for p in walk(folder, _is_partition) if not is_bookkeeping(p))
 
 
-def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-    above |= {folder.resolve()}
-    for path in folder.iterdir():
-        if is_bookkeeping(path):
-            continue
-        if _PARTITION.fullmatch(path.name) and path.is_dir() and path.resolve() not in above:
-            yield from _walk(path, above)
-        else:
-            yield path
+def _is_partition(path: Path) -> bool:
+    return not is_bookkeeping(path) and bool(_PARTITION.fullmatch(path.name)) and path.is_dir()
 
 
 @dataclass(frozen=True)
@@ -67,12 +62,12 @@ class Parts:
     others: list[Path]
 
     @classmethod
-    def find(cls, folder: Path, *, expecting_documents: bool) -> "Parts | None":
+    def find(cls, folder: Path, layout: Layout | None) -> "Parts | None":
         """The parts, if the folder is one table and not a collection of documents."""
         entries = entries_of(folder)
         paths = [path for path in entries if _PART.fullmatch(path.name) and not path.is_dir()]
         finished = (folder / "_SUCCESS").exists()
-        if not (paths or expecting_documents):
+        if not (paths or expects_documents(layout)):
             tables = [path for path in entries if re.search(f"(?i){_TABLE}$", path.name)]
             numbered = len({re.sub(r"\d+", "0", path.name) for path in entries}) == 1 < len(tables)
             if finished or numbered or all(path.parent != folder for path in entries):
@@ -107,13 +102,8 @@ class Parts:
                     sparsity.add(cells.columns, cells.height, cells.height * cells.width - gaps)
                 else:
                     _check_same_columns(first, block)
-                cells = cells.hstack(
-                    [
-                        values.new_from_index(number, cells.height)
-                        for values in partitions
-                        if values.name not in cells
-                    ]
-                )
+                keys = [values for values in partitions if values.name not in cells]
+                cells = cells.hstack([key.new_from_index(number, cells.height) for key in keys])
                 yield Block(origin, cells, positions_of(cells, rows), notes, doubts + block.doubts)
                 rows += cells.height
 

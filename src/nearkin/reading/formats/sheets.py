@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_letters
-from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -52,10 +51,9 @@ class Sheet:
     @property
     def outermost(self) -> list[str]:
         """The lowest cell and the rightmost."""
-        ends = (
-            self.columns.sort(*by).row(-1, named=True) for by in (["row", "column"], ["column"])
-        )
-        return list(dict.fromkeys(address(end["row"], end["column"]) for end in ends))
+        ends = self.columns.select("row", "column").rows()
+        lowest, rightmost = max(ends), max(ends, key=lambda end: end[1])
+        return list(dict.fromkeys([address(*lowest), address(*rightmost)]))
 
 
 def address(row: int, column: int) -> str:
@@ -105,7 +103,7 @@ class Package:
         """A sheet's XML, in pieces of whole rows. Only its ASCII matters."""
         xml = ""
         if name in self._parts:
-            with self._open(self._parts[name]) as stream:
+            with self._archive.open(self._members[self._parts[name]]) as stream:
                 while chunk := stream.read(_CHUNK_BYTES):
                     rows, end, rest = xml.rpartition("row>")
                     if end:
@@ -138,11 +136,8 @@ class Package:
     def _tree(self, part: str) -> ElementTree.Element:
         if part not in self._members:
             return ElementTree.Element("absent")
-        with self._open(part) as stream:
+        with self._archive.open(self._members[part]) as stream:
             return ElementTree.parse(stream).getroot()
-
-    def _open(self, part: str) -> IO[bytes]:
-        return self._archive.open(self._members[part])
 
 
 def _is_set(root: ElementTree.Element, tag: str, attribute: str) -> bool:

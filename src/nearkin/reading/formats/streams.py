@@ -4,7 +4,7 @@ import gzip
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -64,6 +64,18 @@ def os_errors(name: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise NearkinError(f"Cannot read {name}: {error.strerror or error}.") from error
+
+
+def walk(
+    folder: Path, enters: Callable[[Path], bool], above: frozenset[Path] = frozenset()
+) -> Iterator[Path]:
+    """What is in a folder and in those that it `enters`. Links are followed, but not in circles."""
+    above |= {folder.resolve()}
+    for path in folder.iterdir():
+        if enters(path) and path.resolve() not in above:
+            yield from walk(path, enters, above)
+        else:
+            yield path
 
 
 def _name(source: Path | IO[Any], position: int) -> str:

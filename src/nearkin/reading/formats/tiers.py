@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import count, pairwise, takewhile
 
 from nearkin.reading.formats.header import Heading, Row, Top
-from nearkin.reading.layout import Layout
+from nearkin.reading.layout import Layout, is_first_version
 from nearkin.reading.names import distinct_names, folded
 
 _MOST_TIERS = 4
@@ -24,7 +24,7 @@ def with_tiers(heading: Heading, top: Top, spans: Spans, layout: Layout | None) 
 
     For a later file, the rows are those that give the most of the model's names.
     """
-    if layout and layout.reader_version == 1:
+    if is_first_version(layout):
         return heading
     known = {folded(column.name) for column in layout.columns} if layout else set()
     endings = {name[at + 1 :] for name in known for at, mark in enumerate(name) if mark == " "}

@@ -19,10 +19,10 @@ from nearkin.reading.formats.grids import as_grid
 from nearkin.reading.formats.merges import spans_of, with_merges
 from nearkin.reading.formats.sheets import Package, Sheet, address
 from nearkin.reading.formats.streams import File
-from nearkin.reading.layout import Layout
+from nearkin.reading.layout import Layout, is_first_version
 from nearkin.reading.names import folded, pair_names
 from nearkin.reading.options import ReadOptions
-from nearkin.reading.text import as_text, first_true
+from nearkin.reading.text import as_text
 
 _DAMAGE = (
     *(fastexcel.FastExcelError, pl.exceptions.PolarsError, ParseError, LookupError, ValueError),
@@ -38,9 +38,9 @@ def read_workbook(file: File, options: ReadOptions, layout: Layout | None) -> It
             unpacked = sum(member.file_size for member in archive.infolist())
             limits.check_unpacked(unpacked, file.path.stat().st_size, file.name)
             book, package = fastexcel.read_excel(file.path.read_bytes()), Package(archive)
-            names = (
-                book.sheet_names if options.sheet is None else [_named(options.sheet, book, file)]
-            )
+            names = book.sheet_names
+            if options.sheet is not None:
+                names = [_named(str(options.sheet), names, file)]
             shown = [name for name in names if name not in package.hidden] or names
             sheets = {name: package.sheet(name) for name in shown}
         chosen, text, rivals = _choose(book, sheets, file, layout)
@@ -57,7 +57,7 @@ def read_workbook(file: File, options: ReadOptions, layout: Layout | None) -> It
     left = next((column.absolute_index for column in loaded.selected_columns), 0)
     sheet, cells = sheets[chosen], list(map(_in_full, text, numbers))
     merges = sheet.merges.with_columns(pl.col("left", "right") - left)
-    if layout and layout.reader_version == 1:
+    if is_first_version(layout):
         merges = merges.clear()
     else:
         if package.counts_from_1904:
@@ -78,8 +78,7 @@ def read_workbook(file: File, options: ReadOptions, layout: Layout | None) -> It
     yield replace(block, cells=typed, doubts=doubts + block.doubts)
 
 
-def _named(sheet: str | int, book: fastexcel.ExcelReader, file: File) -> str:
-    name, names = str(sheet), book.sheet_names
+def _named(name: str, names: list[str], file: File) -> str:
     by_position = {str(position): known for position, known in enumerate(names, 1)}
     if found := pair_names([name], names).get(name) or by_position.get(name):
         return found
@@ -103,7 +102,14 @@ def _choose(
     texts = {name: loaded.pop(name).to_polars() for name in shown if name in loaded}
     chosen = max(shown, key=rank)
     if chosen not in texts:
-        _check_extent(sheets[chosen], f"{file.name}, sheet {chosen!r},")
+        if not _fits(sheet := sheets[chosen]):
+            rows, columns = sheet.shape
+            raise NearkinError(
+                f"{file.name}, sheet {chosen!r}, spans {rows:,} rows and {columns:,} columns, out "
+                f"to {' and '.join(sheet.outermost)}, which is past the limit for a sheet with "
+                f"{sheet.filled:,} filled cells. Delete stray cells far from the table, "
+                "or save it as CSV."
+            )
         texts[chosen] = load(chosen).to_polars()
     tables = (n for n in shown if min(texts.get(n, sheets[n]).shape) > 1 or len(sheets[n].unsaved))
     return chosen, texts[chosen], [name for name in tables if name != chosen]
@@ -113,22 +119,8 @@ def _fits(sheet: Sheet, sharing: int = 1) -> bool:
     """Whether a sheet, which is laid out to its furthest cell, costs about what it holds."""
     rows, columns = sheet.shape
     allowed = max(limits.SPARSE_SHEET_CELLS // sharing, limits.SPARSENESS_FACTOR * sheet.filled)
-    empty = columns - sheet.columns.height
-    return (
-        rows * columns <= min(allowed, limits.MOST_SHEET_CELLS)
-        and empty <= limits.MOST_EMPTY_COLUMNS
-    )
-
-
-def _check_extent(sheet: Sheet, where: str) -> None:
-    if not _fits(sheet):
-        rows, columns = sheet.shape
-        raise NearkinError(
-            f"{where} spans {rows:,} rows and {columns:,} columns, out to "
-            f"{' and '.join(sheet.outermost)}, which is past the limit for a sheet with "
-            f"{sheet.filled:,} filled cells. Delete stray cells far from the table, "
-            "or save it as CSV."
-        )
+    small = rows * columns <= min(allowed, limits.MOST_SHEET_CELLS)
+    return small and columns - sheet.columns.height <= limits.MOST_EMPTY_COLUMNS
 
 
 def _sheet_rank(text: pl.DataFrame, layout: Layout | None) -> tuple[int, int, int]:
@@ -136,7 +128,7 @@ def _sheet_rank(text: pl.DataFrame, layout: Layout | None) -> tuple[int, int, in
     top = {folded(cell) for row in text.head(_TOP_ROWS).iter_rows() for cell in row if cell}
     names = [folded(column.name) for column in layout.columns] if layout else []
     # A header of several rows holds a name in parts.
-    words = set(" ".join(top).split()) if layout and layout.reader_version > 1 else set()
+    words = set() if is_first_version(layout) else set(" ".join(top).split())
     in_parts = sum(words.issuperset(name.split()) for name in names)
     return sum(name in top for name in names), in_parts, sum(column.count() for column in text)
 
@@ -165,11 +157,9 @@ def _with_seconds(
 
 def _grid(cells: list[pl.Series]) -> pl.DataFrame:
     """The grid, from the first row that holds anything."""
-    starts = (first_true(column.is_not_null()) for column in cells if column.count())
-    empty = min((start for start in starts if start is not None), default=None)
-    return as_grid(
-        pl.DataFrame() if empty is None else pl.DataFrame(cells)[empty:], (empty or 0) + 1
-    )
+    starts = [column.is_not_null().arg_true()[0] for column in cells if column.count()]
+    empty = min(starts, default=0)
+    return as_grid(pl.DataFrame(cells if starts else None)[empty:], empty + 1)
 
 
 def _refuse_formulas(sheet: Sheet, file: File) -> None:

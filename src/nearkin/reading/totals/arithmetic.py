@@ -140,6 +140,10 @@ class Columns:
         return np.asarray(np.maximum(0, np.transpose(counts) - 1) / len(self.ordered))
 
 
+def numbers(frame: pl.DataFrame) -> Floats:
+    return np.array([column.to_numpy() for column in frame], dtype=float).T
+
+
 def total(column: pl.Series) -> float:
     # Integers wrap around where floats do not.
     mean = column.mean()

@@ -9,20 +9,15 @@ import numpy as np
 import polars as pl
 
 from nearkin.reading.blocks import Block, Doubt
-from nearkin.reading.totals.arithmetic import Columns
-from nearkin.reading.totals.search import (
-    PLAUSIBLE,
-    SURE,
-    Finding,
-    grand_totals,
-    numbers,
-    subtotals,
-)
+from nearkin.reading.totals.arithmetic import Columns, numbers
+from nearkin.reading.totals.search import PLAUSIBLE, SURE, Finding, grand_totals, subtotals
 
 _FEWEST_ROWS = 3
 _MOST_COLUMNS = 24
 _SAMPLE = 1_000
 _MOST_LISTED = 10
+_SKIPPED = "skipped {}: totals or averages of other rows, not data. If that is wrong,"
+_KEPT = "kept {}, which may hold totals or averages of other rows. If so, delete them; if not,"
 # A label proves nothing, but it tips the balance in a table too small for the sums to be proof.
 _LABEL = re.compile(
     r"(?i)\b((sub)?tota+l[esit]?|sum(me|ma|a)?|somme|gesamt\w*|razem|celkem|toplam|итого?|всего"
@@ -44,19 +39,15 @@ def without_totals(block: Block, values: Sequence[pl.Series]) -> Block:
         sure, plausible = _classified(frame, labels)
     if not (sure or plausible):
         return block
-    skipped, kept = (
-        block.origin.places(block.positions.gather(rows).to_list(), _MOST_LISTED)
-        for rows in (sure, plausible)
-    )
-    what = "totals or averages of other rows"
-    messages = [f"skipped {skipped}: {what}, not data. If that is wrong,"] * bool(sure)
-    messages += [f"kept {kept}, which may hold {what}. If so, delete them; if not,"] * bool(
-        plausible
-    )
-    doubts = tuple(Doubt(None, f"{block.origin.name}: {m} give --keep-totals.") for m in messages)
+    doubts = block.doubts
+    for rows, fate in ((sure, _SKIPPED), (plausible, _KEPT)):
+        if rows:
+            places = block.origin.places(block.positions.gather(rows).to_list(), _MOST_LISTED)
+            message = f"{block.origin.name}: {fate.format(places)} give --keep-totals."
+            doubts += (Doubt(None, message),)
     data = _all_but(sure, frame.height)
     cells, positions = block.cells.filter(data), block.positions.filter(data)
-    return replace(block, cells=cells, positions=positions, doubts=block.doubts + doubts)
+    return replace(block, cells=cells, positions=positions, doubts=doubts)
 
 
 def _classified(frame: pl.DataFrame, labels: list[pl.Series]) -> tuple[list[int], list[int]]:

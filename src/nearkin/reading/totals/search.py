@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from math import log10
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from nearkin.reading.totals.arithmetic import Columns, Floats, Span, total
+from nearkin.reading.totals.arithmetic import Columns, Floats, Span, numbers, total
 
 SURE, PLAUSIBLE = 4.0, 2.5
 
@@ -67,10 +68,6 @@ class _Subtotal(NamedTuple):
     whole: bool
 
 
-def numbers(frame: pl.DataFrame) -> Floats:
-    return np.array([column.to_numpy() for column in frame], dtype=float).T
-
-
 def subtotals(frame: pl.DataFrame, columns: Columns) -> Iterator[Finding]:
     """Rows that close or open each group. A grand total or two may come before the first."""
     peaks = _peaks(frame, columns)
@@ -125,7 +122,7 @@ def _next_subtotal(
         if (best and best.score > 1) or start + window >= len(rows):
             return best
     later = (peak for peak in peaks if peak[0] >= start + _WINDOWS[-1])
-    for (row, name), _ in zip(later, range(_MOST_PEAKS), strict=False):
+    for row, name in islice(later, _MOST_PEAKS):
         group, cells = rows.between(start, row), rows.cells(row - 2, row + 1)
         if np.isclose(total(group[name]), rows.frame[name][rows.place(row)], rtol=0.01):
             span = Span.of(group)
@@ -185,12 +182,8 @@ def _at_the_end(rows: Rows, columns: Columns) -> Finding | None:
     stops, totals = np.triu_indices(most)
     before = cells[stops[:, None] + np.arange(2)]
     score, summed, whole = columns.weigh(cells[totals + 2], above.pick(stops), before)
-    fitting = np.array(
-        [
-            columns.describes(cells[t + 2], above.pick(int(s)))
-            for s, t in zip(stops, totals, strict=True)
-        ]
-    )
+    pairs = zip(stops.tolist(), totals, strict=True)
+    fitting = np.array([columns.describes(cells[row + 2], above.pick(stop)) for stop, row in pairs])
     # Each further row of the footer costs belief, and more if nothing explains it.
     unexplained = np.bincount(stops, ~fitting)[stops] - ~fitting
     score = score - 0.3 * (most - 1 - stops) - 1.5 * unexplained
