@@ -16,6 +16,7 @@ OLD_MODULES = {
     "nearkin.learn.estimators": "nearkin.estimators",
     "nearkin.learn.search_cv": "nearkin.estimators.search_cv",
     "nearkin.model.auto": "nearkin.estimators.auto",
+    "nearkin.model.explanations": "nearkin.model.prediction.explanations",
     **dict.fromkeys(
         [
             *(f"nearkin.learn.{name}" for name in ("distances", "electorate", "uncertainty")),

@@ -18,10 +18,10 @@ QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 # What a message quotes is the user's own text, which is matched only so as to be passed over.
 _FLAG = re.compile(
     rf"{QUOTED}|(?<![\w/\\.-])--(?P<name>{_OPTIONS})(?![\w-]|\.\w)(?: (?:"
-    r"(?<=kind )(?P<column>(?:(?!\. |--).){1,80}?)=(?P<kind>\w+)"
+    r"(?<=kind )(?P<column>(?:(?!--)[^=]){1,80})=(?P<kind>\w+)"
     rf"|(?P<literal>{QUOTED}|-?\d+(?:\.\d+)?(?!\w))"
     rf"|(?P<word>(?:{_CHOICES})\b|[.,](?=\))"
-    r"|(?:(?<=with --drop )|(?<=give --group )|(?<=give --time )).+?(?=\.(?: |$)))"
+    r"|(?:(?<=with --drop )|(?<=give --group )|(?<=give --time ))\w+)"
     r"))?"
 )
 

@@ -172,7 +172,7 @@ def test_pooling_leaves_one_entry_for_each_class_in_a_tie():
     X, Q, labels, _, _ = grid_problem(n_rows=2000, side=1)
     neighborhoods = search(X, Q[:1], labels, None, 5, "fair")
     assert neighborhoods.targets.tolist() == [0, 1, 2]
-    assert neighborhoods.weights.tolist() == labels.tolist()
+    assert neighborhoods.weights.tolist() == np.bincount(labels).tolist()
     assert neighborhoods.tied.tolist() == [2000] * 3
 
 

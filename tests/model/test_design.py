@@ -94,6 +94,19 @@ def test_the_schema_has_every_field_but_the_device():
         assert saved == {each.name for each in fields(cls)} - {"device"}, cls
 
 
+def test_no_two_kinds_of_a_thing_share_a_tag():
+    for family in schema._FAMILIES:
+        tags = [record.tag for cls, record in schema.SCHEMA.items() if family in cls.__mro__]
+        assert None not in tags
+        assert len(set(tags)) == len(tags) > 1
+
+
+def test_an_array_of_another_type_than_its_field_is_not_saved(prices, tmp_path):
+    state = replace(prices._state, amounts=prices._state.amounts.astype(np.float32))
+    with pytest.raises(nearkin.NearkinError, match=r"not saved.* another type"):
+        nearkin.Model(state).save(tmp_path / "m")
+
+
 def test_the_front_ends_read_no_private_attribute_of_a_model():
     package = Path(nearkin.__file__).parent
     sources = [path for part in ("cli", "report") for path in (package / part).glob("*.py")]

@@ -35,7 +35,7 @@ def assert_consistent(model, queries, folder):
     """The stored points are those of the stored rows, and a fresh index agrees with the edited."""
     known = model._state
     for view in known.predictor.views:
-        assert abs(view.space.points(known.features) - view.stored).max() == 0
+        assert abs(view.space.points(known.features) - view.table.points).max() == 0
     assert_frame_equal(model.predict(queries), reloaded(model, folder).predict(queries))
 
 

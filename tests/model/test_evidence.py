@@ -176,7 +176,7 @@ def test_the_terminal_keeps_differences_apart_from_parts_of_the_distance(capsys)
     table = orchard().select("weight", "shelf", y=(pl.col("price") * 1e5).round())
     model = nearkin.train(table, "y", **FIXED)
     (explanation,) = model.explain(orchard(1, seed=5))
-    show_explanation(explanation, for_classes=False)
+    show_explanation(explanation, model.summary)
     shown, first = capsys.readouterr().out, explanation.neighbors[0]
     assert f"id {first.id}: {first.label:.0f}, distance" in shown
     differs, parts = shown.splitlines()[4:6]
@@ -190,7 +190,7 @@ def test_the_terminal_quotes_short_texts_as_it_does_long_ones(capsys):
     texts = ["my card", "my card has still not come in the post", "rates", "what are the rates"]
     table = pl.DataFrame({"text": texts, "y": list("aabb")})
     model = nearkin.train(table, "y", kind={"text": "text"}, **FIXED | {"k": 2})
-    show_explanation(model.explain(pl.DataFrame({"text": ["card"]}))[0], for_classes=True)
+    show_explanation(model.explain(pl.DataFrame({"text": ["card"]}))[0], model.summary)
     shown = capsys.readouterr().out
     assert '"my card"' in shown
     assert "against" not in shown

@@ -84,7 +84,8 @@ def test_parts_that_do_not_fit_are_refused_even_with_a_right_checksum(path, faul
             view["table"]["space"]["encoder"]["columns"][0]["type"] = "os.system"
 
     rewrite(path, change)
-    with pytest.raises(nearkin.NearkinError, match="its parts do not fit together"):
+    cause = "Upgrade nearkin" if fault == "type name" else "its parts do not fit together"
+    with pytest.raises(nearkin.NearkinError, match=cause):
         nearkin.load(path)
 
 

@@ -5,11 +5,13 @@ import json
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import nearkin
-from tests.promises.old_pickles import FOLDER, MAKERS, answers
+from nearkin.pickles import OLD_MODULES
+from tests.promises.old_pickles import FOLDER, FRUIT, MAKERS, answers
 from tests.promises.test_old_models import assert_holds
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -57,6 +59,17 @@ def test_it_can_still_be_edited(release):
     classifier = loaded(release, "classifier").partial_fit([[9, 9, 9]] * 4, ["new"] * 4)
     assert classifier.predict([[9, 9, 9]]).tolist() == ["new"]
     assert loaded(release, "auto-text").views_[0].distance == "terms"
+
+
+@every_release
+def test_truth_values_may_be_spelled_anew(release):
+    model, respelled = loaded(release, "auto-table"), FRUIT.with_columns(FRUIT["ripe"].cast(int))
+    assert model.predict(respelled).tolist() == model.predict(FRUIT).tolist()
+
+
+def test_no_old_name_hides_a_module_of_today():
+    places = (Path(nearkin.__file__).parents[1].joinpath(*name.split(".")) for name in OLD_MODULES)
+    assert not [p for p in places if p.with_suffix(".py").exists() or (p / "__init__.py").exists()]
 
 
 @pytest.mark.parametrize(

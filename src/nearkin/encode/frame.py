@@ -47,7 +47,7 @@ class FrameEncoder:
 
     @property
     def owners(self) -> Ints:
-        """For each column of the matrix, the position of the frame's column that it encodes."""
+        """For each column of the matrix, the position of the encoder that gives it."""
         return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
 
     def grown(self, frame: pl.DataFrame, stored: pl.DataFrame) -> Self:

@@ -51,6 +51,7 @@ class _AutoKNN(Versioned, BaseEstimator):
     @property
     def views_(self) -> list[ViewSettings]:
         """The distances and votes that were chosen."""
+        check_is_fitted(self)
         labels = list(map(str, getattr(self, "classes_", ())))
         return [ViewSettings.of(view, labels) for view in self._predictor.views]
 

@@ -1,6 +1,6 @@
 """Learning from a neighbour table, on arrays alone.
 
-Prediction, explanation, tuning and the estimators all take one road:
+Prediction, explanation, tuning and the estimators all take the same steps:
 
     neighbors      a search, with any tie at the k-th place kept whole
     neighborhoods  the rows that it found, with their targets and weights

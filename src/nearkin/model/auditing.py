@@ -79,15 +79,13 @@ def audit_table(table: Table, goal: Goal, roles: Roles, options: FitOptions) -> 
     groups = splittable_groups(dataset, options)
     folds = grouped_folds(groups, task, dataset.targets, _FOLDS, options.seed)
 
-    def judge(fold: Fold) -> tuple[Outcomes, Floats | None]:
-        predictor, unseen = (
-            fit(dataset.take(fold.train), options).predictor,
-            dataset.take(fold.test),
-        )
+    def score_fold(fold: Fold) -> tuple[Outcomes, Floats | None]:
+        predictor = fit(dataset.take(fold.train), options).predictor
+        unseen = dataset.take(fold.test)
         apart = _nonconformity(predictor, unseen) if task.doubts_by_distance else None
         return predictor.outcomes(unseen.features, unseen.targets), apart
 
-    parts, apart = zip(*run_fits([partial(judge, fold) for fold in folds]), strict=True)
+    parts, apart = zip(*run_fits([partial(score_fold, fold) for fold in folds]), strict=True)
     judged = dataset.ids.gather(np.concatenate([fold.test for fold in folds]))
     doubts = np.concatenate(apart) if task.doubts_by_distance else None
     audit = _audit(dataset, data.target, judged, Outcomes.joined(parts), doubts)
@@ -101,7 +99,7 @@ def audit_model(state: State) -> Audit:
     rows = np.sort(np.random.default_rng(0).permutation(len(state.ids))[:_MOST_ROWS_IN_REPORT])
     voters, held_out = state.predictor.voters.take(rows), state.held_out
     dataset = Dataset.of(state.features[rows], texts, ids=state.ids[rows], weights=voters.weights)
-    own = np.arange(0 if state.summary.split.kind == "test" else len(held_out.rows))
+    own = np.arange(0 if state.summary.split.is_test else len(held_out.rows))
     judged, outcomes = state.ids.gather(held_out.rows[own]), held_out.calibration.outcomes.take(own)
     labelled = dataset.labelled(voters.task, voters.targets, None)
     return _audit(labelled, state.target, judged, outcomes)
@@ -152,8 +150,8 @@ def _likenesses(dataset: Dataset) -> pl.DataFrame:
     alike: Ints = np.where(is_copy, firsts[kinds], firsts[around.nearest][kinds])
     has_original = is_copy | (around.is_near_copy[kinds] & (alike < rows))
     if dataset.near_copies is not None:  # These are found even where every row has several.
-        _, eldest, sets = np.unique(dataset.near_copies, return_index=True, return_inverse=True)
-        alike = np.where(has_original, alike, eldest[sets])
+        _, earliest, sets = np.unique(dataset.near_copies, return_index=True, return_inverse=True)
+        alike = np.where(has_original, alike, earliest[sets])
         has_original = alike < rows
     return pl.DataFrame(
         {

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
+from nearkin.errors import NearkinError
 from nearkin.files import locked
 from nearkin.model.editing.edits import Add, Edit, Relabel, Remove, one_or_many
 from nearkin.model.io import pickling
@@ -48,7 +49,11 @@ class Model:
     """
 
     def __init__(self, state: State, source: SourceFile | None = None) -> None:
-        if "knowledge" in vars(state):  # The first release's pickles call this with their state.
+        if not isinstance(state, State):
+            raise NearkinError(
+                "A model comes from nearkin.train(data, target) or nearkin.load(path)."
+            )
+        if not hasattr(state, "target"):  # The first release's pickles call this with their state.
             state = pickling.unpacked_state(pickling.as_format_1(state=state))
         self._state, self._editing = state, Lock()
         self._files = {source.path: source} if source else {}

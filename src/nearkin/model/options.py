@@ -137,7 +137,7 @@ class FitOptions:
     def objective_for(self, task: Task) -> ScoreName:
         if self.objective and self.objective not in task.score_names:
             raise NearkinError(
-                f"--objective {self.objective} does not score {task.noun}. "
+                f"--objective {self.objective!r} does not score {task.noun}. "
                 f"Choose from {', '.join(task.score_names)}, or set --task."
             )
         return self.objective or task.score_names[0]

@@ -63,27 +63,21 @@ def take_dataset(
     if not len(rows := np.flatnonzero(weights / unit)):
         raise NearkinError(f"Every labelled row has weight 0 in {roles.sample_weight!r}.")
 
-    timed = table
-    if roles.time is not None and table.cells[table.column(roles.time)].dtype.is_temporal():
-        timed = table.with_kinds({table.column(roles.time): "date"})  # A saved index is an id.
+    texts = (c.name for c in table.layout.columns if c.kind == "text" and c.name in features)
     dataset = Dataset.of(
         feature_frame(table, features)[rows],
-        [
-            each.name
-            for each in table.layout.columns
-            if each.kind == "text" and each.name in features
-        ],
+        texts,
         weights=weights[rows] / unit,
         groups=None if roles.group is None else _groups(table, roles.group, rows),
-        times=None if roles.time is None else _times(timed, "--time", roles.time, rows),
+        times=None
+        if roles.time is None
+        else _times(_dated(table, roles.time), "--time", roles.time, rows),
         scope=row_scope(table, roles.same, roles.before, rows),
         ids=row_ids(table, roles.id_column, rows),
     )
-    keys = (
-        name if name is None else table.column(name)
-        for name in (roles.id_column, roles.sample_weight)
-    )
-    rules, n_labelled = RowRules(len(labelled), next(keys), next(keys), unit), int(labelled.sum())
+    id_column = None if roles.id_column is None else table.column(roles.id_column)
+    weight_column = None if roles.sample_weight is None else table.column(roles.sample_weight)
+    rules, n_labelled = RowRules(len(labelled), id_column, weight_column, unit), int(labelled.sum())
     idle = [name for name, reason in unused.items() if reason not in roles.parts]
     left_out = only(table.values, idle)[rows] if idle else pl.DataFrame()
     skipped = len(labelled) - n_labelled, n_labelled - len(rows)
@@ -165,6 +159,12 @@ def row_scope(table: Table, same: str | None, before: str | None, rows: Ints) ->
             for name in (same, before)
         )
     )
+
+
+def _dated(table: Table, name: str) -> Table:
+    """A frame's saved index is read as an id, even where it holds dates."""
+    column = table.column(name)
+    return table.with_kinds({column: "date"}) if table.cells[column].dtype.is_temporal() else table
 
 
 def _times(table: Table, flag: str, name: str, rows: Ints) -> Floats:

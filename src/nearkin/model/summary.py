@@ -63,6 +63,11 @@ class Split:
     crossing_copies: int
     unanswered: int
 
+    @property
+    def is_test(self) -> bool:
+        """Whether the scored rows are other rows than the stored ones."""
+        return self.kind == "test"
+
 
 @dataclass(frozen=True)
 class Edits:

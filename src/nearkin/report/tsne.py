@@ -18,10 +18,10 @@ logger = logging.getLogger(__name__)
 MOST_DOTS = 4_000
 # Set on the newsgroups (benchmarks/map.py). More steps or a finer tree cost time and change little.
 _NEIGHBORS = 15
-_EARLY_STEPS, _STEPS, _COARSENESS = 100, 300, 0.8
+_EARLY_STEPS, _STEPS, _THETA = 100, 300, 0.8
 # A little more attraction than t-SNE's own opens gaps between the groups.
-_ATTRACTION = 1.5
-_BALANCING_ROUNDS = 5
+_EXAGGERATION = 1.5
+_SINKHORN_ROUNDS = 5
 _MARGIN = 0.03
 _MOST_ROWS_FOR_A_CENTRE = 500
 
@@ -30,14 +30,14 @@ _MOST_ROWS_FOR_A_CENTRE = 500
 class TsneMap:
     """Stored `rows`, their `places` in the unit square, and their classes or numbers.
 
-    `taught` is what the transform took from these rows' labels, which draws the classes further
-    apart than new rows would lie.
+    `use_of_labels` is what the transform took from these rows' labels. That draws the classes
+    further apart than new rows would lie.
     """
 
     rows: Ints
     places: Floats
     targets: Targets
-    taught: str | None
+    use_of_labels: str | None
 
     @classmethod
     def of(cls, state: State) -> Self:
@@ -45,7 +45,7 @@ class TsneMap:
         rows = sample_rows(len(targets), MOST_DOTS)
         logger.info("Mapping %s rows", f"{len(rows):,}")
         places = lay_out(table.points[rows], table.space.metric)
-        return cls(rows, places, targets[rows], table.space.transform.taught)
+        return cls(rows, places, targets[rows], table.space.transform.use_of_labels)
 
     @property
     def classes(self) -> Ints:
@@ -73,8 +73,8 @@ def lay_out(points: Matrix, metric: str) -> Floats:
     tsne = TSNE(
         early_exaggeration_iter=_EARLY_STEPS,
         n_iter=_STEPS,
-        exaggeration=_ATTRACTION,
-        theta=_COARSENESS,
+        exaggeration=_EXAGGERATION,
+        theta=_THETA,
         negative_gradient_method="bh",
     )
     start = np.random.default_rng(0).normal(scale=1e-4, size=(n_rows, 2))
@@ -93,7 +93,7 @@ def _affinities(neighbors: Ints) -> sparse.csr_matrix:
     ends = np.repeat(np.arange(n_rows), k), neighbors.ravel()
     links = sparse.csr_matrix((np.ones(n_rows * k), ends), shape=(n_rows, n_rows))
     links += links.T
-    for _ in range(_BALANCING_ROUNDS):
+    for _ in range(_SINKHORN_ROUNDS):
         scales = sparse.diags((links @ np.ones(n_rows)) ** -0.5)
         links = scales @ links @ scales
     return links

@@ -119,8 +119,8 @@ class Classification(Task):
         """The log loss of the true class's share."""
         agree = (truth[:, None] == targets).astype(votes.dtype)
         means = np.vecdot(votes, agree) / totals
-        floored = means + _FLOOR
-        return -np.log(floored / (1 + _FLOOR)), -1 / floored, means[:, None] - agree
+        floored, gaps = means + _FLOOR, np.subtract(means[:, None], agree, out=agree)
+        return -np.log(floored / (1 + _FLOOR)), -1 / floored, gaps
 
     def linear_model(self, matrix: Matrix, targets: Targets, seed: int) -> Any:
         return fit_svm(matrix, targets, seed)

@@ -128,7 +128,7 @@ class TermMap(Transform):
         )
 
     @property
-    def taught(self) -> str | None:
+    def use_of_labels(self) -> str | None:
         return "class scores" if self.scorer else None if self.term_weights is None else "distance"
 
 

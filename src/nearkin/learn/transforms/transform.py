@@ -40,7 +40,7 @@ class Transform(Protocol):
         return None
 
     def with_classes(self, encode: Callable[[], Matrix], targets: Targets, new: range) -> Self:
-        """The transform once the stored rows have these targets. If another, they move."""
+        """After an edit of the targets. Unless this gives `self`, the rows are mapped again."""
         return self
 
     def is_sound(self, width: int, n_classes: int) -> bool:
@@ -48,7 +48,7 @@ class Transform(Protocol):
         return True
 
     @property
-    def taught(self) -> str | None:
+    def use_of_labels(self) -> str | None:
         """What it took from the labels, "distance" or "class scores", or None for nothing."""
         return "distance"
 
@@ -57,7 +57,7 @@ class Transform(Protocol):
 class Identity(Transform):
     """The plain distance."""
 
-    taught = None
+    use_of_labels = None
 
     def apply(self, encoded: Matrix) -> Matrix:
         return encoded

@@ -103,7 +103,7 @@ class Remove:
             features=state.features.filter(kept),
             amounts=None if state.amounts is None else state.amounts[kept],
             predictor=state.predictor.keeping(kept),
-            held_out=held_out if state.summary.split.kind == "test" else held_out.closed_up(rows),
+            held_out=held_out if state.summary.split.is_test else held_out.closed_up(rows),
         )
         return _edited(state, shorter, state.ids.gather(rows), "removed")
 
@@ -203,7 +203,7 @@ def _about_new_classes(state: State, n_old: int) -> Iterator[str]:
 
 
 def _forgetting(state: State, rows: Ints) -> HeldOut:
-    return state.held_out if state.summary.split.kind == "test" else state.held_out.forgetting(rows)
+    return state.held_out if state.summary.split.is_test else state.held_out.forgetting(rows)
 
 
 def _rows_of(state: State, ids: Sequence[Any]) -> Ints:
@@ -216,7 +216,7 @@ def _rows_of(state: State, ids: Sequence[Any]) -> Ints:
         raise NearkinError(
             f"The model has no row with the id {listing(unknown)}, so nothing was changed. "
             f"Its ids are such as {listing(state.ids[:3])}; explain and audit show them."
-            + " Put spaces between ids, not commas."
+            + " Give each id on its own, with no commas."
             * ("," in spelled(unknown[0]))
         )
     return np.array([places[each] for each in wanted], np.int64)

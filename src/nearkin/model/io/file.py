@@ -23,13 +23,13 @@ from nearkin.search.engines import check_device
 
 def write_state(path: Path, state: State) -> str:
     """Write a file whose lock the caller holds, and return its checksum."""
+    tensors: Tensors = {}
     try:
         # A fault of ours must not put a file that will not open in place of one that does.
         check_sound(state)
+        tree = to_tree(state, tensors)
     except ValueError as error:
         raise NearkinError(f"The model was not saved, as it would not open: {error}") from error
-    tensors: Tensors = {}
-    tree = to_tree(state, tensors)
     checksum = _digest(tree, tensors)
     header = {"format": FORMAT_VERSION, "sha256": checksum, "state": tree}
     with replacing(path, FileKind.MODEL, is_locked=True) as draft:

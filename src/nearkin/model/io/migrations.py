@@ -1,13 +1,17 @@
-"""Bringing what an older release saved up to today's format. No other code knows those formats."""
+"""Bringing what an older release saved up to today's format."""
 
 import re
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from nearkin.errors import NearkinError
 from nearkin.model.io.schema import FORMAT_VERSION, from_tree
 from nearkin.model.io.tensors import Tensors
+from nearkin.model.predictor import Predictor
 from nearkin.model.state import State
+from nearkin.reading import Layout
 from nearkin.reading.columns.truth import with_truth_levels
 
 
@@ -20,9 +24,21 @@ def check_version(version: int, what: object) -> None:
 
 
 def state_from(tree: Any, tensors: Tensors, version: int) -> State:
-    if version == 1:
-        return _with_truth_levels(from_tree(_state_1_to_2(tree), tensors, State))
-    return from_tree(tree, tensors, State)
+    if version > 1:
+        return from_tree(tree, tensors, State)
+    state = from_tree(_state_1_to_2(tree), tensors, State)
+    labels = {} if state.target.bins else {state.target.column: state.target.labels}
+    return replace(state, layout=_with_truth_levels(state.layout, state.inputs.to_dict() | labels))
+
+
+def predictor_from(saved: dict[str, Any], task: str) -> tuple[Layout, Predictor]:
+    """From an estimator's pickle, which holds only these two parts of a state."""
+    layout = from_tree(saved["layout"], saved["tensors"], Layout)
+    if saved["format"] > 1:
+        return layout, from_tree(saved["predictor"], saved["tensors"], Predictor)
+    predictor = from_tree(_predictor_1_to_2(saved["predictor"], task), saved["tensors"], Predictor)
+    levels = {name: each.levels.replace("", None) for name, each in predictor.categories.items()}
+    return _with_truth_levels(layout, levels), predictor
 
 
 def _state_1_to_2(old: Any) -> Any:
@@ -34,13 +50,13 @@ def _state_1_to_2(old: Any) -> Any:
         "target": known["target"] | {"type": summary["task"]},
         "row_rules": known["register"],
         "amounts": old["record"]["amounts"],
-        "predictor": predictor_1_to_2(known["predictor"], summary["task"]),
+        "predictor": _predictor_1_to_2(known["predictor"], summary["task"]),
         "held_out": old["record"],
         "summary": summary,
     }
 
 
-def predictor_1_to_2(old: Any, task: str) -> Any:
+def _predictor_1_to_2(old: Any, task: str) -> Any:
     voters = old["electorate"]
     voters = voters | {"task": {"type": task, "n_classes": voters["n_classes"]}}
     return old | {"views": list(map(_view_1_to_2, old["views"])), "voters": voters}
@@ -50,7 +66,7 @@ def _view_1_to_2(old: Any) -> Any:
     space, saved = old["space"], old["space"]["projection"] or {}
     # Format 1 did not tag its transforms, so they are told by their keys.
     tag = "projection" if "pieces" in saved else "term_map" if saved else "identity"
-    transform = saved | {"type": tag}
+    transform: Any = saved | {"type": tag}
     if scorer := transform.get("scorer"):
         transform["scorer"] = scorer | {"added_classes": scorer["latecomers"]}
     columns = [
@@ -62,13 +78,9 @@ def _view_1_to_2(old: Any) -> Any:
     return old | {"name": space["name"], "table": table, "familiar_radius": old["reach"]}
 
 
-def _with_truth_levels(state: State) -> State:
-    """Format 1 did not note how truth values were spelled, but its stored rows show that."""
-    stored = state.inputs.to_dict()
-    if not state.target.bins:
-        stored[state.target.column] = state.target.labels
-    columns = tuple(
-        with_truth_levels(each, stored[each.name]) if each.name in stored else each
-        for each in state.layout.columns
+def _with_truth_levels(layout: Layout, stored: dict[str, pl.Series]) -> Layout:
+    """Format 1 did not note how truth values were spelled, but its stored values show that."""
+    columns = (
+        with_truth_levels(c, stored[c.name]) if c.name in stored else c for c in layout.columns
     )
-    return replace(state, layout=replace(state.layout, columns=columns))
+    return replace(layout, columns=tuple(columns))

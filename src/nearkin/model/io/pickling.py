@@ -8,7 +8,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from nearkin.model.io import migrations
-from nearkin.model.io.schema import FORMAT_VERSION, from_tree, to_tree
+from nearkin.model.io.schema import FORMAT_VERSION, to_tree
 from nearkin.model.io.tensors import Tensors, TensorStore
 from nearkin.model.predictor import Predictor
 from nearkin.model.state import State
@@ -29,10 +29,7 @@ def unpacked_state(saved: dict[str, Any]) -> State:
 
 def unpacked_predictor(saved: dict[str, Any], task: str) -> tuple[Layout, Predictor]:
     migrations.check_version(saved["format"], "The pickle")
-    tree, tensors = saved["predictor"], saved["tensors"]
-    if saved["format"] == 1:
-        tree = migrations.predictor_1_to_2(tree, task)
-    return from_tree(saved["layout"], tensors, Layout), from_tree(tree, tensors, Predictor)
+    return migrations.predictor_from(saved, task)
 
 
 def as_format_1(**objects: object) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What the model file holds: the keys of each kind of record, and the tag of each that has kin.
+"""What the model file holds: the keys of each kind of record, and the tags that tell kinds apart.
 
 These keys are the format, and the attributes are free to change. When one is renamed, its entry
 becomes `key=attribute`. An attribute that is not listed, such as a device, is not saved. Adding a
@@ -11,6 +11,7 @@ import cattrs
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
 from nearkin.encode import categories, dates, embedding, encoder, frame, numbers, text
+from nearkin.errors import NearkinError
 from nearkin.learn import calibration, scores, tasks, voters, voting
 from nearkin.learn.transforms import projection, term_map, transform
 from nearkin.model import held_out, predictor, roles, scope, state, summary, table_index, task
@@ -125,4 +126,4 @@ def _tagged(family: type, tag: str) -> type:
     for cls, record in SCHEMA.items():
         if record.tag == tag and family in cls.__mro__:
             return cls
-    raise ValueError(f"{tag!r} is no {family.__name__} of this version, and may be a newer one's")
+    raise NearkinError(f"The model has a part of a kind that is newer, {tag!r}. Upgrade nearkin.")

@@ -93,7 +93,7 @@ def _check_rule(rule: Rule, n_classes: int) -> None:
 
 def _check_held_out(state: State) -> None:
     held_out, task = state.held_out, state.target.task
-    most = _MOST_ROWS if state.summary.split.kind == "test" else len(state.ids)
+    most = _MOST_ROWS if state.summary.split.is_test else len(state.ids)
     _check_outcomes(held_out.calibration.outcomes, held_out.rows, most, task)
     _check_outcomes(held_out.among_copies.outcomes, held_out.copied_rows, most, task)
     _require(held_out.worst.schema == state.inputs.schema, "the worst rows have other columns")
@@ -109,10 +109,8 @@ def _check_outcomes(outcomes: Outcomes, rows: Ints, n_rows: int, task: Task) -> 
 
 
 def _check_summary(summary: Summary, task: Task) -> None:
-    names, cards = (
-        set(task.score_names),
-        (summary.scores, summary.baseline, summary.intervals.scores),
-    )
+    names = set(task.score_names)
+    cards = summary.scores, summary.baseline, summary.intervals.scores
     _require(all(card.keys() == names for card in cards), "a score is missing")
     _require(summary.objective in names and summary.task == task.name, "scores suit no task")
     _require(0 <= summary.edits.new_classes < max(1, task.n_classes), "class counts differ")

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, Targets
+from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, Singles, Targets
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 
@@ -25,6 +25,7 @@ _ARRAY_DTYPES: dict[Any, tuple[type, ...]] = {
     Floats: (np.float64,),
     Singles: (np.float32,),
     Ints: (np.int64,),
+    Bools: (np.bool_,),
     Matrix: (np.float32, np.float64),
     Targets: (np.int64, np.float64),
 }
@@ -32,7 +33,9 @@ _ARRAY_DTYPES: dict[Any, tuple[type, ...]] = {
 
 def register_arrays(converter: cattrs.Converter, tensors: Tensors) -> None:
     store = TensorStore(tensors)
-    converter.register_unstructure_hook_func(_is_array, store.put_matrix)
+    converter.register_unstructure_hook_factory(
+        _is_array, lambda hint: lambda array: store.put_matrix(_as_hinted(array, hint))
+    )
     converter.register_structure_hook_func(_is_array, store.get_matrix)
     converter.register_unstructure_hook(pl.Series, store.put_series)
     converter.register_structure_hook(pl.Series, lambda entry, _: store.get_series(entry))
@@ -46,9 +49,10 @@ def _is_array(hint: Any) -> bool:
     return hint == Matrix or get_origin(hint) in (np.ndarray, NDArray)
 
 
-def _as_hinted(array: NDArray[Any], hint: Any) -> NDArray[Any]:
+def _as_hinted(array: Any, hint: Any) -> Any:
     """The array, if it is finite and of the dtype that its field declares."""
-    if array.dtype not in _ARRAY_DTYPES[hint] or not np.isfinite(array).all():
+    values = array.data if issparse(array) else array
+    if array.dtype not in _ARRAY_DTYPES[hint] or not np.isfinite(values).all():
         raise ValueError("an array is of another type, or not finite")
     return array
 

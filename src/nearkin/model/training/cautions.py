@@ -92,8 +92,8 @@ def about_near_copies(
 
 def about_leaks(leaks: list[Leak], target: str) -> Iterator[str]:
     for leak in leaks:
-        column = leak.column
-        cause = f"The column {column!r} alone nearly gives {target!r} away"
+        column = leak.column if leak.column.isidentifier() else repr(leak.column)
+        cause = f"The column {leak.column!r} alone nearly gives {target!r} away"
         if not leak.is_feature:
             cause += (
                 ", and though it is not used, the other columns show which rows are alike in it"

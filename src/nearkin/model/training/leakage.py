@@ -37,7 +37,7 @@ class Leak:
 
 
 def with_near_copies(dataset: LabelledDataset) -> LabelledDataset:
-    """The dataset with their near-copies marked, where those would flatter a random split."""
+    """The dataset with its near-copies marked, where those would flatter a random split."""
     rows = _DistinctRows(dataset)
     if dataset.groups is not None or dataset.times is not None or len(rows.firsts) < _FEWEST_ROWS:
         return dataset

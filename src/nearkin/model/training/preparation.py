@@ -39,13 +39,10 @@ class TrainingData:
 def _check_learnable(dataset: LabelledDataset, target: Target, options: FitOptions) -> None:
     options.objective_for(target.task)
     if len(np.unique(dataset.targets)) == 1:
-        value, remedy = (
-            target.named(dataset.targets[:1])[0],
-            "--bins" if target.bins else "--target",
-        )
+        value = target.named(dataset.targets[:1])[0]
         raise NearkinError(
             f"The target {target.column!r} has only one {target.noun}, {str(value)!r}, so there is "
-            f"nothing to learn. Add rows, or change {remedy}."
+            f"nothing to learn. Add rows, or change {'--bins' if target.bins else '--target'}."
         )
     if options.k and options.k > len(dataset):
         raise NearkinError(

@@ -55,7 +55,7 @@ def embedding_candidates(search: ViewSearch) -> Iterator[Candidate]:
 
 @dataclass(frozen=True)
 class _Encoding:
-    """The encoded texts, and the class scores that each fold's rows teach on them."""
+    """The encoded texts, and the class scores fitted on each fold's training rows."""
 
     search: ViewSearch
     name: str

@@ -80,8 +80,8 @@ class ViewSearch:
     ) -> Candidate:
         """Score a learned distance. `encoded` is the whole dataset under the space's encoder.
 
-        `per_fold` has a transform for each of `cv.folds`, fitted on that fold's `train` rows alone,
-        so that no row is scored by what saw its label. `final` fits the one to keep.
+        `per_fold` has a transform for each of `cv.folds`, fitted on that fold's `train` rows, since
+        its `test` rows score it. `final` fits the one to keep.
         """
         space = replace(space, metric=self.options.metric or space.metric)
         found = [
