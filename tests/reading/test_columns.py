@@ -126,7 +126,7 @@ def test_a_stray_cell_far_down_is_named(stray):
     ],
 )
 def test_what_is_ambiguous_needs_a_flag(cells, flag, setting, first):
-    message = f"row 0: '{cells[0]}' in column 'x'.*--{flag.replace('_', '-')}"
+    message = f"row 0: '{cells[0]}' in column 'x'.*`{flag}=`"
     with pytest.raises(NearkinError, match=message):
         column(cells)
     assert column(cells, **{flag: setting}).values["x"][0] == first

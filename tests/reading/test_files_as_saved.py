@@ -215,7 +215,7 @@ def test_a_title_with_commas_is_no_header(load, text):
     ],
 )
 def test_options_are_checked(option, value):
-    with pytest.raises(NearkinError, match="--" + option.replace("_", "-")):
+    with pytest.raises(NearkinError, match=f"`{option}="):
         ReadOptions(**{option: value})
 
 
