@@ -18,6 +18,9 @@ _NO_QUANTITY = (
     *("0000-00-00", "0000-00-00 00:00:00"),
 )
 _PADDING = "\0\u200b\ufeff" + "".join(filter(str.isspace, map(chr, range(0x3001))))
+# Each call to polars has a fixed cost, which is most of the time that a wide table takes. So one
+# test spares the several calls that would change nothing.
+_UNTIDY = r"^$|^ | $|[^ -~]"
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -52,6 +55,8 @@ def spell(value: object) -> str | None:
 
 def tidy(text: pl.Series) -> pl.Series:
     """Text without the differences that nobody sees: padding, line ends, how accents are stored."""
+    if not text.str.contains(_UNTIDY).any():
+        return text
     trimmed = text.str.strip_chars(_PADDING).str.normalize("NFC")
     for unusual, usual in (("\r\n", "\n"), ("\xa0", " ")):
         trimmed = trimmed.str.replace_all(unusual, usual, literal=True)
@@ -65,7 +70,7 @@ def quantities(text: pl.Series, markers: tuple[str, ...] = ()) -> pl.Series:
 
 
 def blank_out(text: pl.Series, markers: tuple[str, ...]) -> pl.Series:
-    return text.set(text.is_in(markers), None) if markers else text
+    return text.set(marked, None) if markers and (marked := text.is_in(markers)).any() else text
 
 
 def by_level(text: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -81,8 +86,7 @@ def with_levels(text: pl.Series, levels: pl.Series, converted: pl.Series) -> pl.
 
 
 def first_true(mask: pl.Series) -> int | None:
-    rows = mask.arg_true()
-    return rows[0] if len(rows) else None
+    return mask.arg_true()[0] if mask.any() else None
 
 
 def shown(cell: object) -> str:

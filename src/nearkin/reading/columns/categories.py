@@ -10,6 +10,7 @@ from nearkin.reading.text import MISSING, blank_out, tidy
 
 _REGIONS = ("EU", "EMEA", "APAC", "LATAM", "EUR", "Europe")
 _MOST_FRAGILE_LEVELS = 10_000
+_RESPELLED = r"\.0$|^(?i:true|false)$"
 
 
 def with_fragile_levels(column: ColumnFormat, levels: pl.Series, *, gapless: bool) -> ColumnFormat:
@@ -23,7 +24,7 @@ def with_fragile_levels(column: ColumnFormat, levels: pl.Series, *, gapless: boo
 
 def _spelled(levels: pl.Series, column: ColumnFormat) -> pl.Series:
     levels = blank_out(tidy(levels), column.missing)
-    if column.verbatim or column.kind == "text":
+    if column.verbatim or column.kind == "text" or not levels.str.contains(_RESPELLED).any():
         return levels
     whole = levels.str.replace(r"^(-?(?:0|[1-9]\d*))\.0$", "${1}")
     return whole.str.replace("^(?i)true$", "true").str.replace("^(?i)false$", "false")
@@ -48,6 +49,8 @@ def read_levels(levels: pl.Series, column: ColumnFormat) -> pl.Series:
 def _meaning(levels: pl.Series) -> pl.Series:
     """One spelling for each number or truth value, and null for other levels."""
     plain = levels.str.to_lowercase().str.extract(r"^(true|false|-?\d+(?:[.,]\d+)?)$")
+    if not plain.count():
+        return plain
     unpadded = plain.str.replace(",", ".").str.replace(r"^(-?)0+(\d)", "${1}${2}")
     return unpadded.str.replace(r"(\.\d*?)0+$", "${1}").str.strip_suffix(".")
 

@@ -40,6 +40,7 @@ _TEXT_NAME = re.compile(r"\b(text|review|comment|message|description|body|tweet|
 _INDEX_NAME = re.compile(r"index|level_0|Unnamed: 0(\.\d+)?")
 # 20240131, or a spreadsheet's count of days.
 _DATE_AS_NUMBER = r"^((19|20)\d\d[01]\d[0-3]\d|[2-5]\d{4})$"
+_CALENDAR_DAY = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
 # Scripts that set no spaces between words count two characters as a word.
 _WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}|\S*\w"
 
@@ -113,8 +114,9 @@ class ColumnCells:
 
     def _filled(self, parts: Sequence[pl.Series]) -> pl.Series:
         text = pl.concat(as_text(part).drop_nulls() for part in parts)
-        typed = all(part.dtype.is_numeric() for part in parts)
-        return blank_out(text if typed else tidy(text), MISSING + self.markers).drop_nulls()
+        if all(part.dtype.is_numeric() for part in parts):
+            return blank_out(text, self.markers).drop_nulls()
+        return blank_out(tidy(text), MISSING + self.markers).drop_nulls()
 
     def mostly(self, pattern: str) -> bool:
         return self.sample.str.contains(pattern).sum() >= 0.9 * len(self.sample)
@@ -180,8 +182,9 @@ def _as_numbers(column: ColumnCells) -> Guess | None:
     readings = Numbers(column.sample, unit=unit)
     values = any_reading(readings)
     numbers = values.drop_nulls()
-    infinite = column.sample.str.contains(r"(?i)^[-+]?(inf|infinity|∞)$")
-    strays = column.sample.filter(readings.filled & values.is_null() & ~infinite)
+    strays = column.sample.filter(readings.filled & values.is_null())
+    if len(strays):
+        strays = strays.filter(~strays.str.contains(r"(?i)^[-+]?(inf|infinity|∞)$"))
     if len(numbers) <= len(strays):
         return None
     share = len(strays) / (len(numbers) + len(strays))
@@ -204,21 +207,21 @@ def _as_whole_numbers(column: ColumnCells, numbers: pl.Series) -> Guess:
     sample, words = column.sample, column.words
     if _DATE_NAME.search(words) and column.mostly(_DATE_AS_NUMBER):
         return Guess("date")
+    lengths = set(sample.str.len_bytes())
     # So many eight-digit numbers are not all days of the calendar by chance.
-    days = column.mostly(r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$")
+    days = max(lengths) >= 8 and column.mostly(_CALENDAR_DAY)
     if days and sample.str.slice(4, 2).n_unique() > 3 and not _ID_NAME.search(words):
         return Guess("date")
-    same_length = sample.str.len_bytes().n_unique() == 1
-    padded = sample.str.contains(r"^0\d+$").sum() > (0 if same_length else 0.05 * len(sample))
-    too_long = column.mostly(r"^\d{16,}$") and not _MEASURE_NAME.search(words)
-    if padded or too_long or _ID_NAME.search(words):
+    padded = sample.str.contains(r"^0\d+$").sum() > (0 if len(lengths) == 1 else 0.05 * len(sample))
+    too_long = max(lengths) >= 16 and column.mostly(r"^\d{16,}$")
+    if padded or (too_long and not _MEASURE_NAME.search(words)) or _ID_NAME.search(words):
         return _as_codes(column)
     if _CODE_NAME.search(words):
         return Guess("category")
     # An index repeats in a frame that was concatenated or resampled.
     if column.named_as_index and numbers.n_unique() >= 10:
         return Guess("id")
-    if not numbers.is_unique().all() and len(column.parts) == 1:
+    if len(column.longest) < 2 or (len(column.parts) == 1 and not numbers.is_unique().all()):
         return Guess("number")
     return _as_row_numbers(column) or Guess("number")
 
