@@ -16,7 +16,7 @@ from pathlib import Path
 
 from nearkin.errors import NearkinError
 
-_SECONDS_OF_SILENCE = 2
+_SECONDS_BEFORE_NOTICE = 2
 _SIGNATURE_BYTES = 4096
 
 
@@ -46,19 +46,13 @@ def check_writable(path: Path, kind: FileKind | None = None, inputs: Iterable[ob
     folder = path.resolve().parent
     with _writing(path):
         if path.is_dir():
-            raise NearkinError(f"Cannot write {path}: it is a folder. Give a file name.")
+            raise _unwritable(path, "it is a folder. Give a file name")
         if path.exists() and not path.is_file():
-            raise NearkinError(
-                f"Cannot write {path}: it is not an ordinary file. Give a file name."
-            )
+            raise _unwritable(path, "it is not an ordinary file. Give a file name")
         if not folder.is_dir():
-            raise NearkinError(
-                f"Cannot write {path}: there is no folder {folder}. Create it first."
-            )
+            raise _unwritable(path, f"there is no folder {folder}. Create it first")
         if not os.access(folder, os.W_OK):
-            raise NearkinError(
-                f"Cannot write {path}: {folder} is read-only. Choose another folder."
-            )
+            raise _unwritable(path, f"{folder} is read-only. Choose another folder")
         if path.exists() and any(_is_read_from(path, each, kind) for each in inputs):
             raise NearkinError(f"Writing {path} would overwrite an input. Choose another name.")
         if path.exists() and (kind := kind or FileKind.named_by(path)):
@@ -71,11 +65,10 @@ def _is_read_from(path: Path, source: object, kind: FileKind | None) -> bool:
         return False
     with suppress(OSError, ValueError, RuntimeError):  # It names nothing, and its reader says so.
         status = os.fstat(0) if str(source) == "-" else Path(source).expanduser().stat()
-        # A model among a folder's documents is not read.
-        above = (
-            () if kind is FileKind.MODEL else (*path.absolute().parents, *path.resolve().parents)
-        )
-        return any(os.path.samestat(status, place.stat()) for place in (path, *above))
+        places = [path]
+        if kind is not FileKind.MODEL:  # A model among a folder's documents is not read.
+            places += [*path.absolute().parents, *path.resolve().parents]
+        return any(os.path.samestat(status, place.stat()) for place in places)
     return False
 
 
@@ -98,11 +91,11 @@ def locked(path: Path) -> Iterator[None]:
 
     check_writable(path, FileKind.MODEL)
     # The file outlasts the lock, and must open for whoever else may write to the folder.
-    place = _companion(path, "lock")
+    place = _sidecar(path, "lock")
     lock = FileLock(place, mode=0o666)
     try:
         try:
-            lock.acquire(timeout=_SECONDS_OF_SILENCE)
+            lock.acquire(timeout=_SECONDS_BEFORE_NOTICE)
         except Timeout:
             logging.getLogger(__name__).info("Waiting for another program to save %s", path)
             lock.acquire()
@@ -125,7 +118,7 @@ def replacing(
     check_writable(path, kind)
     destination = path.resolve()
     # Under a lock one name will do, and then the draft of a killed writer does not linger.
-    draft = _companion(path, "part" if is_locked else f"{uuid.uuid4().hex}.part")
+    draft = _sidecar(path, "part" if is_locked else f"{uuid.uuid4().hex}.part")
     try:
         with _writing(path):
             draft.unlink(missing_ok=True)
@@ -149,7 +142,11 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise NearkinError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise _unwritable(path, error.strerror or str(error)) from error
+
+
+def _unwritable(path: Path, reason: str) -> NearkinError:
+    return NearkinError(f"Cannot write {path}: {reason}.")
 
 
 def _copy_access(old: Path, new: Path) -> None:
@@ -160,12 +157,11 @@ def _copy_access(old: Path, new: Path) -> None:
     shutil.copymode(old, new)
 
 
-def _companion(path: Path, ending: str) -> Path:
-    """A hidden file beside `path`. That one's own name may be as long as a name can be."""
+def _sidecar(path: Path, ending: str) -> Path:
+    """A hidden file beside `path`. It is named by a hash, as `path`'s name may be at the limit."""
     destination = path.resolve()
-    return destination.with_name(
-        f".nearkin-{zlib.crc32(os.fsencode(destination.name)):08x}.{ending}"
-    )
+    digest = zlib.crc32(os.fsencode(destination.name))
+    return destination.with_name(f".nearkin-{digest:08x}.{ending}")
 
 
 def _sync_folder(folder: Path) -> None:

@@ -6,20 +6,24 @@ Commands import what they need when they run, so that `--help` loads no numerica
 import errno
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
-from nearkin.cli import commands, editing, terminal
+from nearkin.cli import terminal
+from nearkin.cli.commands import audit, evaluate, explain, inspect, train
 from nearkin.cli.demo import demo
+from nearkin.cli.editing import add, relabel, remove
 from nearkin.cli.flags import UnknownFlagError
 from nearkin.cli.predicting import predict
 from nearkin.cli.serving import serve
 from nearkin.errors import NearkinError, with_flags
 
-_MENDABLE, _BROKEN, _INTERRUPTED = 2, 1, 130
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_COMMANDS: tuple[Callable[..., None], ...]
+_COMMANDS = demo, inspect, train, predict, evaluate, explain, audit, add, remove, relabel, serve
+_USAGE_ERROR, _BROKEN_PIPE, _INTERRUPTED = 2, 1, 130
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = App(
     name="nearkin",
@@ -28,17 +32,8 @@ app = App(
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
-app.command(demo, sort_key=0)
-app.command(commands.inspect, sort_key=1)
-app.command(commands.train, sort_key=2)
-app.command(predict, sort_key=3)
-app.command(commands.evaluate, sort_key=4)
-app.command(commands.explain, sort_key=5)
-app.command(commands.audit, sort_key=6)
-app.command(editing.add, sort_key=7)
-app.command(editing.remove, sort_key=8)
-app.command(editing.relabel, sort_key=9)
-app.command(serve, sort_key=10)
+for place, function in enumerate(_COMMANDS):
+    app.command(function, sort_key=place)
 app.register_install_completion_command(help="Set up tab completion in your shell.")
 
 
@@ -50,24 +45,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CycloptsError as error:
         command = " ".join(["nearkin", *(error.command_chain or ())])
         terminal.complain(f"{error} See `{command} --help`.")
-        return _MENDABLE
+        return _USAGE_ERROR
     except UnknownFlagError as error:
         terminal.complain(f"There is no flag {error}. Add --help to see the command's flags.")
-        return _MENDABLE
+        return _USAGE_ERROR
     except NearkinError as error:
         terminal.complain(with_flags(error))
-        return _MENDABLE
+        return _USAGE_ERROR
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:  # The reader has gone, as `head` does.
         _discard_output()
-        return _BROKEN
+        return _BROKEN_PIPE
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if error.errno not in _DISK_FULL:
             raise
         _discard_output()
         terminal.complain(f"Cannot write the output: {error.strerror}. Make room, and try again.")
-        return _MENDABLE
+        return _USAGE_ERROR
     return 0
 
 

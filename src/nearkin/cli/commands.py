@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from nearkin.cli import evidence, flags, results, terminal
-from nearkin.cli.files import check_output, source, tell_notes, tell_reading, tell_writing
+from nearkin.cli.files import check_output, source, tell_writing
 from nearkin.errors import NearkinError
 from nearkin.files import FileKind
 
@@ -159,7 +159,7 @@ def explain(
         state, _ = read_state(model, device)
         table = state.read(data, ReadOptions(**reading.keywords()))
         explanations = explain_rows(state, state.inputs_of(table), row)
-    tell_notes(table)
+    terminal.note(*table.notes)
     terminal.warn(doubts_about(state, table))
     with core_limit(threads):
         if as_json:
@@ -205,7 +205,8 @@ def audit(
         table = read_table(source(data), options, kinds=flags.kinds(kind), wanted=wanted)
         with core_limit(threads):
             found = audit_table(table, asked, roles, settings)
-    tell_reading(table)
+    terminal.note(*table.notes)
+    terminal.warn(doubt.message for doubt in table.doubts)
     if as_json:
         terminal.say_json(found.findings(evidence.MOST_FINDINGS))
     else:

@@ -39,11 +39,9 @@ def _write_wines(known: Path, new: Path) -> None:
     from sklearn.datasets import load_wine
 
     source = load_wine()
-    cultivars = [f"vine {code + 1}" for code in source.target]
+    cultivars = pl.Series([f"vine {code + 1}" for code in source.target])
     wines = pl.DataFrame(source.data, source.feature_names, orient="row")
-    wines = wines.with_columns(cultivar=pl.Series(cultivars)).sample(
-        fraction=1, shuffle=True, seed=0
-    )
+    wines = wines.with_columns(cultivar=cultivars).sample(fraction=1, shuffle=True, seed=0)
     wines[_NEW_WINES:].write_csv(known)
     wines[:_NEW_WINES].write_csv(new)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from nearkin.cli import flags, terminal
-from nearkin.cli.files import source, tell_notes
+from nearkin.cli.files import source
 from nearkin.errors import listing
 from nearkin.wording import counted
 
@@ -17,14 +17,8 @@ if TYPE_CHECKING:
     from nearkin.model.editing.edits import Edit
     from nearkin.model.state import State
 
-_Ids = Annotated[
-    list[str],
-    Parameter(
-        name="--id",
-        consume_multiple=True,
-        help="The ids of the rows, as explain and audit show them.",
-    ),
-]
+_ABOUT_IDS = "The ids of the rows, as explain and audit show them."
+_Ids = Annotated[list[str], Parameter(name="--id", consume_multiple=True, help=_ABOUT_IDS)]
 
 
 def add(
@@ -45,7 +39,7 @@ def add(
 
     def read(state: State) -> Edit:
         edit = Add.reading(state, source(data), ReadOptions(**reading.keywords()))
-        tell_notes(edit.table)
+        terminal.note(*edit.table.notes)
         return edit
 
     _edit(model, read, "Added", as_json)

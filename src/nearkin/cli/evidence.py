@@ -121,9 +121,8 @@ def _finding(column: str, value: Any) -> str:
 
 
 def _first(items: list[str], most: int) -> str:
-    return "; ".join(items[:most]) + (
-        f"; and {len(items) - most:,} more" if len(items) > most else ""
-    )
+    rest = f"; and {len(items) - most:,} more" if len(items) > most else ""
+    return "; ".join(items[:most]) + rest
 
 
 def _cell(value: Any) -> str:

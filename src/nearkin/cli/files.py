@@ -1,4 +1,4 @@
-"""The files that a command is given, and what it says of reading and writing them."""
+"""The files that a command is given, and what it says of writing them."""
 
 from __future__ import annotations
 
@@ -11,17 +11,7 @@ from nearkin.files import FileKind, check_writable
 from nearkin.wording import counted
 
 if TYPE_CHECKING:
-    from nearkin.reading import Table, Written
-
-
-def tell_notes(table: Table) -> None:
-    for line in table.notes:
-        terminal.note(line)
-
-
-def tell_reading(table: Table) -> None:
-    tell_notes(table)
-    terminal.warn(doubt.message for doubt in table.doubts)
+    from nearkin.reading import Written
 
 
 def tell_writing(written: Written, output: Path | None) -> None:

@@ -60,9 +60,8 @@ def predict(
         state = read_state(model, None if scheduler else device)[0].on(device)
         with core_limit(threads), _predictor(scheduler) as where:
             check = InputCheck(state.predictor, state.features)
-            batches = _reporting(
-                predict_in_batches(state, data, options, asked, check, where), check
-            )
+            predicted = predict_in_batches(state, data, options, asked, check, where)
+            batches = _reporting(predicted, check)
             if as_json and output is None:
                 terminal.say_json({"rows": [row for batch in batches for row in batch.to_dicts()]})
                 return
@@ -91,8 +90,7 @@ def _reporting(batches: Iterable[Batch], check: InputCheck) -> Iterator[pl.DataF
     said: set[str] = set()
     rows = all_unanswered = 0
     for frame, unanswered, notes, doubts in batches:
-        for line in notes:
-            terminal.note(line)
+        terminal.note(*notes)
         if rows:
             _log.info("Predicted %s rows", f"{rows:,}")
         terminal.warn(doubt for doubt in doubts if doubt not in said)

@@ -75,10 +75,8 @@ def show_summary(summary: Summary) -> None:
 def show_evaluation(evaluation: Evaluation) -> None:
     for line in evaluation.notes:
         say(line)
-    unlabelled = f", and left out {evaluation.unlabelled:,} without a label" * bool(
-        evaluation.unlabelled
-    )
-    say(f"Scored {counted(evaluation.rows, 'row')}{unlabelled}.")
+    left_out = f", and left out {evaluation.unlabelled:,} without a label"
+    say(f"Scored {counted(evaluation.rows, 'row')}{left_out if evaluation.unlabelled else ''}.")
     say(f"{evaluation.copies:,} of them have a copy in the model.")
     _show_scores(evaluation, {})
     _show_classes(evaluation.classes)
@@ -96,19 +94,12 @@ def _rows(summary: Summary) -> str:
 
 
 def _show_scores(card: Scorecard, more: dict[str, dict[str, str]]) -> None:
+    rows = []
+    for name, score in card.scores.items():
+        figures = score_figure(name, score), score_figure(name, card.baseline[name])
+        rows.append((SCORE_NAMES[name], *figures, *(column[name] for column in more.values())))
     say()
-    say_table(
-        ("", "model", "baseline", *more),
-        [
-            (
-                SCORE_NAMES[name],
-                score_figure(name, score),
-                score_figure(name, card.baseline[name]),
-                *(column[name] for column in more.values()),
-            )
-            for name, score in card.scores.items()
-        ],
-    )
+    say_table(("", "model", "baseline", *more), rows)
     say()
     say(f"The baseline always answers the {'commonest class' if card.classes else 'mean'}.", "dim")
 
@@ -125,14 +116,12 @@ def _show_selection(selection: Selection, features: tuple[str, ...]) -> None:
 def _show_classes(classes: tuple[ClassScore, ...]) -> None:
     if not classes:
         return
+    rows = [
+        (c.label, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.support:,}")
+        for c in classes
+    ]
     say()
-    say_table(
-        ("class", "precision", "recall", "F1", "support"),
-        [
-            (c.label, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.support:,}")
-            for c in classes
-        ],
-    )
+    say_table(("class", "precision", "recall", "F1", "support"), rows)
     say()
     if len(classes) <= _MOST_CLASSES_IN_MATRIX:
         _show_confusion(classes)

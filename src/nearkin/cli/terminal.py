@@ -26,8 +26,9 @@ def say(line: str = "", style: str = "") -> None:
     _write(Text(inert(line), style), stderr=False)
 
 
-def note(line: str) -> None:
-    _write(Text(inert(line), "dim"), stderr=True)
+def note(*lines: str) -> None:
+    for line in lines:
+        _write(Text(inert(line), "dim"), stderr=True)
 
 
 def warn(messages: Iterable[str]) -> None:
@@ -36,9 +37,7 @@ def warn(messages: Iterable[str]) -> None:
 
 
 def complain(message: str) -> None:
-    _write(
-        Text.assemble(("Error: ", "bold red"), inert(" ".join(message.split("\n")))), stderr=True
-    )
+    _write(Text.assemble(("Error: ", "bold red"), inert(message.replace("\n", " "))), stderr=True)
 
 
 def say_json(value: dict[str, Any]) -> None:
@@ -60,10 +59,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: st
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     sides = (align or "l").ljust(len(widths), "r")[: len(widths)]
     for number, line in enumerate(lines):
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [
-            c + g if side == "l" else g + c for c, g, side in zip(line, gaps, sides, strict=True)
-        ]
+        cells = map(_padded, line, widths, sides)
         say(("  " + "  ".join(cells)).rstrip(), "" if number else "bold")
 
 
@@ -72,9 +68,7 @@ def progress(doing: str) -> Iterator[None]:
     """Show what the library logs: as one changing line on a terminal, or else line by line."""
     console = Console(stderr=True)
     status = console.status(doing)
-    show: Callable[[str], None] = note
-    if console.is_terminal:
-        show = lambda message: status.update(Text(inert(message)))  # noqa: E731
+    show = (lambda line: status.update(Text(inert(line)))) if console.is_terminal else note
     logger, handler = logging.getLogger("nearkin"), _Relay(show)
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
@@ -109,3 +103,8 @@ def _write(text: Text, *, stderr: bool) -> None:
 
 def _shortened(cell: str) -> str:
     return cell if len(cell) <= _WIDEST_CELL else cell[: _WIDEST_CELL - 3] + "..."
+
+
+def _padded(cell: str, width: int, side: str) -> str:
+    gap = " " * (width - cell_len(cell))
+    return cell + gap if side == "l" else gap + cell
