@@ -37,16 +37,12 @@ def _predict(
     n_threads, model = count_threads(client), send(client, state)
 
     def spread(features: pl.DataFrame) -> Future:
-        # Under one name, so that Dask deals these out and takes the model to them.
+        # Under one name, so that Dask spreads these over the workers and copies the model there.
         with sending_data():
             parts = [
-                client.submit(partial(_predict_part, part, asked), model, pure=False)
+                client.submit(partial(predict, inputs=part, rates=asked), model, pure=False)
                 for part in features.iter_slices(_ROWS_PER_TASK)
             ]
         return submit(client, pl.concat, parts)
 
     return in_order(map(spread, frames), ahead=2 * n_threads)
-
-
-def _predict_part(features: pl.DataFrame, asked: Rates, state: State) -> pl.DataFrame:
-    return predict(state, features, asked)

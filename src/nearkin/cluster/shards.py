@@ -24,7 +24,7 @@ from nearkin.search.kernels.arrays import Doubles, Ints
 from nearkin.search.kernels.row_filter import KEEP_ALL, RowFilter, Tags
 from nearkin.search.matrices import Array, Matrix
 from nearkin.search.segment import Recipe, Segment
-from nearkin.search.table import Nearest, nearest_of
+from nearkin.search.table import Nearest, empty_nearest, nearest_of
 
 # Small enough to build, move and rebuild in seconds.
 _MOST_BYTES_PER_SHARD = 2**29
@@ -131,9 +131,8 @@ class _Shards:
         return None
 
     def nearest(self, queries: Matrix | None, rules: RowFilter, k: int) -> Nearest:
-        count = self.n_numbers if queries is None else len(queries)
-        distances, rows, start = np.empty((count, k)), np.empty((count, k), np.int64), 0
-        merge = partial(nearest_of, k=k)
+        distances, rows = empty_nearest(self.n_numbers if queries is None else len(queries), k)
+        merge, start = partial(nearest_of, k=k), 0
         for found in self._answers(Segment.nearest, lambda _: k, merge, queries, rules, k):
             span = slice(start, start := start + len(found[0]))
             distances[span], rows[span] = found

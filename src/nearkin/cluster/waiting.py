@@ -16,7 +16,7 @@ from nearkin.errors import NearkinError
 _SECONDS_TO_CONNECT = 10
 # Long enough for a nanny or a cluster manager to start a lost worker again.
 _SECONDS_WITHOUT_WORKERS = 60
-_SECONDS_BETWEEN_LOOKS = 1
+_POLL_SECONDS = 1
 
 
 def connect(address: str, *, as_default: bool = False) -> Client:
@@ -32,7 +32,7 @@ def connect(address: str, *, as_default: bool = False) -> Client:
 def submit(client: Client, task: Callable[..., Any], *arguments: Any) -> Future:
     """Run a task where its largest argument is.
 
-    Dask sends a crowd of tasks of one name to any idle worker, with their arguments after them, so
+    Dask sends many tasks of one name to any idle worker, with their arguments after them, so
     each gets a name of its own. Naming a worker instead would leave the task waiting for ever, if
     the cluster were once to have no workers.
     """
@@ -50,14 +50,14 @@ def count_threads(client: Client) -> int:
     while not (counts := client.nthreads()):
         if time.monotonic() > deadline:
             raise NearkinError("The cluster has no workers. Start some with `dask worker ADDRESS`.")
-        time.sleep(_SECONDS_BETWEEN_LOOKS / 10)
+        time.sleep(_POLL_SECONDS / 10)
     return sum(counts.values())
 
 
 def result_of(future: Future) -> Any:
     while True:
         try:
-            return future.result(timeout=_SECONDS_BETWEEN_LOOKS)
+            return future.result(timeout=_POLL_SECONDS)
         except TimeoutError:
             if future.status == "error":  # It was the task's own.
                 raise

@@ -29,12 +29,11 @@ from nearkin.search import (
 )
 from nearkin.search.graphs import as_graph
 from nearkin.search.matrices import stacked
+from nearkin.search.metrics import METRICS_BY_POWER
 from nearkin.search.tensor import device_of, off_device
 
 GraphMode: TypeAlias = Literal["connectivity", "distance"]
 Graph: TypeAlias = csr_matrix | csr_array
-
-_NAMED_POWERS = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -198,8 +197,8 @@ class NeighborsEstimator(Versioned, MultiOutputMixin, BaseEstimator):
         if self.metric != "minkowski":
             return self.metric, parameters
         p, w = parameters.pop("p", self.p), parameters.pop("w", None)
-        if w is None and p in _NAMED_POWERS:
-            return _NAMED_POWERS[p], parameters
+        if w is None and p in METRICS_BY_POWER:
+            return METRICS_BY_POWER[p], parameters
         return self.metric, {**parameters, "p": p, "w": w}
 
     def _validated(self, X: Any, **options: Any) -> Any:

@@ -1,7 +1,7 @@
-"""What surrounds an estimator's public methods: tensors in and out, and edits that are whole.
+"""What surrounds an estimator's public methods: tensors in and out, and edits that are atomic.
 
 Fitted state is spread over attributes, as scikit-learn expects. Copying or updating a dictionary of
-strings is one step to other threads, so a method with its own copy never sees half an edit.
+strings is atomic between threads, so a method with its own copy never sees half an edit.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ def answering(method: Method) -> Method:
 
     @wraps(method)
     def answer(self: Any, X: Any = None, *arguments: Any, **keywords: Any) -> Any:
-        found = method(_twin(self), X, *arguments, **keywords)
+        found = method(_snapshot(self), X, *arguments, **keywords)
         device = self._home if X is None else device_of(X)
         return found if device is None else _sent(found, device)
 
@@ -37,7 +37,7 @@ def editing(method: Method) -> Method:
     @wraps(method)
     def edit(self: Any, *arguments: Any, **keywords: Any) -> Any:
         with _ONE_EDIT_AT_A_TIME:
-            vars(self).update(vars(method(_twin(self), *arguments, **keywords)))
+            vars(self).update(vars(method(_snapshot(self), *arguments, **keywords)))
         return self
 
     return cast(Method, edit)
@@ -53,10 +53,10 @@ def scoring(method: Method) -> Method:
     return cast(Method, score)
 
 
-def _twin(estimator: Any) -> Any:
-    twin = object.__new__(type(estimator))
-    twin.__dict__ = estimator.__dict__.copy()
-    return twin
+def _snapshot(estimator: Any) -> Any:
+    snapshot = object.__new__(type(estimator))
+    snapshot.__dict__ = estimator.__dict__.copy()
+    return snapshot
 
 
 def _sent(found: Any, device: Any) -> Any:

@@ -102,7 +102,7 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
         """
         X, y, weights = self._training_data(X, y, sample_weight)
         labels, codes = map(list, zip(*_coded_outputs(y), strict=True))
-        weights = self._without_silent_classes(labels, codes, weights)
+        weights = self._without_weightless_classes(labels, codes, weights)
         self._store(X, codes, weights, drawn=are_draws(sample_weight, check_input))
         self._weigh_classes(labels)
         return self
@@ -135,7 +135,7 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
             names, codes = zip(*_coded_outputs(y), strict=True)
             labels = self._admit(names)
             coded = [labels[n].searchsorted(names[n])[codes[n]] for n in range(len(labels))]
-            self._store_more(X, coded, self._without_silent_classes(labels, coded, weights))
+            self._store_more(X, coded, self._without_weightless_classes(labels, coded, weights))
             self._weigh_classes(labels)
         else:
             self.fit(X, y, sample_weight)
@@ -188,7 +188,7 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _without_silent_classes(
+    def _without_weightless_classes(
         self, labels: list[NDArray[Any]], codes: list[Ints], weights: Floats
     ) -> Floats:
         """The rows' weights, with 0 for those of a class of weight 0."""
@@ -266,7 +266,7 @@ def _class_weights(
 def _named_weights(asked: dict[Any, float], labels: NDArray[Any]) -> tuple[float, ...]:
     known = labels.tolist()
     unknown, unweighted = asked.keys() - known, known - asked.keys()
-    # A fold may lack a rare class, so a spare key is a slip only when a class has no key.
+    # A fold may lack a rare class, so a spare key is a mistake only when a class has no key.
     if unknown and unweighted:
         raise NearkinError(
             f"class_weight names {listing(sorted(unknown, key=str))}, which y does not hold. "

@@ -2,10 +2,11 @@
 
 Every answer is what a float64 scan of all the rows would give, ordered by (distance, row number).
 Speed comes from not doing that scan: an engine screens the rows in float32, keeps those within a
-proven margin of mattering, and leaves the last word to one exact routine for each metric.
+proven margin of mattering, and one exact routine for each metric measures those.
 
-    index       the public face, with `searchable`, which checks a request and hands it on
-    stack       an index's rows at one moment, as a few of `segment`; edits make a new one
+    index       the public class, with `searchable`, which checks a request and hands it on
+    stack       an index's rows at one moment, as a few segments; an edit makes a new one
+    segment     some of the rows, and the engine built on them
     matrices    what callers pass, as arrays that the kernels can read
     metrics     the table of metrics
     filters     what callers pass, as codes for the rows that a query may not have

@@ -12,7 +12,7 @@ from nearkin.search.kernels.row_map import RowMap, share_with_copies
 from nearkin.search.kernels.tile import HEIGHT
 from nearkin.search.matrices import Array
 from nearkin.search.single import SingleQuerySearch
-from nearkin.search.table import ABSENT, Nearest, NeighborTable, nearest_of
+from nearkin.search.table import ABSENT, Nearest, NeighborTable, empty_nearest, nearest_of
 from nearkin.search.threads import Workload, run_batches, thread_count
 
 _MOST_NUMBERS_HELD = 2**20
@@ -38,7 +38,7 @@ class Search(NamedTuple):
 
     def nearest(self, k: int) -> Nearest:
         count = self.queries.shape[0]
-        distances, rows = np.empty((count, k)), np.empty((count, k), np.int64)
+        distances, rows = empty_nearest(count, k)
         if 0 < count <= HEIGHT:
             self._few_nearest(distances, rows)
             return distances, rows
@@ -49,7 +49,7 @@ class Search(NamedTuple):
 
     def nearest_to_copies(self, k: int) -> Nearest:
         """A self-search without filters, in which the copies of a row are one query."""
-        distances, rows = np.empty((self.n_rows, k)), np.empty((self.n_rows, k), np.int64)
+        distances, rows = empty_nearest(self.n_rows, k)
         firsts, nexts = self.engine.row_map
         stride = max(HEIGHT, _MOST_NUMBERS_HELD // (k + self.queries.shape[1]))
         for start in range(0, len(firsts), stride):
@@ -64,7 +64,7 @@ class Search(NamedTuple):
         if not (self.engine.refreshes and Workload.is_brief(nanoseconds)):
             return None
         screen, batch = self._prepare(slice(0, 1), _NEVER_CANCELLED)
-        lists = self._shortlists(np.empty((1, k)), np.empty((1, k), np.int64))
+        lists = self._shortlists(*empty_nearest(1, k))
         return SingleQuerySearch(screen, batch, lists)
 
     def within(self, radii: Doubles) -> NeighborTable:
@@ -76,13 +76,13 @@ class Search(NamedTuple):
             nonlocal room_per_query
             n_queries = span.stop - span.start
             screen, batch = self._prepare(span, workload.cancelled)
-            in_radius = RadiusHits.empty(radii[span], n_queries * room_per_query)
-            screen.run(batch, Shortlists.for_radius(in_radius, screen.margins))
-            if (total := int(in_radius.total[0])) > len(in_radius.rows):
+            hits = RadiusHits.empty(radii[span], n_queries * room_per_query)
+            screen.run(batch, Shortlists.for_radius(hits, screen.margins))
+            if (total := int(hits.total[0])) > len(hits.rows):
                 room_per_query = 2 * total // n_queries  # So that later batches need one try.
-                in_radius = RadiusHits.empty(radii[span], total)
-                screen.run(batch, Shortlists.for_radius(in_radius, screen.margins))
-            found[span.start] = _as_table(in_radius)
+                hits = RadiusHits.empty(radii[span], total)
+                screen.run(batch, Shortlists.for_radius(hits, screen.margins))
+            found[span.start] = _as_table(hits)
 
         run_batches(answer, workload, self.n_jobs)
         return NeighborTable.joined([found[start] for start in sorted(found)])
@@ -99,8 +99,8 @@ class Search(NamedTuple):
             if order is None:
                 self._fill(*self._prepare(which, workload.cancelled), distances[which], rows[which])
                 return
-            chosen, shape = window.start + order[span], (span.stop - span.start, k)
-            found = np.empty(shape), np.empty(shape, np.int64)
+            chosen = window.start + order[span]
+            found = empty_nearest(len(chosen), k)
             self._fill(*self._prepare(chosen, workload.cancelled), *found)
             distances[chosen], rows[chosen] = found
 
@@ -119,7 +119,7 @@ class Search(NamedTuple):
             return
         parts = thread_count(self.n_jobs)
         workload = Workload(parts, largest_batch=1, granule=1, nanoseconds=nanoseconds)
-        found = [(np.empty((count, k)), np.empty((count, k), np.int64)) for _ in range(parts)]
+        found = [empty_nearest(count, k) for _ in range(parts)]
 
         def answer(span: slice) -> None:
             screen, batch = self._prepare(all_queries, workload.cancelled)
@@ -167,10 +167,10 @@ class Search(NamedTuple):
         )
 
 
-def _as_table(in_radius: RadiusHits) -> NeighborTable:
-    total = in_radius.total[0]
-    counts = np.bincount(in_radius.queries[:total], minlength=len(in_radius.radii))
+def _as_table(hits: RadiusHits) -> NeighborTable:
+    total = hits.total[0]
+    counts = np.bincount(hits.queries[:total], minlength=len(hits.radii))
     distances, rows = np.empty(total + counts.max()), np.empty(total + counts.max(), np.int64)
     offsets = np.concatenate([[0], np.cumsum(counts)])
-    sort_hits(in_radius, offsets[:-1].copy(), distances, rows)
+    sort_hits(hits, offsets[:-1].copy(), distances, rows)
     return NeighborTable(offsets, distances[:total], rows[:total])

@@ -75,14 +75,14 @@ def _both_sides(
         stored = _values(name, given[0], n_numbers, "stored rows")
         return stored, _values(name, given[1], queries, "queries")
     # A pair of groups could put a row outside its own group, and so among its own neighbours.
-    if name != "groups" and is_pair and _is_many(given[0]):
+    if name != "groups" and is_pair and _is_sequence(given[0]):
         stored, of_queries = (_values(name, side, n_numbers, "stored rows") for side in given)
     else:
         stored = of_queries = _values(name, given, n_numbers, "stored rows")
     return stored, of_queries[queries]
 
 
-def _is_many(given: Any) -> bool:
+def _is_sequence(given: Any) -> bool:
     return isinstance(given, list | tuple) or np.ndim(given) > 0
 
 

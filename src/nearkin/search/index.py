@@ -9,7 +9,7 @@ import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.arrays import Ints
-from nearkin.search.searchable import Searchable, fitting_matrix
+from nearkin.search.searchable import Searchable, matching_matrix
 from nearkin.search.segment import Recipe, _rebuilt
 from nearkin.search.stack import Stack
 from nearkin.search.tensor import device_of, off_device
@@ -122,7 +122,7 @@ class Index(Searchable):
         >>> Index([[0, 0], [3, 4]]).add([[6, 8]])
         array([2])
         """
-        more = fitting_matrix(self._corpus, X, "X")
+        more = matching_matrix(self._corpus, X, "X")
         with self._editing:
             first = self._corpus.n_numbers
             if len(more):

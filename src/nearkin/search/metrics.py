@@ -103,7 +103,7 @@ _ALIASES = {
     "p": "minkowski",
     "sokalmichener": "rogerstanimoto",
 }
-_BY_POWER = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
+METRICS_BY_POWER = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
 
 
 def resolve_metric(metric: Any, p: Any, metric_params: Mapping[str, Any] | None) -> Metric:
@@ -127,7 +127,7 @@ def resolve_metric(metric: Any, p: Any, metric_params: Mapping[str, Any] | None)
         return replace(found, pairwise=partial(found.pairwise, **_with_variances(name, params)))
     if name == "nan_euclidean" and params:
         return replace(found, formula=None, pairwise=partial(_by_scikit_learn, name, **params))
-    if found.formula is not None and (name == "minkowski" or name in _BY_POWER.values()):
+    if found.formula is not None and (name == "minkowski" or name in METRICS_BY_POWER.values()):
         found = _minkowski(p if name == "minkowski" else found.formula.p, params.pop("w", None))
     if params:
         raise NearkinError(f"The {name} metric takes no {listing(params)}. Mend metric_params.")
@@ -137,8 +137,8 @@ def resolve_metric(metric: Any, p: Any, metric_params: Mapping[str, Any] | None)
 def _minkowski(p: Any, w: Any) -> Metric:
     if not isinstance(p, Real) or not float(p) > 0:
         raise NearkinError(f"p is {p!r}, and the Minkowski distance needs a number above 0.")
-    if w is None and p in _BY_POWER:
-        return _METRICS[_BY_POWER[float(p)]]
+    if w is None and p in METRICS_BY_POWER:
+        return _METRICS[METRICS_BY_POWER[float(p)]]
     weights = _NO_WEIGHTS if w is None else np.array(w, np.float64)
     are_valid = np.all(np.isfinite(weights) & (weights >= 0))
     if w is not None and not (weights.ndim == 1 and weights.size and are_valid):

@@ -153,7 +153,7 @@ def traits_of(index: Searchable) -> Traits:
     return Traits(width, recipe.metric_name if recipe.metric.calls_python else recipe.metric.name)
 
 
-def fitting_matrix(corpus: Corpus, given: Any, name: str) -> Matrix:
+def matching_matrix(corpus: Corpus, given: Any, name: str) -> Matrix:
     """Checked rows, which have the stored rows' columns."""
     metric = corpus.recipe.metric
     given = as_graph(given) if metric.is_precomputed else given
@@ -170,5 +170,5 @@ def _checked(corpus: Corpus, Q: Any, filters: Filters) -> tuple[Matrix | None, R
     if Q is None:
         own_rows = 0 if filters.are_absent else corpus.numbers()
         return None, row_filter_for(filters, corpus.n_numbers, own_rows)
-    queries = fitting_matrix(corpus, Q, "Q")
+    queries = matching_matrix(corpus, Q, "Q")
     return queries, row_filter_for(filters, corpus.n_numbers, len(queries))

@@ -14,6 +14,10 @@ ABSENT = np.iinfo(np.int64).max
 """At an infinite distance, this sorts after every real row."""
 
 
+def empty_nearest(n_queries: int, k: int) -> Nearest:
+    return np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
+
+
 def nearest_of(parts: Sequence[Nearest], k: int) -> Nearest:
     """The k nearest of what the same queries found among different rows."""
     if len(parts) == 1:

@@ -77,7 +77,7 @@ def _joined(stored: Values, queries: Values) -> Values:
         return np.concatenate([stored, queries])
     for kind in _TIME_TYPES:
         if _holds_times(stored, kind) and _holds_times(queries, kind):
-            return _on_one_clock(stored, queries, kind)
+            return _ranked_times(stored, queries, kind)
     if stored.dtype.kind == queries.dtype.kind:
         return np.concatenate([stored, queries])
     # Joined as they are, 1 and "1" would become one label, and so would large integers as floats.
@@ -96,7 +96,7 @@ def _holds_times(values: Values, kind: str) -> bool:
     return values.dtype.kind == kind or all(isinstance(v, types) or _is_missing(v) for v in values)
 
 
-def _on_one_clock(stored: Values, queries: Values, kind: str) -> Values:
+def _ranked_times(stored: Values, queries: Values, kind: str) -> Values:
     """Floats in the order of times of any type and unit, and NaN for a missing one.
 
     No one unit serves: nanoseconds overflow before the year 9999, which often stands for "never".

@@ -22,7 +22,7 @@ from nearkin.errors import NearkinError
 # A shorter job would not win back the time that it takes to start threads and wake from waiting.
 _NANOSECONDS_WORTH_THREADS = 500_000
 # A wait with no timeout ignores Ctrl-C on Windows, or when the signal lands on another thread.
-SECONDS_BETWEEN_LOOKS = 0.1
+POLL_SECONDS = 0.1
 # A batch of this many values is still in cache for a second pass.
 _VALUES_PER_BATCH = 2**18
 _LIMITING_VARIABLES = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -39,7 +39,7 @@ class Workload:
     nanoseconds: float
     """A rough time for the whole. Zero keeps it on the calling thread."""
     cancelled: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(1, np.bool_))
-    """Raised once the result is no longer wanted."""
+    """Set once the result is no longer wanted."""
 
     @classmethod
     def over_values(cls, count: int, values_each: int, granule: int) -> Self:
@@ -95,7 +95,7 @@ def _in_threads(work: Callable[[], None], n_threads: int) -> None:
         Thread(target=lambda: outcomes.put(failure_of(work)), name="nearkin").start()
     while n_threads:
         try:
-            failure = outcomes.get(timeout=SECONDS_BETWEEN_LOOKS)
+            failure = outcomes.get(timeout=POLL_SECONDS)
         except Empty:
             continue
         if failure is not None:

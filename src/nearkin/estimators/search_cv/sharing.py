@@ -1,8 +1,8 @@
 """Fitted stand-ins, which answer as a setting's own fit would, from work done once.
 
-A stand-in is a shallow copy of a fitted estimator with its one costly method replaced by a memory
-of it. So a scorer can call anything on it. Only the fold's own rows are remembered: a scorer may
-ask about other rows too, and change them between calls.
+A stand-in is a shallow copy of a fitted estimator with its one costly method memoized, so a scorer
+can call anything on it. Only the results for the fold's own rows are cached: a scorer may ask about
+other rows too, and change them between calls.
 """
 
 from collections.abc import Callable, Hashable, Iterable
@@ -36,7 +36,7 @@ class Preparation:
         # The pipeline itself routes the parameters, and lets a sampler change the rows.
         self._pipeline = _ending_in(clone(model), self._handed).fit(X, y, **params)
         self._pipeline.steps = [
-            (name, _remembering(step, known)) for name, step in self._pipeline.steps
+            (name, _memoized(step, known)) for name, step in self._pipeline.steps
         ]
 
     def fit_last(self, model: BaseEstimator) -> VotingEstimator:
@@ -95,7 +95,7 @@ def _ending_in(pipeline: Pipeline, last: BaseEstimator) -> Pipeline:
     return pipeline
 
 
-def _remembering(step: Any, known: Known) -> Any:
+def _memoized(step: Any, known: Known) -> Any:
     if not hasattr(step, "transform"):
         return step
     stand_in = copy(step)

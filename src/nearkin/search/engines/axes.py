@@ -10,12 +10,12 @@ from nearkin.search.kernels.projection import MOST_AXES, MOST_SKEW
 from nearkin.search.matrices import Matrix, dense_rows
 
 # These were set on the Fashion-MNIST line of benchmarks/search.py.
-_ROWS_GLANCED_AT = 48
+_ROWS_IN_QUICK_TEST = 48
 _ROWS_FITTED = 2048
 _ROWS_TRIED = 64
 _POWER_ITERATIONS = 2
 _COLUMNS_PER_AXIS = 4
-_PRICE_OF_MEASURING = 12
+_COST_OF_MEASURING = 12
 """What a column costs in an exact distance, over what it costs in the register tile."""
 
 _TINY = np.finfo(np.float64).smallest_subnormal
@@ -33,7 +33,7 @@ def looks_low_rank(stored: Matrix, *, as_units: bool) -> bool:
 
     Rows that vary freely in d directions have inner products of about |x|² / sqrt(d).
     """
-    sample = _centred_sample(stored, _ROWS_GLANCED_AT, as_units)
+    sample = _centred_sample(stored, _ROWS_IN_QUICK_TEST, as_units)
     products = np.einsum("ik,jk->ij", sample, sample)
     between = products[np.triu_indices(len(sample), 1)]
     directions_allowed = stored.width / (2 * _COLUMNS_PER_AXIS)
@@ -59,7 +59,7 @@ def principal_axes(stored: Matrix, *, as_units: bool) -> Axes:
     def work(n_axes: int) -> float:
         bounds = _squared_distances(*map(_projected, (queries, rows), on_axes, [n_axes] * 2))
         measured = np.count_nonzero(bounds <= nearest) / max(bounds.size, 1)
-        return (n_axes + 1) / stored.width + _PRICE_OF_MEASURING * measured
+        return (n_axes + 1) / stored.width + _COST_OF_MEASURING * measured
 
     least, n_axes = min((work(n), n) for n in {-(-count * i // 8) for i in (1, 2, 3, 4, 5, 6, 8)})
     return Axes(np.ascontiguousarray(directions.T[:n_axes]), least)

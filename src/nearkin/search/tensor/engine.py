@@ -26,12 +26,7 @@ from nearkin.search.kernels.row_filter import RowFilter
 from nearkin.search.kernels.tile import ADD_GAP, ADD_PRODUCT
 from nearkin.search.matrices import Array, Matrix
 from nearkin.search.metrics import Metric
-from nearkin.search.tensor.devices import (
-    cdist_holds_every_gap,
-    find_device,
-    is_out_of_memory,
-    product_dtype,
-)
+from nearkin.search.tensor.devices import cdist_holds_every_gap, is_out_of_memory, product_dtype
 from nearkin.search.tensor.own_thread import on_own_thread
 from nearkin.search.threads import Workload, run_batches
 
@@ -43,8 +38,9 @@ _QUERIES_AT_ONCE = {"cpu": 2048, "accelerator": 4096}
 
 class TensorEngine(DenseEngine):
     def __init__(self, stored: Matrix, metric: Metric, n_jobs: int | None, device: Any) -> None:
+        """`device` is as `find_device` gives it."""
         super().__init__(stored, metric)
-        self._device = find_device(device)
+        self._device = device
         kind = "cpu" if self._device.type == "cpu" else "accelerator"
         spreads = self._step != ADD_PRODUCT and cdist_holds_every_gap(self._device)
         self._most_scores = max(1, _SCORES_AT_ONCE[kind] // (stored.width if spreads else 1))
@@ -77,10 +73,9 @@ class TensorEngine(DenseEngine):
         return lines
 
     def _run(self, packed: Singles, batch: Batch, lists: Shortlists) -> None:
-        batch = batch._replace(cancelled=np.zeros_like(batch.cancelled))
-        on_own_thread(
-            partial(self._sweep, packed, batch, lists), lambda: batch.cancelled.fill(True)
-        )
+        cancelled = np.zeros_like(batch.cancelled)
+        sweep = partial(self._sweep, packed, batch._replace(cancelled=cancelled), lists)
+        on_own_thread(sweep, cancel=lambda: cancelled.fill(True))
 
     def _sweep(self, packed: Singles, batch: Batch, lists: Shortlists) -> None:
         sweep, start = _Sweep(self._step, self._device, packed, batch, lists), 0
@@ -120,7 +115,7 @@ class _Sweep:
     ) -> None:
         self._step, self._device, self._batch, self._limits = step, device, batch, lists.limits
         self._queries = torch.from_numpy(packed)
-        self._room: torch.Tensor | None = None
+        self._buffer: torch.Tensor | None = None
         self._least = torch.full((len(packed), lists.rows.shape[1]), math.inf, dtype=torch.float32)
 
     def runs_in(self, lines: torch.Tensor, first: int) -> tuple[Ints, Ints, Singles]:
@@ -150,10 +145,10 @@ class _Sweep:
         if (dtype := product_dtype(self._device)) != torch.float32:
             return (lines.to(dtype) @ packed.to(dtype).T).float()
         # Fresh memory for each block would cost the CPU as much as a narrow product does.
-        if self._room is None or len(self._room) != len(lines):
-            self._room = None
-            self._room = packed.new_empty(len(lines), len(packed))
-        return torch.mm(lines, packed.T, out=self._room)
+        if self._buffer is None or len(self._buffer) != len(lines):
+            self._buffer = None
+            self._buffer = packed.new_empty(len(lines), len(packed))
+        return torch.mm(lines, packed.T, out=self._buffer)
 
     def _mask_excluded(self, scores: torch.Tensor, rules: RowFilter) -> None:
         def mask(excluded: torch.Tensor) -> None:

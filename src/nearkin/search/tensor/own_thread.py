@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 import torch
 
-from nearkin.search.threads import SECONDS_BETWEEN_LOOKS, failure_of
+from nearkin.search.threads import POLL_SECONDS, failure_of
 
 _Outcome: TypeAlias = Future[BaseException | None]
 _Job: TypeAlias = tuple[Callable[[], None], _Outcome]
@@ -26,7 +26,7 @@ def on_own_thread(work: Callable[[], None], cancel: Callable[[], None]) -> None:
     outcome: _Outcome = Future()
     _jobs(os.getpid(), torch.get_num_threads()).put((work, outcome))
     try:
-        while wait([outcome], SECONDS_BETWEEN_LOOKS).not_done:
+        while wait([outcome], POLL_SECONDS).not_done:
             pass
     except BaseException:
         cancel()
