@@ -176,7 +176,7 @@ def test_a_change_to_the_file_is_picked_up_and_kept(editor, model_file):
 def test_a_model_may_be_replaced_while_a_request_is_arriving(editor, model_file, path):
     def body():
         nearkin.train(messages(), "topic", **FIXED).save(model_file)
-        editor.app._keeper.catch_up()  # As any other request would have it do.
+        editor.app._served.reload()  # As any other request would have it do.
         yield json.dumps({"rows": [KIWI]}).encode()
 
     assert editor.post(path, content=body(), headers=JSON).status_code == 409

@@ -67,7 +67,7 @@ class Correlations:
 
 @dataclass(frozen=True)
 class Grouping:
-    """Rows by class, raw target value or stretch of values. `places` names or locates each."""
+    """Rows by class, raw target value or range of values. `places` names or locates each."""
 
     by: str
     codes: Ints

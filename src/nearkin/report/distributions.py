@@ -36,7 +36,7 @@ class Levels:
 
 @dataclass(frozen=True)
 class Histogram:
-    """`edges` are numbers or moments. `note` gives the unit, and accounts for values left off."""
+    """`edges` are numbers or datetimes. `note` gives the unit, and accounts for values left off."""
 
     edges: NDArray[Any]
     counts: Ints

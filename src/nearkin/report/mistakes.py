@@ -57,7 +57,7 @@ def worst_mistakes(state: State) -> Iterator[Mistake]:
 
 
 def glimpse(state: State, row_id: Any, *, oddest: bool = False) -> str:
-    """A few cells of a stored row: the weightiest, or the `oddest`, which make it an outlier."""
+    """A stored row's most important cells, or its `oddest`, which make it an outlier."""
     (row,) = state.features.filter(state.ids == row_id).iter_rows(named=True)
     names = list(state.summary.importance)
     if len(names) == 1:

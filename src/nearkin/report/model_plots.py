@@ -61,7 +61,7 @@ def number_plots(state: State) -> Iterator[Plot]:
 
 
 def class_map(tsne: TsneMap, target: Target) -> Figure:
-    """The map as a still picture. The report draws its own, to make the dots answer."""
+    """The map as a still picture. The report draws its own, which is interactive."""
     codes, names = tsne.classes, target.names
     n_columns = -(-len(codes) // _LEGEND_ROWS)
     figure, axes = blank(7 + 2 * n_columns, 7)

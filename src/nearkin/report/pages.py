@@ -1,4 +1,4 @@
-"""Numbers and figures, poured into the templates."""
+"""Rendering the templates with the numbers and figures."""
 
 import base64
 import hashlib

@@ -33,9 +33,8 @@ class _Connection:
     unsent: int = 0
 
     def credit(self, size: int) -> None:
-        self.seconds_left = min(
-            _TIMEOUT_SECONDS, self.seconds_left + size / _SLOWEST_BYTES_A_SECOND
-        )
+        earned = size / _SLOWEST_BYTES_A_SECOND
+        self.seconds_left = min(_TIMEOUT_SECONDS, self.seconds_left + earned)
 
 
 class Connections:
@@ -76,9 +75,9 @@ class Connections:
 
         async def take(client: socket.socket) -> None:
             self._wait(connection := _Connection())
-            speak = partial(protocol, {"connection": connection})
+            factory = partial(protocol, {"connection": connection})
             with suppress(OSError):  # The client has left.
-                self._open[connection], _ = await loop.connect_accepted_socket(speak, client)
+                self._open[connection], _ = await loop.connect_accepted_socket(factory, client)
 
         while True:
             try:

@@ -31,7 +31,7 @@ _EDITS = ("/add", "/remove", "/relabel")
 
 
 def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> FastAPI:
-    # FastAPI's own pages for the OpenAPI text load their scripts from the internet.
+    # FastAPI's own pages for the OpenAPI schema load their scripts from the internet.
     app = FastAPI(
         title=f"nearkin model of {served.state.summary.target}",
         version=version("nearkin"),
@@ -46,13 +46,13 @@ def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> 
     async def predict(body: Annotated[shapes.predict, Body()]) -> Response:
         """Predict for each row. `coverage` and `max_error` are as on the command line."""
         asked = Rates(body.get("coverage"), body.get("max_error"))
-        query = Query(_suited(served.state, shapes), body["rows"], asked)
+        query = Query(_matching(served.state, shapes), body["rows"], asked)
         return _answer(await predicting.submit(query, len(query.rows)))
 
     @app.post("/explain", response_model=schemas.Explanations)
     def explain(body: Annotated[shapes.explain, Body()]) -> Response:
         """For each row, the stored rows that voted."""
-        state = _suited(served.state, shapes)
+        state = _matching(served.state, shapes)
         features = read_features(state, body["rows"])
         return _json({"rows": list(explain_rows(state, features, None))})
 
@@ -77,9 +77,9 @@ def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> 
         for path in _EDITS:
             app.post(path, include_in_schema=False)(_read_only)
     if access.token:
-        text = app.openapi()
-        text["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        text["security"], text["paths"]["/health"]["get"]["security"] = [{"token": []}], []
+        spec = app.openapi()
+        spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        spec["security"], spec["paths"]["/health"]["get"]["security"] = [{"token": []}], []
     return app
 
 
@@ -95,7 +95,7 @@ def _add_edits(app: FastAPI, served: ServedModel, shapes: schemas.Schemas) -> No
         """Store labelled rows. They are on disk before the answer is sent."""
 
         def read(state: State) -> Edit:
-            _suited(state, shapes)
+            _matching(state, shapes)
             return Add(read_rows(state, body["rows"], state.columns_to_add))
 
         return await change(read, len(body["rows"]))
@@ -111,9 +111,9 @@ def _add_edits(app: FastAPI, served: ServedModel, shapes: schemas.Schemas) -> No
         return await change(lambda _: Relabel(body["ids"], body["labels"]), len(body["ids"]))
 
 
-def _suited(state: State, shapes: schemas.Schemas) -> State:
+def _matching(state: State, shapes: schemas.Schemas) -> State:
     """The file can be replaced between the checking of a request and its turn."""
-    if not shapes.suit(state):
+    if not shapes.match(state):
         raise HTTPException(409, "rows: the model has just been given other columns. See /model.")
     return state
 

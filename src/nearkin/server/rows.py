@@ -18,7 +18,7 @@ from nearkin.reading.columns.categories import read_levels
 
 Row: TypeAlias = dict[str, str | float | None]
 
-_MOST_LEVELS_TO_RECALL, _LONGEST_LEVEL = 1000, 100
+_MOST_LEVELS_CACHED, _LONGEST_LEVEL = 1000, 100
 # The reader goes on to say that it carried on, and to offer flags, which a request cannot give.
 _STRAY = re.compile(r"^the table, row (\d+): (.*), so it counts as missing.*")
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d\d:\d\d:\d\d")
@@ -66,7 +66,7 @@ def _levels(column: ColumnFormat, cells: list[Any]) -> list[str | None]:
     seen = _levels_seen(column)
     if new := list(set(cells) - seen.keys()):
         fresh = dict(zip(new, read_levels(pl.Series(new, dtype=pl.String), column), strict=True))
-        if len(seen) < _MOST_LEVELS_TO_RECALL:
+        if len(seen) < _MOST_LEVELS_CACHED:
             seen.update(each for each in fresh.items() if len(each[0] or "") <= _LONGEST_LEVEL)
         return [fresh[cell] if cell in fresh else seen[cell] for cell in cells]
     return [seen[cell] for cell in cells]
@@ -79,12 +79,12 @@ def _levels_seen(column: ColumnFormat) -> dict[str | None, str | None]:
 
 def predict_together(queries: list[Query]) -> list[dict[str, Any] | Exception]:
     """Each query's answer, the same as if it had come alone."""
-    batchs: dict[object, list[int]] = {}
+    batches: dict[object, list[int]] = {}
     for place, query in enumerate(queries):
-        key = (id(query.state), query.asked) if _reads_one_way(query) else place
-        batchs.setdefault(key, []).append(place)
+        key = (id(query.state), query.asked) if _is_unambiguous(query) else place
+        batches.setdefault(key, []).append(place)
     answers: dict[int, dict[str, Any] | Exception] = {}
-    for places in batchs.values():
+    for places in batches.values():
         answers.update(zip(places, _answers([queries[p] for p in places]), strict=True))
     return [answers[place] for place in range(len(queries))]
 
@@ -121,7 +121,7 @@ def _answer(rows: list[dict[str, Any]], caveats: list[str]) -> dict[str, Any]:
     return {"rows": rows, "warnings": [*caveats, *about_unanswered(unanswered)]}
 
 
-def _reads_one_way(query: Query) -> bool:
+def _is_unambiguous(query: Query) -> bool:
     """Whether no other request's cells could be taken as evidence of how these are spelled."""
     columns = query.state.layout.columns
     return all(

@@ -43,15 +43,15 @@ class App:
             except HTTPException as error:
                 await refusal(error)(scope, receive, send)
                 return
-            await self._keep_up()
+            await self._refresh()
             if scope["method"] == "HEAD":  # uvicorn leaves out the body.
                 scope = {**scope, "method": "GET"}
         await self._routes(scope, limited(receive), send)
 
-    async def _keep_up(self) -> None:
-        if self._served.is_behind:
-            await asyncio.to_thread(self._served.catch_up)
-        if not self._shapes.suit(self._served.state):
+    async def _refresh(self) -> None:
+        if self._served.is_outdated:
+            await asyncio.to_thread(self._served.reload)
+        if not self._shapes.match(self._served.state):
             self._make_routes()
 
     def _make_routes(self) -> None:
@@ -74,7 +74,7 @@ class Server:
         """Serve until SIGINT or SIGTERM, then finish the requests that have begun."""
         server = _Uvicorn(self._app, self._socket)
         for name in ("uvicorn.error", "asyncio"):
-            logging.getLogger(name).addFilter(_Repeats())
+            logging.getLogger(name).addFilter(_RateLimit())
         # uvicorn raises the signal again once it has stopped, but that is no failure.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
@@ -114,7 +114,7 @@ class _Uvicorn(uvicorn.Server):
         return protocol(config=self.config, server_state=self.server_state, app_state=state)
 
 
-class _Repeats(logging.Filter):
+class _RateLimit(logging.Filter):
     """Any client can cause a warning, so each line of code may log only so often."""
 
     def __init__(self) -> None:

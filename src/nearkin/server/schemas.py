@@ -1,4 +1,4 @@
-"""The shapes of requests and answers. They check each request, and they are the OpenAPI text."""
+"""The shapes of requests and answers. They check each request, and they make the OpenAPI schema."""
 
 import json
 import sys
@@ -29,7 +29,7 @@ MOST_ROWS_TO_EXPLAIN = 100
 _LONGEST_NUMBER, _LONGEST_NAME = 200, 10_000
 
 
-def _words(value: Any, most: int = _LONGEST_NAME) -> str | None:
+def _text(value: Any, most: int = _LONGEST_NAME) -> str | None:
     if value is None:
         return None
     if not isinstance(value, str | int | float):
@@ -43,14 +43,14 @@ def _words(value: Any, most: int = _LONGEST_NAME) -> str | None:
 
 def _number(value: Any) -> str | float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
-        return _words(value, _LONGEST_NUMBER)
+        return _text(value, _LONGEST_NUMBER)
     if not abs(value) <= sys.float_info.max:
         raise ValueError("give a finite number, or null")
     return float(value)
 
 
 def _given(value: Any) -> str:
-    if (text := _words(value)) is None:
+    if (text := _text(value)) is None:
         raise ValueError("give a string or a number")
     return text
 
@@ -80,14 +80,14 @@ _ANY = ["string", "number", "boolean", "null"]
 _CELLS = {
     "number": _cell(_number, ["number", "string", "null"], "A number."),
     "date": _cell(
-        partial(_words, most=_LONGEST_NUMBER),
+        partial(_text, most=_LONGEST_NUMBER),
         ["string", "null"],
         "A date or time, best as 2025-04-03T14:30:00.",
     ),
-    "text": _cell(partial(_words, most=sys.maxsize), _ANY, "A text."),
-    "category": _cell(_words, _ANY, "A category."),
+    "text": _cell(partial(_text, most=sys.maxsize), _ANY, "A text."),
+    "category": _cell(_text, _ANY, "A category."),
 }
-_KEY = _cell(_words, _ANY, "A key.")
+_KEY = _cell(_text, _ANY, "A key.")
 _Id = _cell(_given, ["string", "integer"], "A stored row's id.")
 _Label = _cell(_given, ["string", "number", "boolean"], "A class or a number.")
 _Rate = Annotated[float, Field(gt=0, lt=1, strict=True)] | None
@@ -116,7 +116,7 @@ def _row(name: str, state: State, required: Sequence[str], optional: Sequence[st
 
 class Schemas:
     def __init__(self, state: State) -> None:
-        self._columns, self._last_suited = _columns(state), weakref.ref(state)
+        self._columns, self._last_matched = _columns(state), weakref.ref(state)
         row = _row("Row", state, state.predictor.inputs)
         example = _row("Example", state, state.columns_to_add, [*state.features.columns, "path"])
         rates = {"coverage": NotRequired[_Rate], "max_error": NotRequired[_Rate]}
@@ -126,12 +126,12 @@ class Schemas:
         self.remove = _body("Remove", {"ids": _several(_Id)})
         self.relabel = _body("Relabel", {"ids": _several(_Id), "labels": _several(_Label)})
 
-    def suit(self, state: State) -> bool:
+    def match(self, state: State) -> bool:
         """Whether a model has the columns that these describe. Only one trained anew may not."""
-        if self._last_suited() is not state:
+        if self._last_matched() is not state:
             if _columns(state) != self._columns:
                 return False
-            self._last_suited = weakref.ref(state)
+            self._last_matched = weakref.ref(state)
         return True
 
 

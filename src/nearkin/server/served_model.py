@@ -26,19 +26,19 @@ class UnsavedError(Exception):
 
 class ServedModel:
     def __init__(self, path: Path, device: str | None) -> None:
-        self._path, self._device, self._changing = path, device, Lock()
+        self._path, self._device, self._lock = path, device, Lock()
         self._seen, self._checksum = self._stamp(), ""
         self.state: State
         self._load()
 
     @property
-    def is_behind(self) -> bool:
+    def is_outdated(self) -> bool:
         """Quick enough to ask on every request."""
         return self._stamp() != self._seen
 
-    def catch_up(self) -> None:
-        """Take up the file's model. While there is none to be had, the last good one serves."""
-        with self._changing:
+    def reload(self) -> None:
+        """Load the file's model. While the file cannot be read, the last good model serves."""
+        with self._lock:
             if (stamp := self._stamp()) == self._seen:
                 return
             try:
@@ -51,11 +51,11 @@ class ServedModel:
         """Make each edit that can be made, and save once. Only then do predictions see them."""
         try:
             with locked(self._path):
-                with self._changing:
+                with self._lock:
                     self._load()
-                state, outcomes = _in_turn(self.state, makers)
+                state, outcomes = _apply_each(self.state, makers)
                 if state is not self.state:
-                    with self._changing:
+                    with self._lock:
                         self._checksum = write_state(self._path, state)
                         self.state, self._seen = state, self._stamp()
         except NearkinError as error:
@@ -76,7 +76,7 @@ class ServedModel:
         return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-def _in_turn(
+def _apply_each(
     state: State, makers: list[Callable[[State], Edit]]
 ) -> tuple[State, list[Edited | Exception]]:
     outcomes: list[Edited | Exception] = []

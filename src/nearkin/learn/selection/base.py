@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csc_array
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, assert_all_finite
@@ -84,11 +83,3 @@ def targets_of(y: NDArray[Any], *, as_classes: bool | None) -> tuple[Task, Targe
     if as_classes:
         return Classification(len(values)), codes.astype(np.int64)
     return Regression(), y if numeric else codes.astype(np.float64)
-
-
-def target_axes(task: Task, targets: Targets) -> tuple[Matrix, int]:
-    """Orthogonal columns of mean square 1 that span the target, and their rank once centred."""
-    if not task.n_classes:
-        return standardised(targets[:, None]), 1
-    shares = np.bincount(targets) / len(targets)
-    return csc_array((shares[targets] ** -0.5, (np.arange(len(targets)), targets))), len(shares) - 1

@@ -5,12 +5,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csc_array
 from scipy.stats import chi2
 
 from nearkin.errors import NearkinError
-from nearkin.learn.arrays import Floats, Targets
-from nearkin.learn.selection.base import TermSelector, target_axes, targets_of
-from nearkin.learn.selection.design import Design, Span, covariance
+from nearkin.learn.arrays import Floats, Matrix, Targets
+from nearkin.learn.selection.base import TermSelector, targets_of
+from nearkin.learn.selection.design import Design, Span, covariance, standardised
 from nearkin.learn.tasks import Task
 
 # A term's columns are decorrelated at a cost that grows with the cube of their number.
@@ -75,9 +76,8 @@ class CorrelationSelector(TermSelector):
             The fitted selector.
         """
         X, y = self._validated(X, y)
-        task, targets = targets_of(
-            y, as_classes={"classes": True, "numbers": False}.get(self.target)
-        )
+        as_classes = {"classes": True, "numbers": False}.get(self.target)
+        task, targets = targets_of(y, as_classes=as_classes)
         design = self._design(X)
         measures = correlations(design, task, targets)
         self.target_ = task.noun
@@ -92,7 +92,7 @@ def correlations(design: Design, task: Task, targets: Targets) -> Floats:
 
     Pearson's r, the correlation ratio and Cramér's V are all cases of it.
     """
-    axes, target_rank = target_axes(task, targets)
+    axes, target_rank = _target_axes(task, targets)
     covariances = covariance(design.matrix, axes)
     # A lone column is its own axis, which spares wide data a decomposition for each.
     shared = (covariances**2).sum(axis=1)[[columns[0] for columns in design.terms]]
@@ -111,8 +111,16 @@ def correlations(design: Design, task: Task, targets: Targets) -> Floats:
 
     # For noise, `shared` times the rows is chi-squared. The first degree of freedom goes free, so
     # that a column against a number is Pearson's r exactly.
-    freedom = np.maximum(1, ranks * target_rank)
-    chance = (chi2.isf(_CHANCE, freedom) - chi2.isf(_CHANCE, 1)) / (len(targets) - 1)
+    dof = np.maximum(1, ranks * target_rank)
+    chance = (chi2.isf(_CHANCE, dof) - chi2.isf(_CHANCE, 1)) / (len(targets) - 1)
     room = np.minimum(ranks, target_rank) - chance
     squares = np.divide(shared - chance, room, out=np.zeros_like(room), where=room > 0)
     return np.sqrt(squares.clip(0, 1))
+
+
+def _target_axes(task: Task, targets: Targets) -> tuple[Matrix, int]:
+    """Orthogonal columns of mean square 1 that span the target, and their rank once centred."""
+    if not task.n_classes:
+        return standardised(targets[:, None]), 1
+    shares = np.bincount(targets) / len(targets)
+    return csc_array((shares[targets] ** -0.5, (np.arange(len(targets)), targets))), len(shares) - 1

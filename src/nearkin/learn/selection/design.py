@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 from nearkin.learn.arrays import Floats, Ints, Matrix, dense
 
-# A mix of columns that varies by less than this, in standard deviations, is constant. That takes
-# in float32 rounding, and its square is still far above the rounding of a float64 covariance.
+# A linear combination that varies by less than this, in standard deviations, is constant. That
+# covers float32 rounding, and its square is still far above the rounding of a float64 covariance.
 _NEGLIGIBLE = 1e-5
 
 
@@ -41,9 +41,9 @@ class Span:
 
     @classmethod
     def of(cls, covariances: Floats) -> Self:
-        variances, mixes = np.linalg.eigh(covariances)
+        variances, vectors = np.linalg.eigh(covariances)
         varies = variances > _NEGLIGIBLE**2
-        return cls(mixes[:, varies] / np.sqrt(variances[varies]), mixes[:, ~varies])
+        return cls(vectors[:, varies] / np.sqrt(variances[varies]), vectors[:, ~varies])
 
     @property
     def rank(self) -> int:
@@ -53,11 +53,11 @@ class Span:
         """Orthonormal directions, in the span's axes, that only these columns reach.
 
         Their number is the columns' degrees of freedom. A fit can do without the columns exactly
-        when its coefficients on them are those of a constant mix, so what is left to test is the
-        part of the coefficients that no constant mix has.
+        when its coefficients on them are those of a constant combination, so what is left to test
+        is the part of the coefficients that no constant combination has.
         """
-        mixes, sizes, _ = np.linalg.svd(self.null[columns])
-        testable = mixes[:, np.count_nonzero(sizes > _NEGLIGIBLE) :]
+        vectors, singular_values, _ = np.linalg.svd(self.null[columns])
+        testable = vectors[:, np.count_nonzero(singular_values > _NEGLIGIBLE) :]
         return np.linalg.qr(self.whitening[columns].T @ testable).Q
 
 

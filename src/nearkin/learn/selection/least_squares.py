@@ -22,8 +22,8 @@ class LeastSquares:
         coefficients = self._covariances[columns] @ span.whitening
         unexplained = max(1 - float(coefficients @ coefficients), _LEAST_UNEXPLAINED)
         explained = np.array([np.sum((coefficients @ term) ** 2) for term in terms])
-        freedom = np.array([term.shape[1] for term in terms])
-        spare_rows = self._n_rows - 1 - span.rank
-        ratios = (explained / freedom) / (unexplained / spare_rows)
-        p_values = f_distribution.sf(ratios, freedom, spare_rows)
+        dof = np.array([term.shape[1] for term in terms])
+        residual_dof = self._n_rows - 1 - span.rank
+        ratios = (explained / dof) / (unexplained / residual_dof)
+        p_values = f_distribution.sf(ratios, dof, residual_dof)
         return int(p_values.argmax()), float(p_values.max())

@@ -25,7 +25,7 @@ _BELOW_ALPHA = 100
 # refitted at every drop. So the search also ends at a term that is plainly useless, or once this
 # many that could be dropped have been compared.
 _USELESS = 0.99
-_MOST_RIVALS = 3
+_MOST_COMPARED = 3
 
 
 class LikelihoodRatio:
@@ -52,22 +52,22 @@ class LikelihoodRatio:
         axes = np.vstack([span.whitening.T @ self._centred[:, columns].T, np.ones(n_rows)])
         full = _Logit(axes, self._codes).fit(self._logits @ axes.T / n_rows)
         terms = [np.pad(term, ((0, 1), (0, 0))) for term in terms]  # None reaches the constant.
-        uncertainty = np.linalg.inv(full.hessian).astype(np.float64)
-        guesses, starts = zip(*(_wald(full, uncertainty, term) for term in terms), strict=True)
+        covariance = np.linalg.inv(full.hessian).astype(np.float64)
+        wald_p_values, starts = zip(*(_wald(full, covariance, term) for term in terms), strict=True)
 
-        weakest, largest, rivals = 0, 0.0, 0
-        for term in np.argsort(np.negative(guesses), kind="stable").tolist():
+        weakest, largest, droppable = 0, 0.0, 0
+        for term in np.argsort(np.negative(wald_p_values), kind="stable").tolist():
             bar = largest / _BELOW_WEAKEST if largest > self._alpha else self._alpha / _BELOW_ALPHA
-            if guesses[term] < bar:
+            if wald_p_values[term] < bar:
                 break
             rest = np.linalg.qr(terms[term], mode="complete").Q[:, terms[term].shape[1] :]
             reduced = _Logit(rest.T @ axes, self._codes).fit(starts[term] @ rest)
-            freedom = terms[term].shape[1] * len(self._logits)
-            if (p_value := float(chi2.sf(2 * (reduced.loss - full.loss), freedom))) > largest:
+            dof = terms[term].shape[1] * len(self._logits)
+            if (p_value := float(chi2.sf(2 * (reduced.loss - full.loss), dof))) > largest:
                 weakest, largest = term, p_value
                 self._logits = reduced.coefficients @ rest.T @ axes
-            rivals += p_value > self._alpha
-            if largest > max(_USELESS, self._alpha) or rivals == _MOST_RIVALS:
+            droppable += p_value > self._alpha
+            if largest > max(_USELESS, self._alpha) or droppable == _MOST_COMPARED:
                 break
         return weakest, largest
 
@@ -80,14 +80,14 @@ class _Fit:
     hessian: Floats
 
 
-def _wald(full: _Fit, uncertainty: Floats, term: Floats) -> tuple[float, Floats]:
+def _wald(full: _Fit, covariance: Floats, term: Floats) -> tuple[float, Floats]:
     """A term's p-value, and the coefficients without it, if the loss were quadratic."""
     contrasts = np.kron(np.eye(len(full.coefficients)), term)
     effects = full.coefficients.ravel() @ contrasts
-    spread = uncertainty @ contrasts
-    pull = np.linalg.solve(contrasts.T @ spread, effects)
-    without = full.coefficients - (spread @ pull).reshape(full.coefficients.shape)
-    return float(chi2.sf(effects @ pull, len(effects))), without
+    spread = covariance @ contrasts
+    multipliers = np.linalg.solve(contrasts.T @ spread, effects)
+    without = full.coefficients - (spread @ multipliers).reshape(full.coefficients.shape)
+    return float(chi2.sf(effects @ multipliers, len(effects))), without
 
 
 # In benchmarks/libraries.py, elimination takes up to 1.8 times as long with scikit-learn's
@@ -125,7 +125,7 @@ class _Logit:
         return _Fit(coefficients, loss, hessian)
 
     def _evaluate(self, coefficients: Floats) -> tuple[float, Floats]:
-        """The penalised negative log-likelihood, and the chance of each class but the first."""
+        """The penalised negative log-likelihood, and the probabilities of classes 1 and up."""
         logits = coefficients @ self._axes
         peaks = logits.max(axis=0, initial=0)
         odds = np.exp(logits - peaks)

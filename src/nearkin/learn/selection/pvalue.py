@@ -88,9 +88,8 @@ class PValueSelector(TermSelector):
             The fitted selector.
         """
         X, y = self._validated(X, y)
-        task, targets = targets_of(
-            y, as_classes={"likelihood_ratio": True, "ols": False}.get(self.test)
-        )
+        as_classes = {"likelihood_ratio": True, "ols": False}.get(self.test)
+        task, targets = targets_of(y, as_classes=as_classes)
         _check_size(X, task)
         design = self._design(X)
         # The products are many and small: threads gain little, and on a busy machine they stall.
