@@ -9,7 +9,7 @@ import sys
 NAMES = [
     *("search", "engines", "footprint", "tensors", "cluster"),
     *("reading", "tuning", "training", "growth", "map", "editing", "serving"),
-    *("libraries", "audit", "accuracy"),
+    *("libraries", "audit", "accuracy", "decisions"),
 ]
 
 failed = []

@@ -1,4 +1,4 @@
-"""Accuracy and fit time beside forests, boosted trees and a linear SVM, and whether rates hold.
+"""Accuracy and fit time beside forests, boosted trees and a linear SVM.
 
     python -m benchmarks.accuracy [NAME ...] [--splits 3] [--embed MODEL]
 
@@ -6,7 +6,6 @@ Every learner runs with its defaults. nearkin's time includes its validation.
 """
 
 import argparse
-import json
 import time
 import warnings
 from collections import defaultdict
@@ -31,7 +30,6 @@ from nearkin.model.training.preparation import TrainingData
 from nearkin.reading import read_table
 
 LEVEL = 0.002
-COVERAGE, MAX_ERROR = 0.9, 0.05
 
 
 def timed(work):
@@ -55,8 +53,8 @@ def run_without_validation(dataset, train, test, choices):
         return data, fit(data.dataset, choices).predictor
 
     (data, predictor), seconds = timed(work)
-    tested = TestSet.of(read_table(test, layout=data.table.layout), data.target, predictor.columns)
-    task, outcomes = data.target.task, predictor.outcomes(tested.inputs, tested.truth)
+    tested = TestSet.of(read_table(test, layout=data.layout), data.target, predictor.columns)
+    task, outcomes = predictor.voters.task, predictor.outcomes(tested.inputs, tested.truth)
     return task.scores(outcomes)[choices.objective_for(task)], seconds
 
 
@@ -92,27 +90,9 @@ def run_svm(dataset, train, test):
     return peer.score(test["text"], test[dataset.target]), seconds
 
 
-def rates(dataset, model, test, score):
-    """Whether the printed interval held, the coverage and its cost, and what abstaining left."""
+def holds(model, score):
     low, high = model.summary.intervals.scores[model.summary.objective]
-    truth = test[dataset.target]
-    if dataset.task == "regress":
-        found = model.predict(test, coverage=COVERAGE)
-        covered = truth.is_between(found["lower"], found["upper"]).mean()
-        width = (found["upper"] - found["lower"]).mean() / truth.std()
-        return low <= score <= high, covered, width, np.nan, np.nan
-    found = model.predict(test, coverage=COVERAGE, max_error=MAX_ERROR)
-    sets = [json.loads(each) for each in found["prediction_set"]]
-    covered = np.mean([label in labels for label, labels in zip(truth, sets, strict=True)])
-    wrong = (found["prediction"] != truth).filter(~found["abstain"])
-    error = wrong.mean() if len(wrong) else np.nan
-    return (
-        low <= score <= high,
-        covered,
-        np.mean(list(map(len, sets))),
-        len(wrong) / len(test),
-        error,
-    )
+    return low <= score <= high
 
 
 def out_of_scope_auroc(model, test):
@@ -120,12 +100,16 @@ def out_of_scope_auroc(model, test):
     texts = pl.concat([test[["text"]], strangers[["text"]]])
     answers = model._state.predictor.batches(texts)
     relative_distances = np.concatenate([each.relative_distances for each in answers])
-    return roc_auc_score(np.arange(len(texts)) >= len(test), relative_distances)
+    return roc_auc_score(np.arange(len(texts)) >= len(test), np.nan_to_num(relative_distances))
+
+
+def show_cells(name, *cells):
+    texts = (cell if isinstance(cell, str) else f"{cell:.3f}" for cell in cells)
+    print(f"| {name} | {' | '.join(texts)} |", flush=True)
 
 
 def show_row(name, results):
-    cells = [f"{score:.4f} ({seconds:.1f} s)" for score, seconds in results]
-    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    show_cells(name, *(f"{score:.4f} ({seconds:.1f} s)" for score, seconds in results))
 
 
 def show_header(*names):
@@ -135,13 +119,13 @@ def show_header(*names):
 def benchmark_tables(datasets, n_splits):
     columns = "nearkin", "plain tuned k-NN", "random forest", "HistGradientBoosting", "CatBoost"
     show_header("Table", *columns)
-    scores, kept = [], {}
+    scores, held = [], []
     for dataset in datasets:
-        results, split_rates = defaultdict(list), []
+        results = defaultdict(list)
         for seed in range(n_splits):
             train, test = dataset.split(seed)
             model, score, seconds = run_nearkin(dataset, train, test)
-            split_rates.append(rates(dataset, model, test, score))
+            held.append(holds(model, score))
             plain = run_without_validation(dataset, train, test, FitOptions(distance="plain"))
             found = [
                 ("nearkin", (score, seconds)),
@@ -153,7 +137,6 @@ def benchmark_tables(datasets, n_splits):
         means = [np.mean(results[name], axis=0) for name in columns]
         show_row(dataset.name + " (R²)" * (dataset.task == "regress"), means)
         scores.append([score for score, _ in means])
-        kept[dataset.name] = np.array(split_rates, dtype=float)
 
     leads = np.array(scores)[:, :1] - np.array(scores)
     print()
@@ -162,19 +145,7 @@ def benchmark_tables(datasets, n_splits):
             f"Level with or above {name}: {np.sum(lead >= -LEVEL)} of {len(lead)}; "
             f"worst {lead.min():+.4f}"
         )
-    show_rates(kept)
-
-
-def show_rates(kept):
-    show_header(
-        "Table", "Interval held", "Coverage", "Set size or width", "Answered", "Their error"
-    )
-    for name, splits in kept.items():
-        means = np.nanmean(splits[:, 1:], axis=0)
-        cells = ["" if np.isnan(mean) else f"{mean:.3f}" for mean in means]
-        print(f"| {name} | {splits[:, 0].sum():.0f} of {len(splits)} | {' | '.join(cells)} |")
-    held = np.concatenate([splits[:, 0] for splits in kept.values()])
-    print(f"\nThe printed interval held the test score in {held.sum():.0f} of {len(held)} runs.")
+    print(f"\nThe printed interval held the test score in {sum(held)} of {len(held)} runs.")
 
 
 def benchmark_texts(datasets, n_splits, embed):

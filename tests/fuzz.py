@@ -140,7 +140,9 @@ def _places(tree):
 
 
 def _alter_value(header, tensors, rng):
-    part = header["state"][rng.choice(["knowledge", "knowledge", "record", "summary"])]
+    part = header["state"][
+        rng.choice([k for k, v in header["state"].items() if isinstance(v, dict)])
+    ]
     places = list(_places(part))
     (home, key), (other_home, other_key) = rng.choices(places, k=2)
     if rng.random() < 0.15:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from nearkin.estimators.search_cv import NeighborsSearchCV
     from nearkin.learn.selection import CorrelationSelector, PValueSelector
     from nearkin.model import Model, load, train
+    from nearkin.model.auditing import audit
     from nearkin.reading import read
     from nearkin.search import Index
 
@@ -36,6 +37,7 @@ _HOMES = {
     "NearestNeighbors": "nearkin.estimators",
     "NeighborsSearchCV": "nearkin.estimators.search_cv",
     "PValueSelector": "nearkin.learn.selection",
+    "audit": "nearkin.model.auditing",
     "load": "nearkin.model",
     "read": "nearkin.reading",
     "train": "nearkin.model",
@@ -54,6 +56,7 @@ __all__ = [
     "NearkinError",
     "NeighborsSearchCV",
     "PValueSelector",
+    "audit",
     "load",
     "read",
     "train",

@@ -11,14 +11,32 @@ _OPTIONS = (
     "target task bins labels drop features id-column kind sample-weight test group time same "
     "before copies objective seed k metric vote ties max-terms distance select embed threads "
     "device scheduler coverage max-error row encoding separator decimal date-order header-row "
-    "sheet missing keep-totals"
+    "sheet missing keep-totals order multi-label positive threshold cost "
+    "probabilities top neighbors"
 ).replace(" ", "|")
 _CHOICES = "classify|regress|distance|ignore|balanced_accuracy|dmy|mdy|ymd|none"
+_SWITCHES = "keep-totals", "probabilities"
+_METHODS = {
+    "`nearkin retrain`": "`model.retrain()`",
+    "`nearkin export`": "`model.rows()`",
+    "`nearkin explain`": "`model.explain()`",
+}
+_FIELDS = (
+    "coverage",
+    "max_error",
+    "probabilities",
+    "top",
+    "neighbors",
+    "positive",
+    "threshold",
+    "cost",
+)
 QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 # What a message quotes is the user's own text, which is matched only so as to be passed over.
 _FLAG = re.compile(
-    rf"{QUOTED}|(?<![\w/\\.-])--(?P<name>{_OPTIONS})(?![\w-]|\.\w)(?: (?:"
+    rf"{QUOTED}|{'|'.join(_METHODS)}|(?<![\w/\\.-])--(?P<name>{_OPTIONS})(?![\w-]|\.\w)(?: (?:"
     r"(?<=kind )(?P<column>(?:(?!--)[^=]){1,80})=(?P<kind>\w+)"
+    rf"|(?<=cost )(?P<truth>{QUOTED}) (?P<predicted>{QUOTED}) (?P<cost>\d+)"
     rf"|(?P<literal>{QUOTED}|-?\d+(?:\.\d+)?(?!\w))"
     rf"|(?P<word>(?:{_CHOICES})\b|[.,](?=\))"
     r"|(?:(?<=with --drop )|(?<=give --group )|(?<=give --time ))\w+)"
@@ -35,10 +53,12 @@ def as_keywords(message: str) -> str:
 
     def keyword(found: re.Match[str]) -> str:
         if not found["name"]:
-            return found[0]
-        value = found["literal"] or ("True" if found["name"] == "keep-totals" else "")
+            return _METHODS.get(found[0], found[0])
+        value = found["literal"] or ("True" if found["name"] in _SWITCHES else "")
         if found["kind"]:
             value = repr({found["column"]: found["kind"]})
+        elif found["cost"]:
+            value = f"{{({found['truth']}, {found['predicted']}): {found['cost']}}}"
         elif found["word"]:
             value = repr(found["word"])
         return f"`{found['name'].replace('-', '_')}={value}`"
@@ -52,7 +72,7 @@ def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
         warnings.warn(as_keywords(message), stacklevel=stacklevel)
 
 
-def as_fields(message: str, fields: tuple[str, ...] = ("coverage", "max_error")) -> str:
+def as_fields(message: str, fields: tuple[str, ...] = _FIELDS) -> str:
     """For a client of the server. What is not a request's to give stays its operator's flag."""
 
     def field(found: re.Match[str]) -> str:

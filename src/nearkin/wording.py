@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from nearkin.model.summary import ViewSettings
+    from nearkin.model.summary import Scorecard, ViewSettings
 
 SCORE_NAMES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "macro_f1": "macro F1",
+    "micro_f1": "micro F1",
     "log_loss": "log loss",
+    "roc_auc": "ROC AUC",
+    "brier": "Brier score",
+    "average_precision": "average precision",
+    "cost": "cost per row",
+    "quadratic_kappa": "quadratic kappa",
     "r2": "R²",
     "rmse": "RMSE",
     "mae": "MAE",
@@ -35,7 +42,7 @@ def figure(value: float) -> str:
 
 def score_figure(name: str, value: float) -> str:
     """A baseline's R² or F1 is a hair from 0, which is no reason for an exponent."""
-    return figure(value) if name in ("rmse", "mae") or value <= -10 else f"{value:z.4f}"
+    return figure(value) if name in ("rmse", "mae", "cost") or value <= -10 else f"{value:z.4f}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -48,3 +55,28 @@ def describe_view(view: ViewSettings) -> str:
     weighted = ", rare classes weighted up" if view.class_weights else ""
     part = f" ({view.part:.0%} of the vote)" if view.part < 1 else ""
     return f"k={view.k}, {view.metric} distance {space}, {view.vote} vote{width}{weighted}{part}"
+
+
+def describe_baseline(card: Scorecard) -> str:
+    if not card.classes:
+        return "the mean"
+    if "micro_f1" in card.scores:
+        return "the commonest labels"
+    return "the cheapest class" if card.decisions.costs else "the commonest class"
+
+
+def describe_decisions(card: Scorecard) -> Iterator[str]:
+    positive, threshold, costs = (
+        card.decisions.positive,
+        card.decisions.threshold,
+        card.decisions.costs,
+    )
+    if threshold:
+        which = "Each label" if positive is None else repr(positive)
+        yield f"{which} is predicted from a probability of {threshold:g} up."
+    elif positive is not None:
+        yield f"The positive class is {positive!r}."
+    if costs:
+        each = "; ".join(f"{truth!r} taken for {said!r}, {n:g}" for truth, said, n in costs)
+        rule = "" if threshold else " Each answer is the one of least expected cost."
+        yield f"Costs: {each}; any other mistake, 1.{rule}"

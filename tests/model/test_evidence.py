@@ -5,9 +5,9 @@ from operator import itemgetter
 import numpy as np
 import polars as pl
 import pytest
+from nearkin.cli.evidence import show_audit, show_explanation
 
 import nearkin
-from nearkin.cli.evidence import show_audit, show_explanation
 from nearkin.model.auditing import audit_model, audit_table
 from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.model.training import view_search

@@ -12,16 +12,19 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Parameter
 
 from nearkin.cli import terminal
-from nearkin.cli.commands import audit, evaluate, explain, inspect, train
+from nearkin.cli.commands import audit, evaluate, inspect, train
 from nearkin.cli.demo import demo
-from nearkin.cli.editing import add, relabel, remove
+from nearkin.cli.editing import add, export, relabel, remove, retrain
+from nearkin.cli.explaining import explain
 from nearkin.cli.flags import UnknownFlagError
 from nearkin.cli.predicting import predict
 from nearkin.cli.serving import serve
 from nearkin.errors import NearkinError, with_flags
 
-_COMMANDS: tuple[Callable[..., None], ...]
-_COMMANDS = demo, inspect, train, predict, evaluate, explain, audit, add, remove, relabel, serve
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(demo, inspect, train, predict, evaluate, explain, audit),
+    *(add, remove, relabel, export, retrain, serve),
+)
 _USAGE_ERROR, _BROKEN_PIPE, _INTERRUPTED = 2, 1, 130
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

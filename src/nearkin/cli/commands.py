@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from nearkin.cli import evidence, flags, results, terminal
-from nearkin.cli.files import check_output, source, tell_writing
+from nearkin.cli import findings, flags, results, terminal
+from nearkin.cli.files import check_output, open_model, source, tell_writing
 from nearkin.errors import NearkinError
 from nearkin.files import FileKind
 
@@ -58,6 +58,7 @@ def train(
     scheduler: flags.Scheduler = None,
     as_json: flags.Json = False,
     goal: flags.Goal = flags.Goal(),
+    decisions: flags.Decisions = flags.Decisions(),
     columns: flags.Columns = flags.Columns(),
     validation: flags.Validation = flags.Validation(),
     settings: flags.Settings = flags.Settings(),
@@ -75,7 +76,11 @@ def train(
     if output and report and output.resolve() == report.resolve():
         raise NearkinError(f"-o and --report are both {output}. Give each a file of its own.")
     keywords = goal.keywords() | columns.keywords() | validation.keywords() | settings.keywords()
-    keywords |= {"threads": threads, "device": device, "scheduler": scheduler}
+    keywords |= decisions.keywords() | {
+        "threads": threads,
+        "device": device,
+        "scheduler": scheduler,
+    }
     with terminal.progress("Reading"):
         from nearkin.model import train as train_model
         from nearkin.model.model import state_of
@@ -83,12 +88,7 @@ def train(
         model = train_model(source(data), kind=flags.kinds(kind), **keywords, **reading.keywords())
         if output:
             model.save(output)
-    summary = state_of(model).summary
-    if as_json:
-        terminal.say_json(asdict(summary))
-    else:
-        results.show_summary(summary)
-    terminal.warn(summary.warnings)
+    results.tell_summary(state_of(model).summary, as_json)
     terminal.note(f"Saved {output}" if output else "The model was not saved: give -o MODEL.")
     if report:
         from nearkin.model.options import core_limit
@@ -106,6 +106,7 @@ def evaluate(
     threads: flags.Threads = None,
     device: flags.Device = None,
     as_json: flags.Json = False,
+    decisions: flags.Decisions = flags.Decisions(),
     reading: flags.Reading = flags.Reading(),
 ) -> None:
     """Score a model, beside the baseline, on labelled data.
@@ -115,13 +116,12 @@ def evaluate(
         data: A file, a folder of class folders, or - for standard input.
     """
     with terminal.progress("Scoring"):
-        from nearkin.model.io.file import read_state
         from nearkin.model.options import core_limit
         from nearkin.model.prediction.evaluation import evaluate as evaluate_state
         from nearkin.reading import ReadOptions
 
         with core_limit(threads):
-            state, _ = read_state(model, device)
+            state = open_model(model, device, decisions)
             table = state.read(data, ReadOptions(**reading.keywords()), labelled=True)
             evaluation = evaluate_state(state, table)
     if as_json:
@@ -129,44 +129,6 @@ def evaluate(
     else:
         results.show_evaluation(evaluation)
     terminal.warn(evaluation.warnings)
-
-
-def explain(
-    model: Path,
-    data: flags.Data,
-    /,
-    *,
-    row: int | None = None,
-    threads: flags.Threads = None,
-    device: flags.Device = None,
-    as_json: flags.Json = False,
-    reading: flags.Reading = flags.Reading(),
-) -> None:
-    """Show the stored examples that voted on each prediction.
-
-    Args:
-        model: A file that `train` saved.
-        data: A file, a folder of documents, or - for standard input.
-        row: Explain only this data row, counted from 0.
-    """
-    with terminal.progress("Reading"):
-        from nearkin.model.io.file import read_state
-        from nearkin.model.options import core_limit
-        from nearkin.model.prediction.explanations import explain_rows
-        from nearkin.model.prediction.input_check import doubts_about
-        from nearkin.reading import ReadOptions
-
-        state, _ = read_state(model, device)
-        table = state.read(data, ReadOptions(**reading.keywords()))
-        explanations = explain_rows(state, state.inputs_of(table), row)
-    terminal.note(*table.notes)
-    terminal.warn(doubts_about(state, table))
-    with core_limit(threads):
-        if as_json:
-            terminal.say_json_rows(explanations)
-        else:
-            for explanation in explanations:
-                evidence.show_explanation(explanation, state.summary)
 
 
 def audit(
@@ -195,10 +157,7 @@ def audit(
         from nearkin.model.options import FitOptions, Goal, Roles, core_limit
         from nearkin.model.roles import columns_wanted
         from nearkin.reading import ReadOptions, read_table, write_table
-        from nearkin.reading.writing import check_format
 
-        if output:
-            check_format(output)
         asked, roles = Goal.of(**goal.keywords()), Roles(**columns.keywords())
         settings = FitOptions(distance=cast("Distance", distance or "auto"), seed=seed)
         options, wanted = ReadOptions(**reading.keywords()), partial(columns_wanted, asked, roles)
@@ -208,8 +167,8 @@ def audit(
     terminal.note(*table.notes)
     terminal.warn(doubt.message for doubt in table.doubts)
     if as_json:
-        terminal.say_json(found.findings(evidence.MOST_FINDINGS))
+        terminal.say_json(found.findings(findings.MOST_FINDINGS))
     else:
-        evidence.show_audit(found)
+        findings.show_audit(found)
     if output:
         tell_writing(write_table([found.rows], output), output)

@@ -4,34 +4,39 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from nearkin.cli import commands, flags, terminal
-from nearkin.cli.predicting import predict
+from nearkin.cli import terminal
 
 _NEW_WINES = 8
 
 
 def demo() -> None:
-    """Train on a table of wines that comes with scikit-learn, and predict some new ones."""
+    """Train on a table of wines that comes with scikit-learn, and explain a prediction."""
     folder = Path(tempfile.mkdtemp(prefix="nearkin-demo-"))
     known, new, model = folder / "wines.csv", folder / "new-wines.csv", folder / "wines.nearkin"
-    predictions = folder / "predictions.csv"
     with terminal.progress("Loading"):
         _write_wines(known, new)
-    terminal.say("Which of three vines is a wine from? UCI's wine data (Forina and others) has 13")
-    terminal.say(f"measurements of each. The files are in {folder}")
+    terminal.say("Which of three vines is a wine from? (UCI's wine data, by Forina and others)")
 
     _show_command("train", known.name, "--target", "cultivar", "-o", model.name)
-    commands.train(str(known), output=model, goal=flags.Goal(target="cultivar"))
-    _show_command("predict", model.name, new.name, "-o", predictions.name)
-    predict(model, str(new), output=predictions)
-    _show_predictions(predictions)
-    _show_command("explain", model.name, new.name, "--row", "0")
-    commands.explain(model, str(new), row=0)
-    with terminal.progress("Writing the report"):
-        from nearkin.model import load
+    with terminal.progress("Training"):
+        from nearkin.model import train
+        from nearkin.model.prediction.explanation_text import explanation_lines
 
-        load(model).report(folder / "report.html")
-    terminal.say(f"Open the report in a browser: {folder / 'report.html'}", "bold")
+        trained = train(known, "cultivar")
+        trained.save(model)
+    summary = trained.summary
+    right, baseline = summary.scores["accuracy"], summary.baseline["accuracy"]
+    terminal.say(f"Accuracy on unseen wines: {right:.1%}, against a baseline of {baseline:.1%}.")
+
+    # The least sure answer has the most to show.
+    row = trained.predict(new)["confidence"].arg_min()
+    _show_command("explain", model.name, new.name, "--row", str(row))
+    for line in explanation_lines(trained.explain(new, row=row)[0]):
+        terminal.say(*line)
+    with terminal.progress("Writing the report"):
+        trained.report(folder / "report.html")
+    terminal.say()
+    terminal.say(f"The files are beside the report: {folder / 'report.html'}", "bold")
 
 
 def _write_wines(known: Path, new: Path) -> None:
@@ -49,10 +54,3 @@ def _write_wines(known: Path, new: Path) -> None:
 def _show_command(*arguments: str) -> None:
     terminal.say()
     terminal.say(f"$ nearkin {shlex.join(arguments)}", "bold cyan")
-
-
-def _show_predictions(path: Path) -> None:
-    import polars as pl
-
-    shown = pl.read_csv(path).select("alcohol", "color_intensity", "cultivar", "prediction")
-    terminal.say_table(shown.columns, shown.rows(), align="rrll")

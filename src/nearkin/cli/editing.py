@@ -1,16 +1,19 @@
-"""`add`, `remove` and `relabel`: each edits a model file in place."""
+"""The commands that correct a model's rows, give them back, and train on them again."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from warnings import catch_warnings
 
 from cyclopts import Parameter
 
-from nearkin.cli import flags, terminal
-from nearkin.cli.files import source
+from nearkin.cli import flags, results, terminal
+from nearkin.cli.files import check_output, source, tell_writing
 from nearkin.errors import listing
+from nearkin.files import FileKind
 from nearkin.wording import counted
 
 if TYPE_CHECKING:
@@ -73,6 +76,52 @@ def relabel(
     from nearkin.model.editing.edits import Relabel
 
     _edit(model, lambda _: Relabel(ids, [to]), "Relabelled", as_json)
+
+
+def export(model: Path, /, *, output: flags.Output = None, as_json: flags.Json = False) -> None:
+    """Write a model's rows as they have been corrected, with their ids.
+
+    Args:
+        model: A file that `train` saved.
+        output: A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV on standard output.
+    """
+    from nearkin.model.export import exported
+    from nearkin.model.io.file import read_state
+    from nearkin.reading import write_table
+
+    check_output(output, None, model)
+    rows = exported(read_state(model)[0])
+    if as_json and output is None:
+        terminal.say_json_rows(rows.iter_rows(named=True))
+        return
+    tell_writing(written := write_table([rows], output), output)
+    if as_json:
+        terminal.say_json(asdict(written) | {"output": output})
+
+
+def retrain(
+    model: Path,
+    /,
+    *,
+    output: flags.Output = None,
+    threads: flags.Threads = None,
+    device: flags.Device = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Tune and score a model again on its corrected rows, with the same options and ids.
+
+    Args:
+        model: A file that `train` saved.
+        output: Where to save the new model. By default it replaces the old.
+    """
+    check_output(output := output or model, FileKind.MODEL)
+    with terminal.progress("Training"), catch_warnings(action="ignore"):  # The summary has them.
+        from nearkin.model.model import load, state_of
+
+        retrained = load(model, device=device).retrain(threads=threads)
+        retrained.save(output)
+    results.tell_summary(state_of(retrained).summary, as_json)
+    terminal.note(f"Saved {output}")
 
 
 def _edit(path: Path, edit_for: Callable[[State], Edit], done: str, as_json: bool) -> None:

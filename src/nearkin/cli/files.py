@@ -5,12 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nearkin.cli import terminal
+from nearkin.cli import flags, terminal
 from nearkin.errors import NearkinError
 from nearkin.files import FileKind, check_writable
 from nearkin.wording import counted
 
 if TYPE_CHECKING:
+    from nearkin.model.state import State
     from nearkin.reading import Written
 
 
@@ -32,5 +33,18 @@ def source(data: tuple[str, ...]) -> Path | str | list[Path | str]:
 
 
 def check_output(output: Path | None, kind: FileKind | None, *inputs: str | Path | None) -> None:
+    """Before the work is done. An output of no `kind` is a table."""
     if output is not None:
         check_writable(output, kind, inputs)
+        if kind is None:
+            from nearkin.reading.writing import check_format
+
+            check_format(output)
+
+
+def open_model(path: Path, device: str | None, decisions: flags.Decisions) -> State:
+    from nearkin.model.decisions import Decisions
+    from nearkin.model.io.file import read_state
+
+    given = Decisions.of(**decisions.keywords())
+    return read_state(path, device)[0].deciding(given)

@@ -54,6 +54,26 @@ class Goal(_Flags):
     """Cut a numeric target into classes at these values, such as 5,7. Closed on the left."""
     labels: _Signed = None
     """Names for the bins, such as bad,medium,good."""
+    order: _Signed = None
+    """The classes from lowest to highest, such as low,mid,high."""
+    multi_label: Annotated[
+        str | None, Parameter(allow_leading_hyphen=True, metavar="SEPARATOR")
+    ] = None
+    """A cell holds any number of labels, with this between them, such as ';'."""
+
+
+@Parameter(name="*", group=Group("Decisions (a model keeps those given to train)", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Decisions(_Flags):
+    positive: _Signed = None
+    """The class that the threshold and average precision are about."""
+    threshold: float | None = None
+    """Predict the positive class from this probability up."""
+    cost: Annotated[
+        tuple[tuple[str, str, float], ...],
+        Parameter(allow_leading_hyphen=True, metavar="TRUE PREDICTED N"),
+    ] = ()
+    """What one kind of mistake costs, such as Yes No 5. Repeat it for several. Others cost 1."""
 
 
 @Parameter(name="*", group=Group("Columns", sort_key=2))
@@ -76,12 +96,14 @@ class Validation(_Flags):
     """Score on this data instead of on folds."""
     group: str | None = None
     """Keep rows that share this column's value in one fold."""
-    time: str | None = None
-    """Predict later rows from earlier ones, by this column."""
+    time: tuple[str, ...] = ()
+    """Predict later rows from earlier ones, by this column or by several, such as year,month."""
     copies: str | None = None
     """together (default) tunes for new rows; ignore tunes for rows like these, copies and all."""
     objective: str | None = None
-    """accuracy (default), balanced_accuracy, macro_f1 or log_loss; r2 (default), rmse or mae."""
+    """accuracy (default), balanced_accuracy, macro_f1, log_loss, roc_auc, brier,
+    average_precision, cost or quadratic_kappa; micro_f1 (default for several labels); r2 (default
+    for numbers), rmse or mae."""
     seed: int | None = None
     """Fixes the folds and all other chance. 0 by default."""
 

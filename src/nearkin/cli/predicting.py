@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nearkin.cli import flags, terminal
-from nearkin.cli.files import check_output, tell_writing
+from nearkin.cli.files import check_output, open_model, tell_writing
+from nearkin.plain_text import inert
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,10 +31,14 @@ def predict(
     output: flags.Output = None,
     coverage: float | None = None,
     max_error: float | None = None,
+    probabilities: bool = False,
+    top: int | None = None,
+    neighbors: int | None = None,
     threads: flags.Threads = None,
     device: flags.Device = None,
     scheduler: flags.Scheduler = None,
     as_json: flags.Json = False,
+    decisions: flags.Decisions = flags.Decisions(),
     reading: flags.Reading = flags.Reading(),
 ) -> None:
     """Write every row of the data, in order, with its prediction.
@@ -43,24 +48,27 @@ def predict(
         data: A file, a folder of documents, or - for standard input.
         output: A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV on standard output.
         coverage: Add sets of classes, or intervals, that hold the truth this often, such as 0.9.
-        max_error: Abstain so that the other rows err at about this rate at most, such as 0.05.
+        max_error: Abstain so that the other rows err at this rate at most, such as 0.05.
+        probabilities: Add each class's probability.
+        top: Add the next likeliest classes, up to this many in all.
+        neighbors: Add the id, label and share of this many of the rows that voted.
     """
     check_output(output, None, model, data)
     to_screen = output is None and sys.stdout.isatty()
     with nullcontext() if output is None else terminal.progress("Predicting"):
-        from nearkin.model.io.file import read_state
         from nearkin.model.options import core_limit
         from nearkin.model.prediction.batches import predict_in_batches
-        from nearkin.model.prediction.columns import Rates
         from nearkin.model.prediction.input_check import InputCheck
+        from nearkin.model.prediction.options import PredictOptions
         from nearkin.reading import ReadOptions, write_table
 
-        options, asked = ReadOptions(**reading.keywords()), Rates(coverage, max_error)
+        options = ReadOptions(**reading.keywords())
+        asked = PredictOptions(coverage, max_error, probabilities, top, neighbors)
         # With a cluster, it is the workers that must have the device.
-        state = read_state(model, None if scheduler else device)[0].on(device)
+        state = open_model(model, None if scheduler else device, decisions).on(device)
         with core_limit(threads), _predictor(scheduler) as where:
             check = InputCheck(state.predictor, state.features)
-            predicted = predict_in_batches(state, data, options, asked, check, where)
+            predicted = predict_in_batches(state, data, options, asked, check, where, output)
             batches = _reporting(predicted, check)
             if as_json and output is None:
                 terminal.say_json({"rows": [row for batch in batches for row in batch.to_dicts()]})
@@ -103,5 +111,5 @@ def _reporting(batches: Iterable[Batch], check: InputCheck) -> Iterator[pl.DataF
 def _inert_cells(frame: pl.DataFrame) -> pl.DataFrame:
     import polars as pl
 
-    texts = pl.col(pl.String).map_elements(terminal.inert, pl.String)
-    return frame.with_columns(texts).rename(terminal.inert)
+    texts = pl.col(pl.String).map_elements(inert, pl.String)
+    return frame.with_columns(texts).rename(inert)

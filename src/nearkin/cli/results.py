@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from nearkin.cli.terminal import say, say_table
-from nearkin.wording import SCORE_NAMES, counted, describe_view, figure, score_figure
+from nearkin.cli.terminal import say, say_json, say_table, warn
+from nearkin.wording import (
+    SCORE_NAMES,
+    counted,
+    describe_baseline,
+    describe_decisions,
+    describe_view,
+    figure,
+    score_figure,
+)
 
 if TYPE_CHECKING:
     from nearkin.model.summary import ClassScore, Evaluation, Scorecard, Selection, Summary
@@ -31,11 +40,19 @@ def show_profile(profile: Profile) -> None:
         say(f"Doubt: {doubt}", "yellow")
 
 
+def tell_summary(summary: Summary, as_json: bool) -> None:
+    if as_json:
+        say_json(asdict(summary))
+    else:
+        show_summary(summary)
+    warn(summary.warnings)
+
+
 def show_summary(summary: Summary) -> None:
     for line in summary.notes:
         say(line)
-    classes = f", {len(summary.classes):,} classes" if summary.classes else ""
-    say(f"Task: {summary.task} {summary.target!r}{classes}")
+    classes = f", {len(summary.classes):,} {_plural(summary.classes)}" if summary.classes else ""
+    say(f"Task: {summary.task.replace('_', '-')} {summary.target!r}{classes}")
     say(f"Rows: {_rows(summary)}")
     unused = ", ".join(f"{name} ({reason})" for name, reason in summary.unused_columns.items())
     say(f"Columns: {len(summary.features):,} used" + (f"; not used: {unused}" if unused else ""))
@@ -82,6 +99,10 @@ def show_evaluation(evaluation: Evaluation) -> None:
     _show_classes(evaluation.classes)
 
 
+def _plural(classes: tuple[ClassScore, ...]) -> str:
+    return "classes" if classes[0].threshold is None else "labels"
+
+
 def _rows(summary: Summary) -> str:
     text = f"{summary.rows:,}"
     if summary.duplicates:
@@ -101,7 +122,9 @@ def _show_scores(card: Scorecard, more: dict[str, dict[str, str]]) -> None:
     say()
     say_table(("", "model", "baseline", *more), rows)
     say()
-    say(f"The baseline always answers the {'commonest class' if card.classes else 'mean'}.", "dim")
+    say(f"The baseline always answers {describe_baseline(card)}.", "dim")
+    for line in describe_decisions(card):
+        say(line)
 
 
 def _show_selection(selection: Selection, features: tuple[str, ...]) -> None:
@@ -116,12 +139,18 @@ def _show_selection(selection: Selection, features: tuple[str, ...]) -> None:
 def _show_classes(classes: tuple[ClassScore, ...]) -> None:
     if not classes:
         return
+    heads = "class", "precision", "recall", "F1", "support"
     rows = [
-        (c.label, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.support:,}")
+        (c.caption, f"{c.precision:.2f}", f"{c.recall:.2f}", f"{c.f1:.2f}", f"{c.support:,}")
         for c in classes
     ]
     say()
-    say_table(("class", "precision", "recall", "F1", "support"), rows)
+    if classes[0].threshold is not None:  # Several labels have no confusion matrix.
+        thresholds = ("" if c.threshold is None else f"{c.threshold:.2f}" for c in classes)
+        lines = ((*row, each) for row, each in zip(rows, thresholds, strict=True))
+        say_table(("label", *heads[1:], "threshold"), lines)
+        return
+    say_table(heads, rows)
     say()
     if len(classes) <= _MOST_CLASSES_IN_MATRIX:
         _show_confusion(classes)
@@ -130,10 +159,11 @@ def _show_classes(classes: tuple[ClassScore, ...]) -> None:
 
 
 def _show_confusion(classes: tuple[ClassScore, ...]) -> None:
-    heads = names = labels = [each.label for each in classes]
+    heads = labels = [each.label for each in classes]
+    names = [each.caption for each in classes]
     if len("  ".join(labels)) > _WIDEST_NAMED_MATRIX:
         heads = [str(number) for number in range(1, len(labels) + 1)]
-        names = [f"{head:>2} {label}" for head, label in zip(heads, labels, strict=True)]
+        names = [f"{head:>2} {name}" for head, name in zip(heads, names, strict=True)]
     say("Confusion matrix (rows are the truth, columns the prediction)")
     counts = [[f"{each.predicted_as.get(label, 0):,}" for label in labels] for each in classes]
     say_table(("", *heads), [(name, *row) for name, row in zip(names, counts, strict=True)])

@@ -2,24 +2,16 @@
 
 import json
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import is_dataclass
 from typing import Any
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-# Control characters move the cursor or start escapes, and the rest reorder what is shown.
-_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_WIDEST_CELL = 60
-
-
-def inert(text: object) -> str:
-    return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+from nearkin.plain_text import aligned, inert
 
 
 def say(line: str = "", style: str = "") -> None:
@@ -54,13 +46,8 @@ def say_json_rows(rows: Iterable[object]) -> None:
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
-    """Aligned columns: `align` has an `l` or `r` for each. By default only the first is left."""
-    lines = [[_shortened(inert(cell)) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    sides = (align or "l").ljust(len(widths), "r")[: len(widths)]
-    for number, line in enumerate(lines):
-        cells = map(_padded, line, widths, sides)
-        say(("  " + "  ".join(cells)).rstrip(), "" if number else "bold")
+    for number, line in enumerate(aligned([header, *rows], align)):
+        say(line, "" if number else "bold")
 
 
 @contextmanager
@@ -99,12 +86,3 @@ def _write(text: Text, *, stderr: bool) -> None:
         Console(file=stream).print(text, soft_wrap=True)
     else:
         print(text.plain, file=stream)
-
-
-def _shortened(cell: str) -> str:
-    return cell if len(cell) <= _WIDEST_CELL else cell[: _WIDEST_CELL - 3] + "..."
-
-
-def _padded(cell: str, width: int, side: str) -> str:
-    gap = " " * (width - cell_len(cell))
-    return cell + gap if side == "l" else gap + cell

@@ -10,7 +10,8 @@ from joblib import parallel_config
 
 from nearkin.cluster.waiting import connect, count_threads, in_order, send, sending_data, submit
 from nearkin.model.prediction.batches import Predict
-from nearkin.model.prediction.columns import Rates, predict
+from nearkin.model.prediction.columns import predict
+from nearkin.model.prediction.options import PredictOptions
 from nearkin.model.state import State
 
 _ROWS_PER_TASK = 10_000
@@ -32,7 +33,7 @@ def predicting_on(address: str) -> Iterator[Predict]:
 
 
 def _predict(
-    client: Client, state: State, frames: Iterable[pl.DataFrame], asked: Rates
+    client: Client, state: State, frames: Iterable[pl.DataFrame], asked: PredictOptions
 ) -> Iterator[pl.DataFrame]:
     n_threads, model = count_threads(client), send(client, state)
 
@@ -40,7 +41,7 @@ def _predict(
         # Under one name, so that Dask spreads these over the workers and copies the model there.
         with sending_data():
             parts = [
-                client.submit(partial(predict, inputs=part, rates=asked), model, pure=False)
+                client.submit(partial(predict, inputs=part, asked=asked), model, pure=False)
                 for part in features.iter_slices(_ROWS_PER_TASK)
             ]
         return submit(client, pl.concat, parts)

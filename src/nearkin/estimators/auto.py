@@ -1,6 +1,6 @@
 """`train`'s encoding, learning and tuning as scikit-learn estimators."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -17,7 +17,7 @@ from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Targets
 from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import ScoreName
-from nearkin.learn.tasks import Classification, Regression, Task
+from nearkin.learn.tasks import Answers, Classification, Regression, Task
 from nearkin.learn.voting import VoteName
 from nearkin.model.dataset import Dataset, feature_frame
 from nearkin.model.io import pickling
@@ -118,7 +118,7 @@ class _AutoKNN(Versioned, BaseEstimator):
             self.feature_names_in_ = np.array(table.cells.columns, dtype=object)
         return self
 
-    def _values(self, X: Any) -> Floats:
+    def _answers(self, X: Any) -> Iterator[Answers]:
         check_is_fitted(self)
         X, columns = _as_table(X), self._predictor.columns
         if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] != self.n_features_in_:
@@ -130,7 +130,8 @@ class _AutoKNN(Versioned, BaseEstimator):
         features = feature_frame(table, columns)
         check = InputCheck(self._predictor).count(features)
         warn([*(doubt.message for doubt in table.doubts), *check.warnings()], stacklevel=4)
-        return np.concatenate([each.values for each in self._predictor.batches(features)])
+        task, batches = self._predictor.voters.task, self._predictor.batches(features)
+        return (task.answer(each.values, each.relative_distances) for each in batches)
 
 
 class AutoKNNClassifier(ClassifierMixin, _AutoKNN):
@@ -154,7 +155,8 @@ class AutoKNNClassifier(ClassifierMixin, _AutoKNN):
     select : {"none", "pvalue", "correlation", "forward"}
         How to choose columns.
     objective : str, optional
-        The score to tune for: "accuracy", "balanced_accuracy", "macro_f1" or "log_loss".
+        The score to tune for: "accuracy", "balanced_accuracy", "macro_f1", "log_loss", "roc_auc",
+        "brier" or, for two classes, "average_precision".
     max_terms : int, optional
         Keep only this many of the commonest terms of each text column.
     embed : str, optional
@@ -194,14 +196,14 @@ class AutoKNNClassifier(ClassifierMixin, _AutoKNN):
         )
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each class's share of the vote, in the order of `classes_`.
+        """Each class's calibrated probability, in the order of `classes_`.
 
         Parameters
         ----------
         X : frame, array, list of dicts or list of strings
             Rows with the columns that `fit` was given.
         """
-        return self._values(X)
+        return np.concatenate([each.probabilities for each in self._answers(X)])
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the largest share of each row's vote.
@@ -211,7 +213,7 @@ class AutoKNNClassifier(ClassifierMixin, _AutoKNN):
         X : frame, array, list of dicts or list of strings
             Rows with the columns that `fit` was given.
         """
-        winners = self._values(X).argmax(axis=1)
+        winners = np.concatenate([each.predicted for each in self._answers(X)])
         return self.classes_[winners]
 
 
@@ -279,7 +281,7 @@ class AutoKNNRegressor(RegressorMixin, _AutoKNN):
         X : frame, array, list of dicts or list of strings
             Rows with the columns that `fit` was given.
         """
-        return self._values(X)
+        return np.concatenate([each.predicted for each in self._answers(X)])
 
 
 def _as_table(X: Any) -> Any:

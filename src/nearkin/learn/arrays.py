@@ -14,7 +14,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = NDArray[Any] | csr_array
 
 Targets: TypeAlias = NDArray[Any]
-"""Class codes or numbers, as the task has them."""
+"""Codes, numbers, or a column of marks for each label, as the task has them."""
 
 
 def dense(matrix: Matrix) -> NDArray[Any]:

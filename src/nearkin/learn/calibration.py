@@ -1,20 +1,24 @@
-"""How far to trust an answer, read off how such answers did on unseen rows."""
+"""Sets, intervals and abstention, at rates that are read off the outcomes on unseen rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
 
 import numpy as np
-from sklearn.isotonic import isotonic_regression
+from scipy.special import betaincinv
 
 from nearkin.learn.arrays import Bools, Floats
-from nearkin.learn.scores import Outcomes
+from nearkin.learn.outcomes import Outcomes
 
-_ROWS_PER_BIN, _MOST_BINS = 50, 25
 # Added to a neighbourhood's spread, as a share of the mean error: voters can agree and be wrong.
 _LEAST_SPREAD = 0.3
 # A rate is taken to be measured once it stands for this many rows.
 _FEWEST_EVENTS = 10
+_MOST_BANDS, _FEWEST_ROWS_IN_BAND = 8, 100
+_ASSURANCE = 0.95
+# No one answer may be more than this many times as likely to be wrong as the rate that was asked
+# for. Otherwise easy rows pay for guesses, and a stream with fewer easy rows errs far more.
+_MOST_EXCESS = 3
 
 
 @dataclass(frozen=True)
@@ -27,50 +31,44 @@ class Calibration:
         """Whether there are rows enough to measure a rate of misses or errors as low as this."""
         return rate * len(self.outcomes.truth) >= _FEWEST_EVENTS
 
-    @cached_property
-    def curve(self) -> tuple[Floats, Floats]:
-        """Winning shares of the vote, and how often a winner with that share was right."""
-        shares, right = self.outcomes.winning_share, self.outcomes.right
-        n_bins = int(np.clip(len(shares) // _ROWS_PER_BIN, 3, _MOST_BINS))
-        edges = np.quantile(shares, np.arange(1, n_bins) / n_bins)
-        _, bins, sizes = np.unique(
-            np.searchsorted(edges, shares, side="right"), return_inverse=True, return_counts=True
-        )
-        # Half a row each way, so that a bin without a mistake does not promise certainty.
-        rates = (np.bincount(bins, right) + 0.5) / (sizes + 1)
-        return np.bincount(bins, shares) / sizes, isotonic_regression(rates, sample_weight=sizes)
+    def class_sets(self, shares: Floats, coverage: float) -> Bools:
+        """Each class with a share that true classes fall below only rarely."""
+        return shares >= -_conformal_limit(-self.outcomes.true_share, coverage)
 
-    def confidence(self, winning_shares: Floats) -> Floats:
-        if not len(self.outcomes.truth):
-            return winning_shares
-        shares, rates = self.curve
-        # Below the shares that were seen, trust falls with the share, and is 0 where that is.
-        return np.interp(winning_shares, [0, *shares], [0, *rates])
+    def half_widths(self, predicted: Floats, spreads: Floats, coverage: float) -> Floats:
+        """Half of each interval's width: wider where the voters disagree.
 
-    def class_sets(self, probabilities: Floats, coverage: float) -> Bools:
-        """The winner, and each class with a share that true classes fall below only rarely."""
-        chosen = probabilities >= -_conformal_limit(-self.outcomes.true_share, coverage)
-        chosen[np.arange(len(chosen)), probabilities.argmax(axis=1)] = True
-        return chosen
-
-    def half_widths(self, spreads: Floats, coverage: float) -> Floats:
-        """Half of each interval's width: wider where the voters disagree."""
-        if not len(self.outcomes.truth):
+        Errors also vary with the size of the prediction, so each band of sizes has its own limit.
+        """
+        seen = self.outcomes
+        if not (n_rows := len(seen.truth)):
             return np.full(len(spreads), np.inf)
-        errors = np.abs(self.outcomes.truth - self.outcomes.predicted)
+        errors = np.abs(seen.truth - seen.predicted)
         least = _LEAST_SPREAD * errors.mean() or 1.0
-        ratios = errors / (self.outcomes.spread + least)
-        return (spreads + least) * min(_conformal_limit(ratios, coverage), ratios.max())
+        ratios = errors / (seen.spread + least)
+        affordable = min(n_rows / _FEWEST_ROWS_IN_BAND, n_rows * (1 - coverage) / _FEWEST_EVENTS)
+        n_bands = int(np.clip(affordable, 1, _MOST_BANDS))
+        edges = np.quantile(seen.predicted, np.arange(1, n_bands) / n_bands, method="lower")
+        places = np.searchsorted(edges, seen.predicted)
+        bands = [places == place for place in np.unique(places)]
+        centres = [np.median(seen.predicted[band]) for band in bands]
+        limits = [min(_conformal_limit(ratios[band], coverage), ratios.max()) for band in bands]
+        return (spreads + least) * np.interp(predicted, centres, limits)
 
-    def least_share(self, max_error: float) -> float:
-        """The lowest winning share at and above which answers erred no more often than that."""
-        shares, places = np.unique(-self.outcomes.winning_share, return_inverse=True)
-        errors = np.cumsum(np.bincount(places, ~self.outcomes.right))
-        # Counting one error more allows for having picked the threshold on these very rows.
-        within = np.flatnonzero((errors + 1) / (np.cumsum(np.bincount(places)) + 1) <= max_error)
-        if not len(within):
+    def least_confidence(self, max_error: float) -> float:
+        """At and above this, familiar rows err no more often than that, with 95% confidence."""
+        levels, bounds = self._error_bounds
+        if not len(within := np.flatnonzero(bounds <= max_error)):
             return np.inf
-        return 0.0 if within[-1] == len(shares) - 1 else float(-shares[within[-1]])
+        return max(float(levels[within[-1]]), 1 - _MOST_EXCESS * max_error)
+
+    @cached_property
+    def _error_bounds(self) -> tuple[Floats, Floats]:
+        """Each confidence, highest first, and the Clopper-Pearson bound on errors from it up."""
+        familiar = self.outcomes.take(np.flatnonzero(~self.outcomes.unfamiliar))
+        levels, places = np.unique(-familiar.confidence, return_inverse=True)
+        right, wrong = (np.bincount(places, e).cumsum() for e in (familiar.right, ~familiar.right))
+        return -levels, np.where(right > 0, betaincinv(wrong + 1, right, _ASSURANCE), 1.0)
 
 
 def _conformal_limit(values: Floats, coverage: float) -> float:

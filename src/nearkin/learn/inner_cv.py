@@ -20,6 +20,7 @@ _MOST_ROWS = 10_000
 _FOLDS = 5
 # A fair vote fetches the whole of its last tie. These keep that from growing with the rows squared.
 _MOST_NEIGHBORS, _FEWEST_ROWS, _PROBES = 3_000_000, 300, 32
+_FEWEST_COPIES, _MOST_COPIES = 50, 1000
 
 NO_NEIGHBORS = (
     "Under --same or --before, too few rows have any neighbour to tune and score on. "
@@ -87,6 +88,22 @@ class InnerCV:
             return self
         most = max(_FEWEST_ROWS, int(_MOST_NEIGHBORS / fetched))
         return replace(self, folds=tuple(_thinned(self.folds, most, seed=0)))
+
+    def among_copies(self) -> Self | None:
+        """For some validation rows that were kept from their copies: with only themselves left out.
+
+        The folds are the same ones, and some may now have no test rows.
+        """
+        if self.groups is None:
+            return None
+        sizes, kept_from = (np.bincount(each)[each] for each in (self.copies, self.groups))
+        is_copied = np.minimum(sizes, kept_from) > 1
+        if not len(copied := self.rows[is_copied[self.rows]]):
+            return None
+        most = np.clip(_MOST_NEIGHBORS / sizes[copied].mean(), _FEWEST_COPIES, _MOST_COPIES)
+        folds = [Fold(fold.train, fold.test[is_copied[fold.test]]) for fold in self.folds]
+        some = tuple(_thinned(folds, int(most), seed=0))
+        return replace(self, folds=some, groups=np.arange(len(sizes)))
 
     @cached_property
     def rows(self) -> Ints:

@@ -1,58 +1,42 @@
 """Scores of predictions against the truth, and how far another sample would move them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from scipy.special import stdtrit
 
-from nearkin.learn.arrays import Bools, Floats, Ints, Targets
+from nearkin.learn.arrays import Floats, Ints
+from nearkin.learn.outcomes import Outcomes
 
 ScoreName: TypeAlias = Literal[
-    "accuracy", "balanced_accuracy", "macro_f1", "log_loss", "r2", "rmse", "mae"
+    "accuracy",
+    "balanced_accuracy",
+    "macro_f1",
+    "micro_f1",
+    "log_loss",
+    "roc_auc",
+    "brier",
+    "average_precision",
+    "cost",
+    "quadratic_kappa",
+    "r2",
+    "rmse",
+    "mae",
 ]
 
 CONFIDENCE = 0.95
 _RESAMPLES = 200
-# A class with no voter has a share of 0, and an infinite log loss when it turns out right. So log
-# loss is taken after spreading this much of the vote evenly over the classes.
-_SMOOTHING = 0.01
-_PER_ROW = ("truth", "predicted", "true_share", "winning_share", "spread")
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """For each scored row: the truth, the prediction, and how the vote went.
-
-    Classes have the true and the winning class's shares, and numbers the spread of the voters.
-    """
-
-    truth: Targets
-    predicted: Targets
-    true_share: Floats
-    winning_share: Floats
-    spread: Floats
-    n_classes: int
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _PER_ROW}
-        return cls(**arrays, n_classes=max(part.n_classes for part in parts))
-
-    def take(self, rows: Ints) -> Self:
-        return replace(self, **{name: getattr(self, name)[rows] for name in _PER_ROW})
-
-    @property
-    def right(self) -> Bools:
-        return self.truth == self.predicted
 
 
 @dataclass(frozen=True)
 class Score:
     """`of` gives the score, and `losses` each row's part in it, higher for worse.
 
-    A rate is a share of the rows, from 0 to 1. A `balanced` score counts every class alike.
+    A rate is a share of the rows, from 0 to 1. A `balanced` score counts every class alike. One
+    that `ranks` asks only for the order of the probabilities. A score that is `coarse` moves only
+    when a row crosses over, so tuning steadies it with the Brier score.
     """
 
     of: Callable[[Outcomes], float]
@@ -60,6 +44,24 @@ class Score:
     higher_is_better: bool = True
     is_rate: bool = False
     balanced: bool = False
+    ranks: bool = False
+    coarse: bool = False
+    is_mean: bool = False
+
+    @classmethod
+    def mean_of(cls, losses: Callable[[Outcomes], Floats], **traits: Any) -> Self:
+        """The mean loss or, if higher is better, 1 minus that.
+
+        A score that is no mean of rows becomes one when each row's loss is its influence on it.
+        """
+        higher = traits.get("higher_is_better", True)
+
+        def of(outcomes: Outcomes) -> float:
+            mean = float(losses(outcomes).mean())
+            value = 1 - mean if higher else mean
+            return min(max(value, 0.0), 1.0) if traits.get("is_rate") else value
+
+        return cls(of, losses, is_mean=True, **traits)
 
     def gain(self, outcomes: Outcomes) -> float:
         """The score, signed so that higher is better."""
@@ -78,7 +80,7 @@ def _balanced_misses(outcomes: Outcomes) -> Floats:
 
 
 def _surprises(outcomes: Outcomes) -> Floats:
-    return -np.log((1 - _SMOOTHING) * outcomes.true_share + _SMOOTHING / outcomes.n_classes)
+    return -np.log(outcomes.true_probability)
 
 
 def _absolute_errors(outcomes: Outcomes) -> Floats:
@@ -104,20 +106,21 @@ def _r2(outcomes: Outcomes) -> float:
 
 
 SCORES: dict[ScoreName, Score] = {
-    "accuracy": Score(lambda o: float(o.right.mean()), _misses, is_rate=True),
+    "accuracy": Score(lambda o: float(o.right.mean()), _misses, is_rate=True, coarse=True),
     "balanced_accuracy": Score(
         lambda o: float(1 - _balanced_misses(o).mean()), _balanced_misses, True, True, balanced=True
     ),
     "macro_f1": Score(_macro_f1, _balanced_misses, is_rate=True, balanced=True),
-    "log_loss": Score(lambda o: float(_surprises(o).mean()), _surprises, higher_is_better=False),
+    "log_loss": Score.mean_of(_surprises, higher_is_better=False),
     "r2": Score(_r2, _squared_errors),
     "rmse": Score(lambda o: float(_squared_errors(o).mean() ** 0.5), _squared_errors, False),
     "mae": Score(lambda o: float(_absolute_errors(o).mean()), _absolute_errors, False),
 }
+"""Those that need nothing but the outcomes. A task may have more."""
 
 
 def intervals(
-    outcomes: Outcomes, names: Sequence[ScoreName], groups: Ints, fresh_rows: int, seed: int
+    outcomes: Outcomes, scores: Mapping[str, Score], groups: Ints, fresh_rows: int, seed: int
 ) -> dict[str, tuple[float, float]]:
     """Where each score should fall on `fresh_rows` other rows, with probability `CONFIDENCE`.
 
@@ -130,22 +133,24 @@ def intervals(
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     rng = np.random.default_rng(seed)
     rows = np.arange(len(members))
-    resampled = []
+    losses = {name: score.losses(outcomes) for name, score in scores.items() if score.is_mean}
+    light, resampled = outcomes.without_probabilities(), []
     for _ in range(_RESAMPLES):
         draws = np.bincount(rng.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
-        drawn = outcomes.take(np.repeat(rows, draws[members]))
-        resampled.append({name: SCORES[name].of(drawn) for name in names})
+        drawn = light.take(picked := np.repeat(rows, draws[members]))
+        resampled.append(
+            {n: losses[n][picked].mean() if n in losses else s.of(drawn) for n, s in scores.items()}
+        )
 
     widening = 1 + len(rows) / fresh_rows
     critical = float(stdtrit(max(1, len(sizes) - 1), (1 + CONFIDENCE) / 2))
     found = {}
-    for name in names:
-        score = SCORES[name]
+    for name, score in scores.items():
         value = score.of(outcomes)
-        variance = float(np.var([scores[name] for scores in resampled], ddof=1)) * widening
+        variance = float(np.var([each[name] for each in resampled], ddof=1)) * widening
         if score.is_rate:
             independent = value * (1 - value) / variance if variance > 1e-15 else 0
-            found[str(name)] = _wilson(value, independent or len(sizes) / widening, critical)
+            found[name] = _wilson(value, independent or len(sizes) / widening, critical)
         else:
             low, high = value - critical * variance**0.5, value + critical * variance**0.5
             found[name] = (low, min(high, 1.0)) if score.higher_is_better else (max(low, 0.0), high)

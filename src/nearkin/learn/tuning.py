@@ -9,7 +9,8 @@ import numpy as np
 from nearkin.learn.arrays import Floats
 from nearkin.learn.inner_cv import InnerCV
 from nearkin.learn.neighborhoods import Neighborhoods
-from nearkin.learn.scores import SCORES, Outcomes, Score
+from nearkin.learn.outcomes import Outcomes
+from nearkin.learn.scores import Score
 from nearkin.learn.voters import Voters
 from nearkin.learn.voting import Rule, Vote, VoteName
 
@@ -28,7 +29,7 @@ _BALANCE_POWERS = (0.0, 0.35, 0.7, 1.0)
 # Two settings are level when they differ by less than this many standard errors of the difference.
 _LEVEL_ERRORS = 0.25
 
-# For accuracy: how much the Brier score counts beside the error rate. See `_scored`.
+# How much the Brier score counts beside a coarse one, such as the error rate. See `_scored`.
 _BRIER_WEIGHT = 2
 
 
@@ -87,13 +88,13 @@ def try_blend(cv: InnerCV, votes: Sequence[Vote], parts: Sequence[float], score:
 
 
 def _scored(cv: InnerCV, values: Floats, score: Score) -> tuple[CVScore, Outcomes]:
-    outcomes = cv.voters.task.outcomes(cv.truth, values)
-    if score is not SCORES["accuracy"]:
+    outcomes = (task := cv.voters.task).outcomes(cv.truth, values)
+    if not score.coarse:
         return CVScore(score.gain(outcomes), score.losses(outcomes)), outcomes
-    # Accuracy moves only when a row crosses over, so a few lucky rows can decide it. Brier's score
-    # also counts how near each row came, which makes for a steadier choice.
-    brier = 1 - 2 * outcomes.true_share + np.vecdot(values, values)
-    losses = score.losses(outcomes) + _BRIER_WEIGHT * brier
+    # A few lucky rows can decide such a score. Brier's also counts how near each row came, which
+    # makes for a steadier choice. Costs come in any unit, so theirs is taken out.
+    unit = max((cost for *_, cost in task.policy.costs), default=1) or 1
+    losses = score.losses(outcomes) / unit + _BRIER_WEIGHT * task.squared_errors(outcomes)
     return CVScore(-float(losses.mean()), losses), outcomes
 
 

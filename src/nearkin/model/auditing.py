@@ -1,5 +1,6 @@
 """The audit: likely wrong labels, copies, outliers, and columns that leak the target."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,21 +10,31 @@ import polars as pl
 
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.audit import LIKELY_WRONG, Proximity, nonconformity
-from nearkin.learn.scores import Outcomes
+from nearkin.learn.outcomes import Outcomes
 from nearkin.learn.splits import Fold, grouped_folds
 from nearkin.model.dataset import Dataset, LabelledDataset
-from nearkin.model.options import FitOptions, Goal, Roles
+from nearkin.model.options import (
+    Distance,
+    FitOptions,
+    Goal,
+    Roles,
+    TaskName,
+    core_limit,
+    listed,
+    read_options,
+)
 from nearkin.model.predictor import Predictor
-from nearkin.model.roles import row_ids
+from nearkin.model.roles import columns_wanted, row_ids
 from nearkin.model.state import State
 from nearkin.model.table_index import TableIndex
-from nearkin.model.task import Target
+from nearkin.model.targets import Target
 from nearkin.model.training.fitting import fit
 from nearkin.model.training.leakage import leaks
 from nearkin.model.training.parallel import run_fits
 from nearkin.model.training.preparation import TrainingData
 from nearkin.model.training.validation import splittable_groups
-from nearkin.reading import Table
+from nearkin.reading import Kind, Output, Table, as_output, check_output, read_table
+from nearkin.spelling import warn
 
 _FOLDS = 5
 _MOST_ROWS_IN_REPORT = 50_000
@@ -72,6 +83,63 @@ class Audit:
         return {"rows": len(self.rows), **listed, "leaks": self.leaks}
 
 
+def audit(
+    data: Any,
+    target: str | None = None,
+    *,
+    task: TaskName | None = None,
+    bins: str | Iterable[float] | None = None,
+    labels: str | Iterable[str] | None = None,
+    multi_label: str | None = None,
+    drop: str | Iterable[str] | None = None,
+    features: str | Iterable[str] | None = None,
+    id_column: str | None = None,
+    sample_weight: str | None = None,
+    kind: Mapping[str, Kind] | None = None,
+    distance: Distance = "auto",
+    seed: int = 0,
+    threads: int | None = None,
+    output: Output = "polars",
+    **reading: Any,
+) -> Any:
+    """A frame with a line for each row: how doubtful its label is, its copies, and how odd it is.
+
+    Parameters
+    ----------
+    data, target, task, bins, labels, multi_label, drop, features, id_column, sample_weight, kind
+        As in `nearkin.train`.
+    distance : {"auto", "plain", "learned"}
+        "plain" is quicker, and "auto" finds more wrong labels.
+    seed : int
+        Fixes the folds and all other chance.
+    threads : int, optional
+        Use at most this many cores.
+    output : {"polars", "pandas"}
+        The kind of frame to return. A pandas frame has the index of `data`.
+    **reading
+        The other keywords of `nearkin.read`.
+
+    Examples
+    --------
+    >>> import nearkin
+    >>> grams = [*range(10, 30), *range(150, 170), 12.5]
+    >>> fruit = {"grams": grams, "fruit": ["plum"] * 20 + ["pear"] * 21}
+    >>> found = nearkin.audit(fruit, "fruit", distance="plain")
+    >>> found.filter("likely_wrong").select("id", "label", "suggested").rows()
+    [(40, 'pear', 'plum')]
+    """
+    check_output(output)
+    goal = Goal.of(target, task, bins, labels, multi_label=multi_label)
+    roles = Roles(listed(drop), listed(features), id_column, sample_weight)
+    options, wanted = FitOptions(distance=distance, seed=seed), partial(columns_wanted, goal, roles)
+    with core_limit(threads):
+        table = read_table(data, read_options(reading, audit), kinds=kind, wanted=wanted)
+        found = audit_table(table, goal, roles, options)
+    warn(doubt.message for doubt in table.doubts)
+    warn(f"The column {name!r} alone nearly gives the target away." for name in found.leaks)
+    return as_output(found.rows, output, data, table=table)
+
+
 def audit_table(table: Table, goal: Goal, roles: Roles, options: FitOptions) -> Audit:
     """Audit every row. Each label is judged by a model that has seen neither it nor its copies."""
     data = TrainingData.of(table, goal, roles, options)
@@ -83,22 +151,23 @@ def audit_table(table: Table, goal: Goal, roles: Roles, options: FitOptions) -> 
         predictor = fit(dataset.take(fold.train), options).predictor
         unseen = dataset.take(fold.test)
         apart = _nonconformity(predictor, unseen) if task.doubts_by_distance else None
-        return predictor.outcomes(unseen.features, unseen.targets), apart
+        return predictor.outcomes(unseen.features, unseen.targets).without_probabilities(), apart
 
     parts, apart = zip(*run_fits([partial(score_fold, fold) for fold in folds]), strict=True)
     judged = dataset.ids.gather(np.concatenate([fold.test for fold in folds]))
     doubts = np.concatenate(apart) if task.doubts_by_distance else None
-    audit = _audit(dataset, data.target, judged, Outcomes.joined(parts), doubts)
-    everyone = row_ids(data.table, roles.id_column, np.arange(len(table.values))).to_frame("id")
-    return Audit(everyone.join(audit.rows, on="id", how="left", maintain_order="left"), audit.leaks)
+    found = _audit(dataset, data.target, judged, Outcomes.joined(parts), doubts)
+    everyone = row_ids(table, roles.id_column, np.arange(len(table.values))).to_frame("id")
+    return Audit(everyone.join(found.rows, on="id", how="left", maintain_order="left"), found.leaks)
 
 
 def audit_model(state: State) -> Audit:
     """Audit a model's stored rows, or a sample. Only those that validation scored have a doubt."""
-    texts = (each.name for each in state.layout.columns if each.kind == "text")
     rows = np.sort(np.random.default_rng(0).permutation(len(state.ids))[:_MOST_ROWS_IN_REPORT])
     voters, held_out = state.predictor.voters.take(rows), state.held_out
-    dataset = Dataset.of(state.features[rows], texts, ids=state.ids[rows], weights=voters.weights)
+    dataset = Dataset.of(
+        state.features[rows], state.texts, ids=state.ids[rows], weights=voters.weights
+    )
     own = np.arange(0 if state.summary.split.is_test else len(held_out.rows))
     judged, outcomes = state.ids.gather(held_out.rows[own]), held_out.calibration.outcomes.take(own)
     labelled = dataset.labelled(voters.task, voters.targets, None)

@@ -1,15 +1,15 @@
 """What a model keeps of its validation, to calibrate its answers and to show its mistakes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from nearkin.learn.arrays import Ints
+from nearkin.learn.arrays import Bools, Ints
 from nearkin.learn.calibration import Calibration
-
-_FEWEST_COPIES = 20
+from nearkin.learn.tasks.probabilistic import FEWEST_COPIES
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,18 @@ class HeldOut:
     worst: pl.DataFrame
     among_copies: Calibration
     copied_rows: Ints
+    is_latest: Bools
+    """Under `--time`, the outcomes that are most like what is to come. Otherwise all."""
 
-    @property
-    def for_copies(self) -> Calibration:
+    @cached_property
+    def latest(self) -> Calibration:
+        if self.is_latest.all() or not self.is_latest.any():
+            return self.calibration
+        return Calibration(self.calibration.outcomes.take(np.flatnonzero(self.is_latest)))
+
+    def for_copies(self, usual: Calibration) -> Calibration:
         """The calibration for a row that has a stored copy."""
-        return self.among_copies if len(self.copied_rows) >= _FEWEST_COPIES else self.calibration
+        return self.among_copies if len(self.copied_rows) >= FEWEST_COPIES else usual
 
     def forgetting(self, stored: Ints) -> Self:
         """Without the outcomes of these stored rows, which hold their values."""
@@ -41,6 +48,7 @@ class HeldOut:
             self,
             calibration=Calibration(self.calibration.outcomes.take(np.flatnonzero(kept))),
             rows=self.rows[kept],
+            is_latest=self.is_latest[kept],
             worst=self.worst.filter(kept[: len(self.worst)]),
             among_copies=Calibration(self.among_copies.outcomes.take(np.flatnonzero(copies_kept))),
             copied_rows=self.copied_rows[copies_kept],

@@ -5,23 +5,29 @@ from itertools import islice
 from os import PathLike
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.files import locked
-from nearkin.model.editing.edits import Add, Edit, Relabel, Remove, one_or_many
+from nearkin.model.decisions import Costs, Decisions
+from nearkin.model.editing.edits import Add, Edit, Relabel, Remove
+from nearkin.model.export import exported
 from nearkin.model.io import pickling
 from nearkin.model.io.file import read_state, write_state
 from nearkin.model.io.merging import SourceFile, about_moved_ids
-from nearkin.model.options import read_options
-from nearkin.model.prediction.columns import Rates, about_unanswered, beside, predict
+from nearkin.model.options import core_limit, read_options
+from nearkin.model.prediction.columns import about_unanswered, beside, predict
+from nearkin.model.prediction.comparables import comparables
 from nearkin.model.prediction.evaluation import evaluate
-from nearkin.model.prediction.explanations import Explanation, explain_rows
+from nearkin.model.prediction.explanations import explain_rows
 from nearkin.model.prediction.input_check import doubts_about
+from nearkin.model.prediction.options import PredictOptions, about_calibration
+from nearkin.model.spelled import one_or_many
 from nearkin.model.state import State
 from nearkin.model.summary import Evaluation, Summary
+from nearkin.reading import Output, as_output, check_output
 from nearkin.spelling import as_keywords, warn
 
 if TYPE_CHECKING:
@@ -84,8 +90,15 @@ class Model:
         *,
         coverage: float | None = None,
         max_error: float | None = None,
+        probabilities: bool = False,
+        top: int | None = None,
+        neighbors: int | None = None,
+        positive: Any = None,
+        threshold: float | None = None,
+        cost: Costs | None = None,
+        output: Output = "polars",
         **reading: Any,
-    ) -> pl.DataFrame:
+    ) -> Any:
         """Every row of `data`, in order, plus `prediction`, `confidence` (classes), `unfamiliar`.
 
         The two rates were measured in validation. They are not guaranteed.
@@ -97,19 +110,42 @@ class Model:
         coverage : float, optional
             Add a `prediction_set`, or `lower` and `upper`, that holds the truth about this often.
         max_error : float, optional
-            Add `abstain`, so that the other rows err at about this rate at most.
+            Add `abstain`, so that the other rows err at this rate at most.
+        probabilities : bool
+            Add a column `probability_LABEL` for each class.
+        top : int, optional
+            Add `prediction_2`, `confidence_2` and so on, up to this.
+        neighbors : int, optional
+            Add `neighbor_1_id`, `neighbor_1_label`, `neighbor_1_share` and so on, up to this.
+        positive, threshold, cost : optional
+            As in `nearkin.train`, in place of what the model has.
+        output : {"polars", "pandas"}
+            The kind of frame to return. A pandas frame has the index of `data`.
         **reading
             The keywords of `nearkin.read`, but for `kind`.
         """
-        state, rates = self._state, Rates(coverage, max_error)
+        check_output(output)
+        asked = PredictOptions(coverage, max_error, probabilities, top, neighbors)
+        state = self._state.deciding(Decisions.of(positive, threshold, cost))
         table = state.read(data, read_options(reading, self.predict))
-        warn([*rates.caveats(state), *doubts_about(state, table)])
-        ours = predict(state, state.inputs_of(table), rates)
+        warn([*asked.caveats(state), *doubts_about(state, table)])
+        ours = predict(state, state.inputs_of(table), asked)
         warn(about_unanswered(ours["prediction"].null_count()))
-        return beside(table.cells, ours)
+        return as_output(beside(table.cells, ours), output, data, table=table, passes_cells=True)
 
-    def explain(self, data: Any, *, row: int | None = None, **reading: Any) -> list[Explanation]:
-        """For each row of `data`: the stored rows that voted, and their shares of the vote.
+    def explain(
+        self,
+        data: Any,
+        *,
+        row: int | None = None,
+        neighbors: int | None = None,
+        positive: Any = None,
+        threshold: float | None = None,
+        cost: Costs | None = None,
+        output: Output | None = None,
+        **reading: Any,
+    ) -> Any:
+        """For each row of `data`, an `Explanation`: the stored rows that voted, and their shares.
 
         Parameters
         ----------
@@ -117,27 +153,74 @@ class Model:
             Anything that `nearkin.read` takes.
         row : int, optional
             Explain only this row, counted from 0.
+        neighbors : int, optional
+            Give only this many voters for each row, those with the largest shares.
+        positive, threshold, cost : optional
+            As in `nearkin.train`, in place of what the model has.
+        output : {"polars", "pandas"}, optional
+            Return such a frame in place of the list, with a line for each row and voter.
         **reading
             The keywords of `nearkin.read`, but for `kind`.
         """
-        state = self._state
+        check_output(output or "polars")
+        state = self._state.deciding(Decisions.of(positive, threshold, cost))
         table = state.read(data, read_options(reading, self.explain))
-        warn(doubts_about(state, table))
-        return list(explain_rows(state, state.inputs_of(table), row))
+        warn([*about_calibration(state), *doubts_about(state, table)])
+        if output is None:
+            return list(explain_rows(state, state.inputs_of(table), row, neighbors))
+        lines = pl.concat(comparables(state, state.inputs_of(table), row, neighbors))
+        return as_output(lines, output, data, table=table, rows=lines["row"].to_list())
 
-    def evaluate(self, data: Any, **reading: Any) -> Evaluation:
+    def evaluate(
+        self,
+        data: Any,
+        *,
+        positive: Any = None,
+        threshold: float | None = None,
+        cost: Costs | None = None,
+        **reading: Any,
+    ) -> Evaluation:
         """Score the model, and the baseline, on the rows of `data` that have a label.
 
         Parameters
         ----------
         data : path, frame, array or list of dicts
             Anything that `nearkin.read` takes.
+        positive, threshold, cost : optional
+            As in `nearkin.train`, in place of what the model has.
         **reading
             The keywords of `nearkin.read`, but for `kind`.
         """
-        state = self._state
+        state = self._state.deciding(Decisions.of(positive, threshold, cost))
         table = state.read(data, read_options(reading, self.evaluate), labelled=True)
         return _with_keywords(evaluate(state, table))
+
+    def rows(self, *, output: Output = "polars") -> Any:
+        """The stored rows as they have been corrected, each with its id and its target.
+
+        Parameters
+        ----------
+        output : {"polars", "pandas"}
+            The kind of frame to return.
+        """
+        check_output(output)
+        return as_output(exported(self._state), output)
+
+    def retrain(self, *, threads: int | None = None) -> Self:
+        """Tune, validate and calibrate again on the stored rows, with the same options and ids.
+
+        Like an edit, it changes this model, which it returns.
+
+        Parameters
+        ----------
+        threads : int, optional
+            Use at most this many cores.
+        """
+        from nearkin.model.training.retraining import Retrain
+
+        with core_limit(threads):
+            self._edit(Retrain())
+        return self
 
     def add(self, data: Any, **reading: Any) -> list[Any]:
         """Store the labelled rows of `data`, and return their ids. Classes may be new.
@@ -190,7 +273,7 @@ class Model:
             if (source := files.get(place)) and source.unsaved and source.is_outdated:
                 # The edits that any other file lacks no longer lead to this state.
                 (state, moved), files = source.merged(state), {}
-            written = SourceFile(place, write_state(Path(path), state))
+            written = SourceFile(place, write_state(Path(path), state), state.summary)
             # The first file is remembered too, so that saving a backup does not lose track of it.
             self._state, self._files = state, dict(islice(files.items(), 1)) | {place: written}
         warn([about_moved_ids(moved)] if moved else [])
@@ -249,7 +332,7 @@ def load(path: str | PathLike[str], *, device: str | None = None) -> Model:
     [700.0]
     """
     state, checksum = read_state(Path(path), device)
-    return Model(state, SourceFile(Path(path).resolve(), checksum))
+    return Model(state, SourceFile(Path(path).resolve(), checksum, state.summary))
 
 
 def state_of(model: Model) -> State:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from inspect import signature
 from itertools import pairwise
 from numbers import Integral
@@ -17,10 +17,11 @@ from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import ScoreName
 from nearkin.learn.tasks import Task
 from nearkin.learn.voting import VoteName
+from nearkin.model.decisions import Decisions
 from nearkin.reading import ReadOptions
 from nearkin.search.engines import check_device
 
-TaskName: TypeAlias = Literal["classify", "regress"]
+TaskName: TypeAlias = Literal["classify", "multi_label", "regress"]
 MetricName: TypeAlias = Literal["euclidean", "manhattan", "cosine", "chebyshev"]
 Distance: TypeAlias = Literal["auto", "plain", "learned"]
 Copies: TypeAlias = Literal["together", "ignore"]
@@ -37,6 +38,13 @@ _OTHERS_NAMES = {
     "sep": "separator",
     "na_values": "missing",
     "dtype": "kind",
+    "pos_label": "positive",
+}
+_NEEDS = {
+    "average_precision": "needs two classes, or --positive",
+    "cost": "needs a --cost",
+    "micro_f1": "needs --multi-label",
+    "quadratic_kappa": "needs classes with an --order",
 }
 
 
@@ -48,6 +56,9 @@ class Goal:
     task: TaskName | None = None
     bins: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()
+    separator: str | None = None
+    decisions: Decisions = field(default_factory=Decisions)
 
     @classmethod
     def of(
@@ -56,9 +67,19 @@ class Goal:
         task: TaskName | None = None,
         bins: str | float | Iterable[float] | None = None,
         labels: str | Iterable[str] | None = None,
+        order: str | Iterable[object] | None = None,
+        multi_label: str | None = None,
+        **decisions: Any,
     ) -> Self:
         """From lists, or from strings with commas in them, as the flags give."""
-        return cls(target, task, _edges(bins), names(labels))
+        classes = _edges(bins), names(labels), names(order)
+        return cls(target, task, *classes, multi_label, Decisions.of(**decisions))
+
+    @property
+    def implied_task(self) -> TaskName | None:
+        if self.separator is not None:
+            return "multi_label"
+        return self.task or ("classify" if self.bins or self.order else None)
 
     def __post_init__(self) -> None:
         if isinstance(self.column, Iterable) and not isinstance(self.column, str):
@@ -66,7 +87,7 @@ class Goal:
                 "--target is the name of one column of the data, not its values. Put them in a "
                 "column and name it, or call AutoKNNClassifier().fit(X, y) or AutoKNNRegressor's."
             )
-        _check_choice("--task", self.task, TaskName | None)
+        check_choice("--task", self.task, TaskName | None)
         if not all(map(math.isfinite, self.bins)) or any(a >= b for a, b in pairwise(self.bins)):
             raise NearkinError("--bins must be finite numbers in rising order, such as 5,7.")
         if self.labels and not self.bins:
@@ -76,6 +97,26 @@ class Goal:
             raise NearkinError(
                 f"--bins makes {wanted} classes, so --labels needs {wanted} different names."
             )
+        if self.order and self.bins:
+            raise NearkinError("--bins are in order already. Leave out --order.")
+        if len(set(self.order) - {""}) < len(self.order):
+            raise NearkinError("--order names a class twice, or an empty one. Name each once.")
+        if self.separator is not None:
+            self._check_several_labels()
+
+    def _check_several_labels(self) -> None:
+        if not (isinstance(self.separator, str) and self.separator):
+            raise NearkinError(
+                f"--multi-label cannot be {self.separator!r}. Give what parts the labels in a "
+                "cell, as in --multi-label ';'."
+            )
+        others = {
+            "--bins": self.bins,
+            "--order": self.order,
+            "--task regress": self.task == "regress",
+        }
+        if clash := next((flag for flag, given in others.items() if given), None):
+            raise NearkinError(f"--multi-label cannot go with {clash}. Leave one of them out.")
 
 
 @dataclass(frozen=True)
@@ -87,20 +128,20 @@ class Roles:
     id_column: str | None = None
     sample_weight: str | None = None
     group: str | None = None
-    time: str | None = None
+    time: tuple[str, ...] = ()
     same: str | None = None
     before: str | None = None
 
     @property
-    def parts(self) -> dict[str, str | None]:
-        """Each part, in words, and its column."""
+    def parts(self) -> dict[str, tuple[str, ...]]:
+        """Each part, in words, and its columns."""
         return {
-            "the id": self.id_column,
-            "the weight": self.sample_weight,
-            "the group": self.group,
+            "the id": listed(self.id_column),
+            "the weight": listed(self.sample_weight),
+            "the group": listed(self.group),
             "the time": self.time,
-            "for --same": self.same,
-            "for --before": self.before,
+            "for --same": listed(self.same),
+            "for --before": listed(self.before),
         }
 
 
@@ -122,23 +163,24 @@ class FitOptions:
     embedding: Embedding | None = None
 
     def __post_init__(self) -> None:
-        _check_count("--k", self.k, least=1)
-        _check_count("--max-terms", self.max_terms, least=1)
-        _check_count("--seed", self.seed, least=0)
-        _check_choice("--metric", self.metric, MetricName | None)
-        _check_choice("--vote", self.vote, VoteName | None)
-        _check_choice("--ties", self.ties, Ties)
-        _check_choice("--distance", self.distance, Distance)
-        _check_choice("--select", self.select, Select)
-        _check_choice("--objective", self.objective, ScoreName | None)
-        _check_choice("--copies", self.copies, Copies)
+        check_count("--k", self.k, least=1)
+        check_count("--max-terms", self.max_terms, least=1)
+        check_count("--seed", self.seed, least=0)
+        check_choice("--metric", self.metric, MetricName | None)
+        check_choice("--vote", self.vote, VoteName | None)
+        check_choice("--ties", self.ties, Ties)
+        check_choice("--distance", self.distance, Distance)
+        check_choice("--select", self.select, Select)
+        check_choice("--objective", self.objective, ScoreName | None)
+        check_choice("--copies", self.copies, Copies)
         check_device(self.device)
 
     def objective_for(self, task: Task) -> ScoreName:
         if self.objective and self.objective not in task.score_names:
+            needs = _NEEDS.get(self.objective) if task.exclusive else None
             raise NearkinError(
-                f"--objective {self.objective!r} does not score {task.noun}. "
-                f"Choose from {', '.join(task.score_names)}, or set --task."
+                f"--objective {self.objective!r} {needs or f'does not score {task.noun}'}. "
+                f"Choose from {', '.join(task.score_names)}{'' if needs else ', or set --task'}."
             )
         return self.objective or task.score_names[0]
 
@@ -169,7 +211,7 @@ def listed(given: str | Iterable[str] | None) -> tuple[str, ...]:
 
 def core_limit(threads: int | None) -> AbstractContextManager[object]:
     """While in force, the search and the numerical libraries use at most this many threads."""
-    _check_count("--threads", threads, least=1)
+    check_count("--threads", threads, least=1)
     return threadpool_limits(threads)
 
 
@@ -180,12 +222,12 @@ def _edges(given: str | float | Iterable[float] | None) -> tuple[float, ...]:
         raise NearkinError(f"--bins cannot be {given!r}. Give numbers, such as 5,7.") from None
 
 
-def _check_count(flag: str, given: object, *, least: int) -> None:
+def check_count(flag: str, given: object, *, least: int) -> None:
     if given is not None and (not isinstance(given, Integral) or int(given) < least):
         raise NearkinError(f"{flag} cannot be {given!r}. Give a whole number, {least} or more.")
 
 
-def _check_choice(flag: str, given: object, allowed: Any) -> None:
+def check_choice(flag: str, given: object, allowed: Any) -> None:
     parts = get_args(allowed)
     optional = type(None) in parts
     choices = get_args(parts[0]) if optional else parts

@@ -13,7 +13,7 @@ from nearkin.encode.embedding import Embedding, EmbeddingEncoder
 from nearkin.encode.encoder import ColumnEncoder
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, Targets
 from nearkin.learn.neighbors import have_neighbors
-from nearkin.learn.scores import Outcomes
+from nearkin.learn.outcomes import Outcomes
 from nearkin.learn.voters import Voters
 from nearkin.learn.voting import Rule, Vote
 from nearkin.model.dataset import row_codes
@@ -161,7 +161,8 @@ class Predictor:
         parts, start = [], 0
         for batch in self.batches(inputs, own_rows):
             rows = slice(start, start := start + len(batch.values))
-            parts.append(self.voters.task.outcomes(truth[rows], batch.values, batch.spreads))
+            found = self.voters.task.outcomes(truth[rows], batch.values, batch.relative_distances)
+            parts.append(replace(found, spread=batch.spreads, unfamiliar=batch.unfamiliar))
         return Outcomes.joined(parts)
 
     def predict(self, inputs: pl.DataFrame, apart: Filters = NO_FILTERS) -> Predictions:
@@ -183,8 +184,15 @@ class Predictor:
         for vote, part in zip(votes, parts, strict=True):
             spreads += part * voters.task.spreads(vote, values)
         nearest, encoder = votes[0].neighborhoods.nearest_distances, first.space.encoder
-        relative = nearest / (first.familiar_radius or np.finfo(np.float32).tiny)
         # The distance understates a number that was drawn in, and a row of which nothing is known.
-        unfamiliar = (relative > 1) | (encoder.has_extremes(inputs) & (nearest > 0))
-        unfamiliar |= encoder.knows_nothing(encoded[0])
+        is_blank, relative = (
+            encoder.knows_nothing(encoded[0]),
+            in_radii(nearest, first.familiar_radius),
+        )
+        relative[is_blank & (nearest > 0)] = np.inf
+        unfamiliar = (relative > 1) | (encoder.has_extremes(inputs) & (nearest > 0)) | is_blank
         return Predictions(values, spreads, relative, unfamiliar, np.ones(len(values), bool))
+
+
+def in_radii(distances: Floats, familiar_radius: float) -> Floats:
+    return distances / (familiar_radius or np.finfo(np.float32).tiny)

@@ -9,8 +9,9 @@ import polars as pl
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.model.dataset import Dataset, comparable, feature_frame, only
-from nearkin.model.options import Goal, Roles, names
-from nearkin.model.scope import Scope, as_times
+from nearkin.model.options import Goal, Roles, listed, names
+from nearkin.model.scope import Scope
+from nearkin.model.splitting import Splitting, checked_times
 from nearkin.reading import Table
 from nearkin.reading.names import resolve
 
@@ -31,6 +32,7 @@ class Provenance:
 
     rows: Ints
     row_rules: RowRules
+    splitting: Splitting
     unlabelled: int
     weightless: int
     unused: dict[str, str]
@@ -41,37 +43,46 @@ class Provenance:
 
 def columns_wanted(goal: Goal, roles: Roles, columns: Sequence[str]) -> set[str]:
     """The columns that must be understood. One that is left out can never cause a refusal."""
-    parts = goal.column, *roles.parts.values()
+    parts = [name for given in _parts(columns, roles).values() for name in given]
     features = _columns_named(columns, roles.features) or columns
     wanted = set(features) - set(_columns_named(columns, roles.drop))
-    return wanted | {resolve(name, columns) for name in parts if name is not None}
+    return wanted | {*parts, *(resolve(name, columns) for name in listed(goal.column))}
+
+
+def _parts(columns: Sequence[str], roles: Roles) -> dict[str, list[str]]:
+    several = {"the time": _columns_named(columns, roles.time)}
+    return {
+        part: several.get(part) or [resolve(name, columns) for name in given]
+        for part, given in roles.parts.items()
+    }
 
 
 def take_dataset(
-    table: Table, roles: Roles, target: str | None = None
+    table: Table, roles: Roles, labels: pl.Series | None = None
 ) -> tuple[Dataset, Provenance]:
-    """The rows that have weight and, if a `target` column is named, a value there."""
+    """The rows that have weight and, if the target's column is given as `labels`, a value there."""
+    target = None if labels is None else labels.name
     for flag, name in (("--same", roles.same), ("--before", roles.before)):
         if name is not None and table.column(name) == target:
             raise NearkinError(f"{flag} cannot be the target, which a new row does not have.")
     features, unused = _feature_columns(table, target, roles)
     labelled = np.ones(len(table.values), np.bool_)
-    if target is not None:
-        labelled = table.values[target].is_not_null().to_numpy()
+    if labels is not None:
+        labelled = labels.is_not_null().to_numpy()
     weights = row_weights(table, roles.sample_weight, labelled)
     unit = float(max(weights.max(), np.finfo(float).tiny))
     if not len(rows := np.flatnonzero(weights / unit)):
         raise NearkinError(f"Every labelled row has weight 0 in {roles.sample_weight!r}.")
 
     texts = (c.name for c in table.layout.columns if c.kind == "text" and c.name in features)
+    time = _columns_named(table.values.columns, roles.time)
+    splitting = Splitting.of(table, roles.group, time, rows)
     dataset = Dataset.of(
         feature_frame(table, features)[rows],
         texts,
         weights=weights[rows] / unit,
-        groups=None if roles.group is None else _groups(table, roles.group, rows),
-        times=None
-        if roles.time is None
-        else _times(_dated(table, roles.time), "--time", roles.time, rows),
+        groups=splitting.groups,
+        times=splitting.times,
         scope=row_scope(table, roles.same, roles.before, rows),
         ids=row_ids(table, roles.id_column, rows),
     )
@@ -81,7 +92,7 @@ def take_dataset(
     idle = [name for name, reason in unused.items() if reason not in roles.parts]
     left_out = only(table.values, idle)[rows] if idle else pl.DataFrame()
     skipped = len(labelled) - n_labelled, n_labelled - len(rows)
-    return dataset, Provenance(rows, rules, *skipped, unused, left_out)
+    return dataset, Provenance(rows, rules, splitting, *skipped, unused, left_out)
 
 
 def _feature_columns(
@@ -102,9 +113,8 @@ def _feature_columns(
         )
     if named:
         reasons = {name: "not named" for name in table.values.columns if name not in named}
-    for reason, given in roles.parts.items():
-        if given is not None and table.column(given) not in named:
-            reasons[table.column(given)] = reason
+    for reason, given in _parts(table.values.columns, roles).items():
+        reasons |= {name: reason for name in given if name not in named}
     reasons |= dict.fromkeys(_columns_named(table.values.columns, roles.drop), "dropped")
     if target in named:
         raise NearkinError(f"The target {target!r} cannot also be one of --features.")
@@ -142,15 +152,9 @@ def row_weights(table: Table, name: str | None, labelled: np.ndarray) -> Floats:
     return weights
 
 
-def _groups(table: Table, name: str, rows: Ints) -> Ints:
-    """Group codes. A row that names no group is a group of its own."""
-    codes = table.values[table.column(name)].gather(rows).rank("dense").cast(pl.Int64)
-    return codes.fill_null(pl.int_range(len(rows), eager=True) + len(rows) + 1).to_numpy()
-
-
 def row_scope(table: Table, same: str | None, before: str | None, rows: Ints) -> Scope:
     if before is not None:
-        _times(table, "--before", before, rows)
+        checked_times(table, "--before", before, rows)
     if same is not None and table.values[table.column(same)].dtype == pl.Null:
         raise NearkinError(f"--same {same!r} is empty in every row. Choose another column.")
     return Scope(
@@ -159,29 +163,6 @@ def row_scope(table: Table, same: str | None, before: str | None, rows: Ints) ->
             for name in (same, before)
         )
     )
-
-
-def _dated(table: Table, name: str) -> Table:
-    """A frame's saved index is read as an id, even where it holds dates."""
-    column = table.column(name)
-    return table.with_kinds({column: "date"}) if table.cells[column].dtype.is_temporal() else table
-
-
-def _times(table: Table, flag: str, name: str, rows: Ints) -> Floats:
-    column = table.column(name)
-    values = table.values[column].gather(rows)
-    if values.has_nulls():
-        raise NearkinError(
-            f"{flag} {column!r} is missing in row {listing(rows[values.is_null()].tolist())}, "
-            "counted from 0, so such a row is neither past nor future. Fill it in or remove it."
-        )
-    times = as_times(values)
-    if times.has_nulls():
-        raise NearkinError(
-            f"{flag} {column!r} must hold dates or numbers, but has "
-            f"{values.filter(times.is_null())[0]!r}. Try --kind {column}=date."
-        )
-    return times.to_numpy()
 
 
 def row_ids(table: Table, name: str | None, rows: Ints) -> pl.Series:

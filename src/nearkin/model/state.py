@@ -7,11 +7,13 @@ import polars as pl
 
 from nearkin.learn.arrays import Floats
 from nearkin.model.dataset import feature_frame
+from nearkin.model.decisions import Decisions
 from nearkin.model.held_out import HeldOut
 from nearkin.model.predictor import Predictor
+from nearkin.model.recipe import Recipe
 from nearkin.model.roles import RowRules
 from nearkin.model.summary import Summary
-from nearkin.model.task import Target
+from nearkin.model.targets import Target
 from nearkin.reading import Layout, ReadOptions, Table, read_table
 
 
@@ -28,11 +30,26 @@ class State:
     predictor: Predictor
     held_out: HeldOut
     summary: Summary
+    recipe: Recipe
+
+    def deciding(self, decisions: Decisions) -> Self:
+        """With these decisions over the stored ones."""
+        if decisions == Decisions():
+            return self
+        voters = self.predictor.voters
+        asked = decisions.over(self.target.decisions(voters.task.policy))
+        task = voters.task.deciding(self.target.policy(asked, voters.targets))
+        return replace(self, predictor=replace(self.predictor, voters=replace(voters, task=task)))
 
     @property
     def inputs(self) -> pl.DataFrame:
         """The stored rows, as the predictor takes queries."""
         return self.predictor.scope.beside(self.features)
+
+    @property
+    def texts(self) -> list[str]:
+        """The features that are free text."""
+        return [c.name for c in self.layout.columns if c.kind == "text" and c.name in self.features]
 
     @property
     def columns_to_add(self) -> list[str]:

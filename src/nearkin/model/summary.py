@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
 from nearkin.learn.scores import ScoreName
+from nearkin.model.decisions import Decisions
 from nearkin.model.options import MetricName, TaskName
 from nearkin.model.predictor import View
 
@@ -13,13 +14,17 @@ SplitKind: TypeAlias = Literal["folds", "held_out", "time", "test"]
 _STALE_SHARE = 0.1
 STALE = (
     "Since it was validated, the model has gained a class or had a tenth of its rows edited. Its "
-    "scores, confidence and coverage may no longer hold. Train it again on the corrected data."
+    "scores, confidence and coverage may no longer hold. Run `nearkin retrain` to renew them."
 )
 
 
 @dataclass(frozen=True)
 class ClassScore:
-    """`predicted_as` is the class's row of the confusion matrix, without its zeros."""
+    """`predicted_as` is the class's row of the confusion matrix, without its zeros.
+
+    `bounds` are the amounts in a bin that the user has named. Where a row may have several labels
+    there is no such matrix, and each label has the `threshold` of probability that gives it.
+    """
 
     label: str
     precision: float
@@ -27,15 +32,26 @@ class ClassScore:
     f1: float
     support: int
     predicted_as: dict[str, int]
+    bounds: str | None = None
+    threshold: float | None = None
+
+    @property
+    def caption(self) -> str:
+        return captioned(self.label, self.bounds)
+
+
+def captioned(label: str, bounds: str | None) -> str:
+    return f"{label} ({bounds})" if bounds else label
 
 
 @dataclass(frozen=True)
 class Scorecard:
-    """Scores beside those of always answering the commonest class, or the mean."""
+    """Scores beside those of always answering the commonest or cheapest class, or the mean."""
 
     scores: Scores
     baseline: Scores
     classes: tuple[ClassScore, ...]
+    decisions: Decisions
 
 
 @dataclass(frozen=True)

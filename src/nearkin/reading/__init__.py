@@ -11,7 +11,9 @@ misread is refused with the flag that settles it.
 from nearkin.reading.blocks import Doubt
 from nearkin.reading.layout import ColumnFormat, Kind, Layout
 from nearkin.reading.options import ReadOptions
+from nearkin.reading.output import Output, as_output, check_output
 from nearkin.reading.readers import read, read_batches, read_table
+from nearkin.reading.sheet_cells import cells_for
 from nearkin.reading.table import Table
 from nearkin.reading.writing import Written, write_table
 
@@ -20,9 +22,13 @@ __all__ = [
     "Doubt",
     "Kind",
     "Layout",
+    "Output",
     "ReadOptions",
     "Table",
     "Written",
+    "as_output",
+    "cells_for",
+    "check_output",
     "read",
     "read_batches",
     "read_table",

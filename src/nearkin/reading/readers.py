@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal, overload
 
 import polars as pl
 
@@ -17,6 +17,7 @@ from nearkin.reading.layout import ColumnFormat, Kind, Layout, is_first_version
 from nearkin.reading.matching import Match, join_by_name
 from nearkin.reading.names import pair_names
 from nearkin.reading.options import DateOrder, Decimal, ReadOptions
+from nearkin.reading.output import Output, as_output, check_output
 from nearkin.reading.sources import Source, open_sources
 from nearkin.reading.table import Table, checked_kinds
 from nearkin.reading.totals import without_totals
@@ -25,6 +26,36 @@ from nearkin.spelling import warn
 _NO_OPTIONS = ReadOptions()
 
 
+@overload
+def read(
+    source: object,
+    *,
+    encoding: str | None = ...,
+    separator: str | None = ...,
+    decimal: Decimal | None = ...,
+    date_order: DateOrder | None = ...,
+    header_row: int | Literal["none"] | None = ...,
+    sheet: str | int | None = ...,
+    missing: str | Iterable[str] = ...,
+    kind: Mapping[str, Kind] | None = ...,
+    keep_totals: bool = ...,
+    output: Literal["polars"] = ...,
+) -> pl.DataFrame: ...
+@overload
+def read(
+    source: object,
+    *,
+    encoding: str | None = ...,
+    separator: str | None = ...,
+    decimal: Decimal | None = ...,
+    date_order: DateOrder | None = ...,
+    header_row: int | Literal["none"] | None = ...,
+    sheet: str | int | None = ...,
+    missing: str | Iterable[str] = ...,
+    kind: Mapping[str, Kind] | None = ...,
+    keep_totals: bool = ...,
+    output: Output,
+) -> Any: ...
 def read(
     source: object,
     *,
@@ -37,8 +68,9 @@ def read(
     missing: str | Iterable[str] = (),
     kind: Mapping[str, Kind] | None = None,
     keep_totals: bool = False,
-) -> pl.DataFrame:
-    """Read a file, several files, a folder of documents or a frame into a typed polars frame.
+    output: Output = "polars",
+) -> Any:
+    """Read a file, several files, a folder of documents or a frame into a typed frame.
 
     What is not given is worked out from the data. Doubts become warnings, and input that could be
     misread raises `NearkinError`.
@@ -66,6 +98,8 @@ def read(
         For a column's name, how to read it: "number", "category", "date", "text", "id" or "empty".
     keep_totals : bool
         Keep rows that look like the totals or averages of others.
+    output : {"polars", "pandas"}
+        The kind of frame to return. As pandas, it keeps the index of a pandas `source`.
 
     Examples
     --------
@@ -73,13 +107,14 @@ def read(
     >>> nearkin.read(io.StringIO("town;rent\\nEly;1.250,50 €\\nRye;980,00 €")).rows()
     [('Ely', 1250.5), ('Rye', 980.0)]
     """
+    check_output(output)
     markers = (missing,) if isinstance(missing, str | int | float) else tuple(missing)
     options = ReadOptions(
         encoding, separator, decimal, date_order, header_row, sheet, markers, keep_totals
     )
     table = read_table(source, options, kinds=kind)
     warn(doubt.message for doubt in table.doubts)
-    return table.values
+    return as_output(table.values, output, source, table=table)
 
 
 def read_table(
@@ -241,6 +276,8 @@ class _Rereader:
         self._unsaid = {number: match.notes for number, match in enumerate(matches)}
         self._spellings = matches[0].typed_cells(firsts[0]).columns
         self._schema = common_schema(self._cells(*pair).schema for pair in enumerate(firsts))
+        self._cell_names = pair_names(self._names, list(self._schema))
+        self._cell_names |= matches[0].spellings if firsts[0].origin.header else {}
 
     def study(self, number: int, block: Block) -> None:
         self.reader.study(self._matches[number].as_layout(block, self._names), self._formats)
@@ -250,7 +287,7 @@ class _Rereader:
         cells = pl.concat(conform(self._cells(*pair), self._schema) for pair in numbered)
         columns = self.reader.read(blocks, self._formats)
         notes = [note for n, block in numbered for note in block.notes + self._unsaid.pop(n, ())]
-        return Table(cells, tuple(notes), columns, blocks, self.reader)
+        return Table(cells, tuple(notes), columns, blocks, self.reader, self._cell_names)
 
     def _cells(self, number: int, block: Block) -> pl.DataFrame:
         """A block's cells, with the names that it shares with the first source spelled as there."""

@@ -23,6 +23,8 @@ class Table:
     _columns: Sequence[Column] = field(repr=False)
     _blocks: Sequence[Block] = field(repr=False)
     _reader: ColumnReader = field(repr=False)
+    _spellings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """For a layout's columns, their names among the cells."""
 
     @cached_property
     def values(self) -> pl.DataFrame:
@@ -44,6 +46,20 @@ class Table:
     def documents(self) -> bool:
         """Whether the rows are the documents of a folder."""
         return all(block.origin.documents for block in self._blocks)
+
+    @property
+    def positions(self) -> pl.Series:
+        """Where each row stands in its source. A frame's rows are counted from 0."""
+        return pl.concat(block.positions for block in self._blocks)
+
+    def typed_columns(self) -> dict[str, Column]:
+        """The columns whose kind is known, by their names among the cells."""
+        typed = (c for c in self._columns if c.format.name not in self._reader.spare)
+        return {self._spellings.get(c.format.name, c.format.name): c for c in typed}
+
+    def conventions(self) -> tuple[list[str], list[str]]:
+        """The decimal marks and date orders that were given, and those that are likely."""
+        return self._reader.evidence.conventions(self._blocks[-1].origin)
 
     def column(self, name: str) -> str:
         """The column that a user means by `name`, which may differ in letter case and padding."""

@@ -1,19 +1,14 @@
 """Writing batches of rows in the format that a file's name asks for. Users' text stays text."""
 
-import datetime
-import decimal
 import gzip
 import io
-import math
 import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 import xlsxwriter
@@ -22,8 +17,10 @@ from xlsxwriter.exceptions import FileCreateError
 from nearkin.errors import NearkinError
 from nearkin.files import replacing
 from nearkin.reading.columns.conventions import any_reading
-from nearkin.reading.columns.numbers import Numbers
-from nearkin.reading.text import as_text, spell
+from nearkin.reading.columns.dates import without_midnight
+from nearkin.reading.columns.numbers import Numbers, narrowed
+from nearkin.reading.sheet_writing import add_sheet, whole_columns
+from nearkin.reading.text import as_text
 
 Emit = Callable[[str], object]
 
@@ -31,13 +28,6 @@ _SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".jsonl", ".jsonl.gz", ".parq
 _FORMULA_START = r"^[=+\-@\t\r]"
 _CONTROL = r"[\p{Cc}--[\t\n]]"
 _NOT_JSON = re.compile(r"\bBinary\b|Map\((?!String)")
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
-_SHEET_EXACT_INTEGER = 10**15
-_SHEET_FORMATS = {
-    datetime.date: "yyyy-mm-dd",
-    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-    datetime.time: "hh:mm:ss",
-}
 
 
 @dataclass(frozen=True)
@@ -114,8 +104,8 @@ def _write_delimited(batches: Iterable[pl.DataFrame], emit: Emit, separator: str
 def _inert(column: pl.Series) -> tuple[pl.Series, int]:
     """The column with an apostrophe before each would-be formula, and how many those are."""
     if column.dtype.is_numeric():
-        return column, 0
-    text = as_text(column)
+        return (narrowed(column.fill_nan(None)) if column.dtype.is_float() else column), 0
+    text = as_text(without_midnight(column))
     rows = text.str.contains(_FORMULA_START).arg_true()
     if len(rows):
         rows = rows.filter(any_reading(Numbers(text.gather(rows), unit=Numbers.ANY_UNIT)).is_null())
@@ -156,50 +146,8 @@ def _as_os_error() -> Iterator[None]:
 
 
 def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> Written:
-    rows = 0
+    names, columns = whole_columns(batches)
     with tempfile.TemporaryDirectory(prefix="nearkin-") as folder:
         settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         with _as_os_error(), xlsxwriter.Workbook(path, settings) as book:
-            sheet = book.add_worksheet()
-            formats = {t: book.add_format({"num_format": f}) for t, f in _SHEET_FORMATS.items()}
-            for number, batch in enumerate(batches):
-                if rows + batch.height >= _SHEET_ROWS or batch.width > _SHEET_COLUMNS:
-                    raise NearkinError(
-                        f"An Excel sheet holds at most {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} "
-                        "columns. Write .csv or .parquet instead."
-                    )
-                header = [] if number else [batch.columns]
-                first_row = rows + 1 - len(header)
-                for row, cells in enumerate(chain(header, batch.iter_rows()), first_row):
-                    for column, cell in enumerate(cells):
-                        _write_cell(sheet, row, column, cell, formats)
-                rows += batch.height
-    return Written(rows)
-
-
-def _write_cell(sheet: Any, row: int, column: int, cell: object, formats: dict[type, Any]) -> None:
-    """Write a cell as its own type if Excel can hold that exactly, and else as text."""
-    match cell:
-        case bool():
-            sheet.write_boolean(row, column, cell)
-        case int() if abs(cell) < _SHEET_EXACT_INTEGER:
-            sheet.write_number(row, column, cell)
-        case float() if math.isfinite(cell):
-            sheet.write_number(row, column, cell)
-        case decimal.Decimal() if decimal.Decimal(f"{cell:.15g}") == cell:
-            sheet.write_number(row, column, float(cell))
-        case datetime.date() if cell.year > 1900 and not getattr(cell, "tzinfo", None):
-            sheet.write_datetime(row, column, cell, formats[type(cell)])
-        case datetime.time():
-            sheet.write_datetime(row, column, cell, formats[datetime.time])
-        case _ if text := spell(cell):
-            if len(text) > _SHEET_CELL_CHARACTERS:
-                raise NearkinError(
-                    f"Row {row + 1}, column {column + 1} has {len(text):,} characters, and an "
-                    f"Excel cell holds at most {_SHEET_CELL_CHARACTERS:,}. Write .csv or .parquet."
-                )
-            if text.startswith("<r>") and text.endswith("</r>"):
-                # xlsxwriter would take this for its own markup, and copy it unescaped.
-                sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-            else:
-                sheet.write_string(row, column, text)
+            return Written(add_sheet(book, names, columns))

@@ -164,11 +164,11 @@ def _column_facts(frame: pl.DataFrame, layout: Layout, ranked: list[str]) -> lis
 def _target_numbers(state: State, rows: Ints) -> dict[str, Floats]:
     """The target as a column to correlate with. Three classes or more have no such order."""
     amounts = state.amounts
-    name, classes = state.target.column, state.target.names
+    name, classes, voters = state.target.column, state.target.names, state.predictor.voters
     if amounts is not None:
         return {name: numbers(pl.Series(amounts[rows]))}
     if len(classes) == 2:
-        return {f"{name} = {classes[1]}": state.predictor.voters.targets[rows] * 1.0}
+        return {f"{name} = {classes[1]}": voters.task.has(voters.targets[rows], 1).astype(float)}
     return {}
 
 

@@ -78,7 +78,7 @@ def _means(found: Means, target: str) -> Figure:
     else:
         figure, axes = blank(SMALL, 0.65 + LINE_HEIGHT * len(found.places))
         axes.errorbar(found.means, range(len(reach)), xerr=reach, fmt="o", color=BLUE, ms=4)
-        name_rows(axes, found.places.tolist(), most=16)
+        name_rows(axes, found.places.tolist(), most=22)
         axes.set_xlabel("mean")
         axes.locator_params(axis="x", nbins=3)
     axes.grid(axis="y")

@@ -28,10 +28,16 @@ class Levels:
     @classmethod
     def of(cls, values: pl.Series, most: int = _MOST_LEVELS) -> Self:
         counts = values.rename("value").value_counts()
-        ranked = counts.sort("count", "value", descending=[True, False])
-        shown, others = ranked[:most], ranked[most:]
-        note = f"{counted(int(others['count'].sum()), 'row')} in {len(others):,} more not drawn"
-        return cls(dict(shown.rows()), note if len(others) else "")
+        return cls.commonest(dict(counts.sort("value").rows()), most, in_order=False)
+
+    @classmethod
+    def commonest(cls, counts: dict[str, int], most: int, *, in_order: bool) -> Self:
+        """Largest first, unless they are to stay `in_order`."""
+        ranked = sorted(counts, key=lambda name: -counts[name])
+        shown = sorted(ranked[:most], key=list(counts).index) if in_order else ranked[:most]
+        rest = [counts[name] for name in ranked[most:]]
+        note = f"{counted(sum(rest), 'row')} in {len(rest):,} more not drawn"
+        return cls({name: counts[name] for name in shown}, note if rest else "")
 
 
 @dataclass(frozen=True)

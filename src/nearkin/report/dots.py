@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 
 from nearkin.learn.arrays import Ints
 from nearkin.model.state import State
-from nearkin.model.task import Target
+from nearkin.model.targets import Target
 from nearkin.report.drawing import AMOUNTS, class_colours
 from nearkin.report.phrases import cell
 from nearkin.report.tsne import TsneMap
@@ -40,8 +40,7 @@ class Dots:
     @classmethod
     def of(cls, tsne: TsneMap, state: State, groups: list[Group], members: Ints) -> Self:
         """`members` has each dot's place among the `groups`."""
-        names = dict(enumerate(state.target.names))
-        labels = [cell(names.get(each, each)) for each in tsne.targets.tolist()]
+        labels = map(cell, state.target.named(state.predictor.voters.targets[tsne.rows]))
         columns = list(state.summary.importance)[:_MOST_COLUMNS]
         most = max(_FEWEST_CHARACTERS, _CHARACTERS_PER_ROW // max(1, len(columns)))
         cells = ([cell(v, most) for v in state.features[c].gather(tsne.rows)] for c in columns)
@@ -53,14 +52,22 @@ class Dots:
         return cls(groups, dots[order].tolist(), heads, [list(rows[place]) for place in order])
 
 
+def legend_names(target: Target) -> list[str]:
+    """By code. Where a row may have several labels, the last is for a row with none."""
+    return [*target.captions, "(no label)"]
+
+
 def class_legend(tsne: TsneMap, target: Target) -> tuple[list[Group], Ints]:
-    names = target.names
-    codes, members, sizes = np.unique(tsne.targets, return_inverse=True, return_counts=True)
-    colours = dict(zip(tsne.classes, class_colours(len(codes)), strict=True))
-    return [
-        Group(cell(names[code]), colours[code], size, (100 * tsne.centre(code)).round(1).tolist())
-        for code, size in zip(codes.tolist(), sizes.tolist(), strict=True)
-    ], members
+    names, ranked = legend_names(target), tsne.classes(target).tolist()
+    colours, sizes = class_colours(len(ranked)), np.bincount(tsne.targets).tolist()
+    groups = {
+        code: Group(
+            cell(names[code]), colour, sizes[code], (100 * tsne.centre(code)).round(1).tolist()
+        )
+        for code, colour in zip(ranked, colours, strict=True)
+    }
+    places = {code: n for n, code in enumerate(ranked if target.is_ordered else sorted(ranked))}
+    return [groups[code] for code in places], np.array([places[code] for code in tsne.targets])
 
 
 def band_legend(tsne: TsneMap, target: Target) -> tuple[list[Group], Ints]:

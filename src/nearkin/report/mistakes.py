@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from nearkin.learn.arrays import Ints
+from nearkin.learn.arrays import Ints, Targets
 from nearkin.model.dataset import copy_codes
 from nearkin.model.prediction.explanations import Explanation, explain_row
 from nearkin.model.state import State
@@ -36,7 +36,6 @@ class Mistake:
 def worst_mistakes(state: State) -> Iterator[Mistake]:
     held_out = state.held_out
     outcomes = held_out.calibration.outcomes
-    names = dict(enumerate(each.label for each in state.summary.classes))
     worst, tested = held_out.worst[state.predictor.inputs], state.summary.split.kind == "test"
     columns = state.predictor.columns
     codes = copy_codes(pl.concat([worst[columns], state.features[columns]]))
@@ -46,14 +45,28 @@ def worst_mistakes(state: State) -> Iterator[Mistake]:
         row, copies = int(held_out.rows[place]), stored_codes == own_codes[place]
         # A stored row is its own nearest neighbour, which explains nothing.
         without = None if tested or copies.all() else np.flatnonzero(copies)
-        truth, predicted = outcomes.truth[place].item(), outcomes.predicted[place].item()
+        truth, predicted = (
+            _named(state, e[place : place + 1]) for e in (outcomes.truth, outcomes.predicted)
+        )
         yield Mistake(
             f"test row {row}" if tested else f"row {state.ids[row]}",
-            names.get(truth, truth),
-            names.get(predicted, predicted),
+            truth,
+            predicted,
             float(outcomes.winning_share[place]),
             explain_row(state, worst[place : place + 1], row, without),
         )
+
+
+def _named(state: State, targets: Targets) -> Any:
+    """Test rows may be of classes that training never met. The summary lists those last."""
+    classes, n_trained = (
+        state.summary.classes,
+        len(state.target.labels) - state.summary.edits.new_classes,
+    )
+    if state.predictor.voters.task.exclusive and targets[0] >= n_trained:
+        return classes[targets[0]].label
+    name = state.target.named(targets[..., :n_trained] if targets.ndim > 1 else targets)[0]
+    return "(no label)" if name == "" else name
 
 
 def glimpse(state: State, row_id: Any, *, oddest: bool = False) -> str:
@@ -91,6 +104,7 @@ class Confusion:
     """The confusion matrix among `labels`: all classes, or else those most often mixed up."""
 
     labels: list[str]
+    captions: list[str]
     counts: Ints
     supports: Ints
     commonest: list[MixUp]
@@ -111,6 +125,7 @@ class Confusion:
         labels = [each.label for each in shown]
         return cls(
             labels,
+            [each.caption for each in shown],
             np.array([[each.predicted_as.get(label, 0) for label in labels] for each in shown]),
             np.array([each.support for each in shown]),
             [MixUp(*pair, rows) for pair, rows in cells[:_MOST_MIX_UPS]],

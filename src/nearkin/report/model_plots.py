@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from nearkin.learn.calibration import Calibration
-from nearkin.learn.scores import Outcomes
+from nearkin.learn.outcomes import Outcomes
 from nearkin.model.state import State
 from nearkin.model.summary import Summary
-from nearkin.model.task import Target
+from nearkin.model.targets import Target
 from nearkin.report.columns import sample_rows
+from nearkin.report.dots import legend_names
 from nearkin.report.drawing import (
     AMOUNTS,
     BLUE,
@@ -34,6 +34,7 @@ Plot = tuple[str, Figure]
 MOST_SCATTERED = 2_000
 MOST_IMPORTANT = 15
 _LEGEND_ROWS = 38
+_ROWS_PER_BIN, _MOST_BINS = 50, 10
 _ROUND_KS = (1, 2, 5, 10, 20, 50, 100, 200, 500)
 
 
@@ -50,9 +51,13 @@ def model_plots(state: State, of_task: Iterable[Plot]) -> Iterator[Plot]:
 
 def class_plots(state: State) -> Iterator[Plot]:
     yield "confusion", _confusion(Confusion.of(state.summary.classes))
+    yield from calibration_plots(state)
+
+
+def calibration_plots(state: State) -> Iterator[Plot]:
     # An edit drops the outcomes of the rows that it touches, and may leave none.
     if len(state.held_out.rows):
-        yield "calibration", _calibration(state.held_out.calibration)
+        yield "calibration", _calibration(state.held_out.calibration.outcomes)
 
 
 def number_plots(state: State) -> Iterator[Plot]:
@@ -62,7 +67,7 @@ def number_plots(state: State) -> Iterator[Plot]:
 
 def class_map(tsne: TsneMap, target: Target) -> Figure:
     """The map as a still picture. The report draws its own, which is interactive."""
-    codes, names = tsne.classes, target.names
+    codes, names = tsne.classes(target), legend_names(target)
     n_columns = -(-len(codes) // _LEGEND_ROWS)
     figure, axes = blank(7 + 2 * n_columns, 7)
     for code, colour in zip(codes, class_colours(len(codes)), strict=True):
@@ -106,16 +111,21 @@ def _score_against_k(summary: Summary) -> Figure:
 def _confusion(confusion: Confusion) -> Figure:
     shares = confusion.counts / np.maximum(confusion.supports, 1)[:, None]
     texts = [[f"{count:,}" if count else "" for count in row] for row in confusion.counts]
-    figure, axes = heat_map(shares, texts, confusion.labels, "Blues", lowest=0)
+    figure, axes = heat_map(shares, texts, confusion.captions, "Blues", lowest=0)
     axes.set(xlabel="predicted", ylabel="actual")
     return figure
 
 
-def _calibration(calibration: Calibration) -> Figure:
+def _calibration(outcomes: Outcomes) -> Figure:
+    n_bins = int(np.clip(len(outcomes.truth) // _ROWS_PER_BIN, 1, _MOST_BINS))
+    bins = np.array_split(np.argsort(outcomes.confidence, kind="stable"), n_bins)
+    curve = (
+        [each[rows].mean() for rows in bins] for each in (outcomes.confidence, outcomes.hit_rates)
+    )
     figure, axes = blank(MEDIUM, 3.0)
     axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.8)
-    axes.plot(*calibration.curve, "o-", color=BLUE, markersize=4, clip_on=False)
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="the winner's share of the vote")
+    axes.plot(*curve, "o-", color=BLUE, markersize=4, clip_on=False)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="confidence")
     axes.set_ylabel("how often it was right")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))

@@ -111,6 +111,7 @@ def _templates() -> Environment:
     templates.globals |= {
         "script": Markup(script),
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "describe_decisions": wording.describe_decisions,
         "score_figure": wording.score_figure,
         "SCORE_NAMES": wording.SCORE_NAMES,
         "MOST_IMPORTANT": MOST_IMPORTANT,

@@ -8,11 +8,18 @@ from matplotlib.figure import Figure
 
 from nearkin.learn.arrays import Ints
 from nearkin.model.state import State
-from nearkin.model.task import Target
+from nearkin.model.targets import Target
 from nearkin.report.columns import MOST_CLASSES_DRAWN, ColumnFacts, DataFacts, Grouping
 from nearkin.report.distributions import Levels
-from nearkin.report.dots import Group, band_legend, class_legend
-from nearkin.report.model_plots import Plot, class_map, class_plots, number_map, number_plots
+from nearkin.report.dots import Group, band_legend, class_legend, legend_names
+from nearkin.report.model_plots import (
+    Plot,
+    calibration_plots,
+    class_map,
+    class_plots,
+    number_map,
+    number_plots,
+)
 from nearkin.report.tsne import TsneMap
 
 
@@ -25,9 +32,24 @@ class TaskParts(NamedTuple):
 
 def _class_data(state: State) -> DataFacts:
     target, codes = state.target, state.predictor.voters.targets
-    counts = Levels.of(target.named(codes).cast(str), MOST_CLASSES_DRAWN)
-    facts = ColumnFacts(target.column, "category", 0, len(target.labels), counts)
-    return DataFacts.of_model(state, facts, Grouping("class", codes, target.names))
+    grouping = Grouping(
+        "class", np.argsort(target.order)[codes], [target.captions[c] for c in target.order]
+    )
+    return DataFacts.of_model(state, _class_sizes(state), grouping)
+
+
+def _label_data(state: State) -> DataFacts:
+    target, voters = state.target, state.predictor.voters
+    grouping = Grouping("rarest label", voters.task.strata(voters.targets, 0), legend_names(target))
+    return DataFacts.of_model(state, _class_sizes(state), grouping)
+
+
+def _class_sizes(state: State) -> ColumnFacts:
+    target, voters = state.target, state.predictor.voters
+    sizes, captions = voters.task.sizes(voters.targets), target.captions
+    counts = {captions[code]: int(sizes[code]) for code in target.order if sizes[code]}
+    levels = Levels.commonest(counts, MOST_CLASSES_DRAWN, in_order=target.is_ordered)
+    return ColumnFacts(target.column, "category", 0, len(target.labels), levels)
 
 
 def _number_data(state: State) -> DataFacts:
@@ -40,5 +62,6 @@ def _number_data(state: State) -> DataFacts:
 
 PARTS = {
     "classify": TaskParts(_class_data, class_plots, class_legend, class_map),
+    "multi_label": TaskParts(_label_data, calibration_plots, class_legend, class_map),
     "regress": TaskParts(_number_data, number_plots, band_legend, number_map),
 }

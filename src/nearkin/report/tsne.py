@@ -9,6 +9,7 @@ from scipy import sparse
 
 from nearkin.learn.arrays import Floats, Ints, Matrix, Targets
 from nearkin.model.state import State
+from nearkin.model.targets import Target
 from nearkin.report.columns import sample_rows
 from nearkin.search import Index
 
@@ -28,7 +29,7 @@ _MOST_ROWS_FOR_A_CENTRE = 500
 
 @dataclass(frozen=True)
 class TsneMap:
-    """Stored `rows`, their `places` in the unit square, and their classes or numbers.
+    """Stored `rows`, their `places` in the unit square, and each number, class or rarest label.
 
     `use_of_labels` is what the transform took from these rows' labels. That draws the classes
     further apart than new rows would lie.
@@ -41,17 +42,18 @@ class TsneMap:
 
     @classmethod
     def of(cls, state: State) -> Self:
-        table, targets = state.predictor.views[0].table, state.predictor.voters.targets
+        table, voters = state.predictor.views[0].table, state.predictor.voters
+        targets = voters.task.strata(voters.targets, 0) if voters.task.n_classes else voters.targets
         rows = sample_rows(len(targets), MOST_DOTS)
         logger.info("Mapping %s rows", f"{len(rows):,}")
         places = lay_out(table.points[rows], table.space.metric)
         return cls(rows, places, targets[rows], table.space.transform.use_of_labels)
 
-    @property
-    def classes(self) -> Ints:
-        """The codes of the classes on the map, the one with most dots first."""
+    def classes(self, target: Target) -> Ints:
+        """The codes of the classes on the map: in their order, or else the largest first."""
         codes, sizes = np.unique(self.targets, return_counts=True)
-        return codes[np.argsort(-sizes, kind="stable")]
+        keys = np.argsort(target.order)[codes] if target.is_ordered else -sizes
+        return codes[np.argsort(keys, kind="stable")]
 
     def centre(self, code: int) -> Floats:
         """Where a class is thickest. Its mean could lie between two islands."""

@@ -12,13 +12,17 @@ from traceback import clear_frames
 from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, Request, Response
+from fastapi import Query as Parameter
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
+from nearkin.model.decisions import Decisions
 from nearkin.model.editing.edits import Add, Edit, Edited, Relabel, Remove
-from nearkin.model.prediction.columns import Rates
+from nearkin.model.export import exported
 from nearkin.model.prediction.explanations import explain_rows
+from nearkin.model.prediction.options import PredictOptions, about_calibration
 from nearkin.model.state import State
+from nearkin.model.training.retraining import Retrain
 from nearkin.server import schemas
 from nearkin.server.access import Access
 from nearkin.server.queueing import Queue
@@ -27,7 +31,7 @@ from nearkin.server.rows import Query, predict_together, read_features, read_row
 from nearkin.server.served_model import ServedModel
 
 _MOST_CHOICES, _FEW_ROWS = 50, 64
-_EDITS = ("/add", "/remove", "/relabel")
+_EDITS = ("/add", "/remove", "/relabel", "/retrain")
 
 
 def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> FastAPI:
@@ -44,17 +48,19 @@ def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> 
 
     @app.post("/predict", response_model=schemas.Predictions)
     async def predict(body: Annotated[shapes.predict, Body()]) -> Response:
-        """Predict for each row. `coverage` and `max_error` are as on the command line."""
-        asked = Rates(body.get("coverage"), body.get("max_error"))
-        query = Query(_matching(served.state, shapes), body["rows"], asked)
+        """Predict for each row. The other fields are as the flags of the command line."""
+        state, rows = _matching(served.state, shapes), body["rows"]
+        asked = PredictOptions(**{n: body[n] for n in vars(PredictOptions()) if n in body})
+        _check_size(len(rows), asked, len(state.target.labels))
+        query = Query(state, rows, asked, _decisions(body))
         return _answer(await predicting.submit(query, len(query.rows)))
 
     @app.post("/explain", response_model=schemas.Explanations)
     def explain(body: Annotated[shapes.explain, Body()]) -> Response:
         """For each row, the stored rows that voted."""
-        state = _matching(served.state, shapes)
-        features = read_features(state, body["rows"])
-        return _json({"rows": list(explain_rows(state, features, None))})
+        state = _matching(served.state, shapes).deciding(_decisions(body))
+        found = explain_rows(state, read_features(state, body["rows"]), None, body.get("neighbors"))
+        return _answer({"rows": list(found), "warnings": list(about_calibration(state))})
 
     @app.get("/health")
     async def health() -> Response:
@@ -76,6 +82,7 @@ def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> 
     else:
         for path in _EDITS:
             app.post(path, include_in_schema=False)(_read_only)
+        app.get("/export", include_in_schema=False)(_read_only)
     if access.token:
         spec = app.openapi()
         spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -109,6 +116,34 @@ def _add_edits(app: FastAPI, served: ServedModel, shapes: schemas.Schemas) -> No
     async def relabel(body: Annotated[shapes.relabel, Body()]) -> Response:
         """Give the rows with these ids new labels: one for each, or one for all."""
         return await change(lambda _: Relabel(body["ids"], body["labels"]), len(body["ids"]))
+
+    @app.post("/retrain", response_model=schemas.Change)
+    async def retrain() -> Response:
+        """Train again on the stored rows. Meanwhile the old model answers, and edits wait."""
+        return await change(lambda _: Retrain(), schemas.MOST_ROWS)
+
+    @app.get("/export")
+    def export(
+        start: Annotated[int, Parameter(ge=0)] = 0,
+        limit: Annotated[int, Parameter(ge=1, le=schemas.MOST_ROWS)] = schemas.MOST_ROWS,
+    ) -> Response:
+        """Up to `limit` of the `total` stored rows as corrected, from position `start`."""
+        rows = exported(served.state)
+        return _json({"rows": rows[start : start + limit].to_dicts(), "total": len(rows)})
+
+
+def _decisions(body: dict[str, Any]) -> Decisions:
+    return Decisions.of(body.get("positive"), body.get("threshold"), body.get("cost"))
+
+
+def _check_size(n_rows: int, asked: PredictOptions, n_classes: int) -> None:
+    width = n_classes * asked.probabilities + 2 * min(asked.top or 0, n_classes)
+    if (cells := n_rows * (width + 3 * (asked.neighbors or 0))) > schemas.MOST_CELLS:
+        raise HTTPException(
+            422,
+            f"rows: the answer would have {cells:,} cells, and the limit is "
+            f"{schemas.MOST_CELLS:,}. Send fewer rows at a time.",
+        )
 
 
 def _matching(state: State, shapes: schemas.Schemas) -> State:
@@ -150,7 +185,9 @@ def _description(state: State) -> dict[str, Any]:
     return {
         "target": summary.target,
         "task": summary.task,
-        "classes": state.target.labels.to_list(),
+        "classes": state.target.labels.gather(state.target.order).to_list(),
+        "bounds": state.target.bounds,
+        "decisions": asdict(summary.decisions),
         "columns": list(map(column, state.predictor.inputs)),
         "settings": asdict(summary.settings),
         "objective": summary.objective,

@@ -10,8 +10,10 @@ import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.model.dataset import feature_frame
-from nearkin.model.prediction.columns import Rates, about_unanswered, predict
+from nearkin.model.decisions import Decisions
+from nearkin.model.prediction.columns import about_unanswered, predict
 from nearkin.model.prediction.input_check import InputCheck
+from nearkin.model.prediction.options import PredictOptions
 from nearkin.model.state import State
 from nearkin.reading import ColumnFormat, Table, read_table
 from nearkin.reading.columns.categories import read_levels
@@ -27,7 +29,8 @@ _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d\d:
 class Query(NamedTuple):
     state: State
     rows: list[Row]
-    asked: Rates
+    asked: PredictOptions
+    decisions: Decisions
 
 
 def read_rows(state: State, rows: Sequence[Row], required: Sequence[str]) -> Table:
@@ -81,7 +84,7 @@ def predict_together(queries: list[Query]) -> list[dict[str, Any] | Exception]:
     """Each query's answer, the same as if it had come alone."""
     batches: dict[object, list[int]] = {}
     for place, query in enumerate(queries):
-        key = (id(query.state), query.asked) if _is_unambiguous(query) else place
+        key = (id(query.state), query.asked, query.decisions) if _is_unambiguous(query) else place
         batches.setdefault(key, []).append(place)
     answers: dict[int, dict[str, Any] | Exception] = {}
     for places in batches.values():
@@ -90,9 +93,10 @@ def predict_together(queries: list[Query]) -> list[dict[str, Any] | Exception]:
 
 
 def _answers(batch: list[Query]) -> list[dict[str, Any] | Exception]:
-    state, _, asked = batch[0]
+    state, _, asked, decisions = batch[0]
     rows = [row for query in batch for row in query.rows]
     try:
+        state = state.deciding(decisions)
         caveats = list(asked.caveats(state))
         features = read_features(state, rows)
         found = iter(predict(state, features, asked).to_dicts())

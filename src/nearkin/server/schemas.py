@@ -12,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    StrictBool,
     WithJsonSchema,
     with_config,
 )
@@ -19,12 +20,14 @@ from typing_extensions import TypedDict
 
 from nearkin.errors import listing
 from nearkin.model.prediction.explanations import Explanation
+from nearkin.model.prediction.options import MOST_NEIGHBORS
 from nearkin.model.state import State
 from nearkin.model.summary import Edits
 from nearkin.server.refusals import excerpt
 
 MOST_ROWS = 10_000
 MOST_ROWS_TO_EXPLAIN = 100
+MOST_CELLS = 1_000_000
 # In characters. Reading a number or a date costs far more than comparing a name.
 _LONGEST_NUMBER, _LONGEST_NAME = 200, 10_000
 
@@ -91,13 +94,19 @@ _KEY = _cell(_text, _ANY, "A key.")
 _Id = _cell(_given, ["string", "integer"], "A stored row's id.")
 _Label = _cell(_given, ["string", "number", "boolean"], "A class or a number.")
 _Rate = Annotated[float, Field(gt=0, lt=1, strict=True)] | None
+_Count = Annotated[int, Field(ge=1, le=MOST_NEIGHBORS, strict=True)] | None
+_Cost = tuple[_Label, _Label, Annotated[float, Field(ge=0, lt=1e100)]]
+_Costs = Annotated[list[_Cost], Field(max_length=MOST_ROWS, fail_fast=True)] | None
+_DECISIONS = {"positive": _Label | None, "threshold": _Rate, "cost": _Costs}
+_COLUMNS = {"coverage": _Rate, "max_error": _Rate, "probabilities": StrictBool, "top": _Count}
 
 
 def _record(name: str, fields: dict[str, Any], extra: Any) -> Any:
     return with_config(ConfigDict(extra=extra))(TypedDict(name, fields))  # type: ignore[operator]
 
 
-def _body(name: str, fields: dict[str, Any]) -> Any:
+def _body(name: str, required: dict[str, Any], **optional: Any) -> Any:
+    fields = required | {key: NotRequired[shape] for key, shape in optional.items()}
     return Annotated[_record(name, fields, "forbid"), BeforeValidator(partial(_only, [*fields]))]
 
 
@@ -118,10 +127,16 @@ class Schemas:
     def __init__(self, state: State) -> None:
         self._columns, self._last_matched = _columns(state), weakref.ref(state)
         row = _row("Row", state, state.predictor.inputs)
-        example = _row("Example", state, state.columns_to_add, [*state.features.columns, "path"])
-        rates = {"coverage": NotRequired[_Rate], "max_error": NotRequired[_Rate]}
-        self.predict = _body("Predict", {"rows": _several(row), **rates})
-        self.explain = _body("Explain", {"rows": _several(row, MOST_ROWS_TO_EXPLAIN)})
+        splitting = (each.name for each in state.recipe.splitting.series)
+        example = _row(
+            "Example", state, state.columns_to_add, [*state.features.columns, *splitting, "path"]
+        )
+        self.predict = _body(
+            "Predict", {"rows": _several(row)}, **_COLUMNS, neighbors=_Count, **_DECISIONS
+        )
+        self.explain = _body(
+            "Explain", {"rows": _several(row, MOST_ROWS_TO_EXPLAIN)}, neighbors=_Count, **_DECISIONS
+        )
         self.add = _body("Add", {"rows": _several(example)})
         self.remove = _body("Remove", {"ids": _several(_Id)})
         self.relabel = _body("Relabel", {"ids": _several(_Id), "labels": _several(_Label)})
@@ -142,7 +157,10 @@ def _columns(state: State) -> object:
 Label = str | bool | int | float
 
 
+@with_config(ConfigDict(extra="allow"))
 class Prediction(TypedDict):
+    """With `probability_LABEL`, `prediction_2`, `neighbor_1_id` and the like, if asked for."""
+
     prediction: Label | None
     unfamiliar: bool
     confidence: NotRequired[float | None]
@@ -159,6 +177,7 @@ class Predictions(TypedDict):
 
 class Explanations(TypedDict):
     rows: list[Explanation]
+    warnings: list[str]
 
 
 class Change(TypedDict):

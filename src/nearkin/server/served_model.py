@@ -10,8 +10,9 @@ from nearkin.errors import NearkinError, with_flags
 from nearkin.files import locked
 from nearkin.model.editing.edits import Edit, Edited
 from nearkin.model.io.file import checksum_of, read_state, write_state
-from nearkin.model.prediction.columns import Rates, predict
+from nearkin.model.prediction.columns import predict
 from nearkin.model.prediction.explanations import explain_row
+from nearkin.model.prediction.options import PredictOptions
 from nearkin.model.state import State
 from nearkin.search import within
 
@@ -94,7 +95,7 @@ def _apply_each(
 def _warm(state: State) -> None:
     """Build the indexes, and compile what a search, a wide tie or an added row would call for."""
     row = state.inputs[:1]
-    predict(state, row, Rates())
+    predict(state, row, PredictOptions())
     explain_row(state, row, 0)
     for view in state.predictor.views:
         index, point = copy(view.table.index), view.table.points[:1]

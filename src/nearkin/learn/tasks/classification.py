@@ -1,48 +1,59 @@
 """One class for each row. Targets are codes from 0, and values each class's share of the vote."""
 
-import json
-import threading
-import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import LinearSVC
 
 from nearkin.learn.arrays import Bools, Floats, Matrix, Singles, Targets
-from nearkin.learn.calibration import Calibration
+from nearkin.learn.influences import average_precision_losses, quadratic_kappa_losses
 from nearkin.learn.neighborhoods import Neighborhoods
-from nearkin.learn.scores import Outcomes
-from nearkin.learn.tasks.task import Calibrated, Task
+from nearkin.learn.outcomes import Outcomes
+from nearkin.learn.scores import Score, ScoreName
+from nearkin.learn.svm import fit_svm
+from nearkin.learn.tasks.probabilistic import SOFT_VOTE_FLOOR, ProbabilisticTask, are_below
+from nearkin.learn.tasks.task import Answers, Linear
 from nearkin.learn.voting import Vote
 
 # Thirds that add up to one vote miss it by rounding; classes this close are tied.
 _TIED = 1e-12
-# Added to the true class's share in a soft vote, so that a wrong label cannot pull without limit.
-_FLOOR = 0.05
-# liblinear has one random generator for the process, so fits side by side would not repeat.
-_ONE_SVM_AT_A_TIME = threading.Lock()
+# A class with no voter has a share of 0, and an infinite log loss when it turns out right. So where
+# shares stand for probabilities, this much of the vote is first spread evenly over the classes.
+_SMOOTHING = 0.01
 
 
 @dataclass(frozen=True)
-class Classification(Task):
-    n_classes: int
+class Classification(ProbabilisticTask):
+    """If the classes have an order, `ranks` has each one's place in it."""
+
+    ranks: tuple[int, ...] = ()
 
     name, noun, significance_test = "classify", "classes", "likelihood_ratio"
-    score_names = ("accuracy", "balanced_accuracy", "macro_f1", "log_loss")
     # Accuracy stays at the baseline's until several columns are in. Log loss moves with the first.
     selection_objective = "log_loss"
-    doubts_by_distance = True
+    exclusive = doubts_by_distance = True
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.n_classes,)
+    def score_names(self) -> tuple[ScoreName, ...]:
+        further: dict[ScoreName, object] = {
+            "average_precision": self.n_classes == 2 or self.policy.positive is not None,
+            "cost": self.policy.costs,
+            "quadratic_kappa": self.ranks,
+        }
+        extra = (name for name, applies in further.items() if applies)
+        return "accuracy", "balanced_accuracy", "macro_f1", "log_loss", "roc_auc", "brier", *extra
 
-    def pooled(self, found: Neighborhoods) -> Neighborhoods:
-        return found.pooled(by_target=True)
+    def score(self, name: ScoreName) -> Score:
+        match name:
+            case "average_precision":
+                return Score.mean_of(self._precision_losses, is_rate=True, ranks=True)
+            case "cost":
+                incurred = self.policy.incurred
+                return Score.mean_of(
+                    lambda o: incurred(o.truth, o.predicted), higher_is_better=False, coarse=True
+                )
+            case "quadratic_kappa":
+                return Score.mean_of(self._kappa_losses, balanced=True)
+        return super().score(name)
 
     def tally(self, vote: Vote) -> Floats:
         found = vote.neighborhoods
@@ -73,38 +84,53 @@ class Classification(Task):
     def decide(self, values: Floats) -> Targets:
         return values.argmax(axis=1)
 
+    def answer(self, values: Floats, distances: Floats | None) -> Answers:
+        probabilities = self.probabilities(values, distances)
+        predicted = self.policy.choose(values, probabilities)
+        return Answers(predicted, probabilities, probabilities[np.arange(len(values)), predicted])
+
     def rivals(self, values: Floats, targets: Targets) -> Bools:
         """Those of the second class or, after a unanimous vote, of any other."""
         winner, second = np.argsort(-values, kind="stable")[:2]
         return targets == second if values[second] else targets != winner
 
-    def confidence(self, values: Floats, calibrated: Calibrated) -> dict[str, Any]:
-        return {"confidence": calibrated(lambda each: each.confidence(values.max(axis=1)))}
+    def outcomes(self, truth: Targets, values: Floats, distances: Floats | None = None) -> Outcomes:
+        rows, known = np.arange(len(truth)), self.n_classes
+        predicted, probabilities, confidence = self.answer(values, distances)
+        assert probabilities is not None
+        assert confidence is not None
+        own = rows, np.minimum(truth, known - 1)
+        true_share = values[own] * (truth < known)
+        smoothed = (1 - _SMOOTHING) * true_share + _SMOOTHING / known
+        is_calibrated = (truth < known) & (probabilities is not values)
+        return Outcomes.of(
+            truth,
+            predicted,
+            known,
+            true_share=true_share,
+            winning_share=values[rows, predicted],
+            true_probability=np.where(is_calibrated, probabilities[own], smoothed),
+            confidence=confidence,
+            probabilities=probabilities,
+        )
 
-    def covering(
-        self, values: Floats, spreads: Floats, labels: Sequence[Any], rate: float, by: Calibrated
-    ) -> dict[str, Any]:
-        """Each row's set as a JSON list, the likeliest label first."""
-        sizes = by(lambda each: each.class_sets(values, rate).sum(axis=1))
-        rankings = zip(np.argsort(-values, axis=1, kind="stable"), sizes, strict=True)
-        sets = ([labels[code] for code in codes[:size]] for codes, size in rankings)
-        return {"prediction_set": [json.dumps(each, ensure_ascii=False) for each in sets]}
+    def squared_errors(self, outcomes: Outcomes) -> Floats:
+        truth, probabilities = outcomes.truth, outcomes.probabilities
+        assert probabilities is not None
+        own = probabilities[np.arange(len(truth)), np.minimum(truth, self.n_classes - 1)]
+        return 1 - 2 * own * (truth < self.n_classes) + np.vecdot(probabilities, probabilities)
 
-    def least_share(self, calibration: Calibration, max_error: float) -> float:
-        return calibration.least_share(max_error)
+    def members(self, targets: Targets) -> Bools:
+        return targets[:, None] == np.arange(self.n_classes)
 
-    def outcomes(self, truth: Targets, values: Floats, spreads: Floats | None = None) -> Outcomes:
-        rows, known, predicted = np.arange(len(truth)), values.shape[1], self.decide(values)
-        true_share = values[rows, np.minimum(truth, known - 1)] * (truth < known)
-        blank = np.zeros(len(truth))
-        return Outcomes(truth, predicted, true_share, values[rows, predicted], blank, known)
+    def has(self, targets: Targets, code: int) -> Bools:
+        return targets == code
+
+    def sizes(self, targets: Targets, weights: Floats | None = None) -> Floats:
+        return np.bincount(targets, weights, self.n_classes).astype(np.float64)
 
     def constant(self, targets: Targets) -> Floats:
-        return np.bincount(targets) / len(targets)
-
-    def label_doubts(self, outcomes: Outcomes) -> Floats:
-        # A hard row splits the vote, while a wrong label loses to one clear winner.
-        return (1 - outcomes.true_share + outcomes.winning_share * ~outcomes.right) / 2
+        return self.sizes(targets) / len(targets)
 
     def disagreement(self, first: Targets, second: Targets, targets: Targets) -> Floats:
         by_chance = 1 - np.sum(self.constant(targets) ** 2)
@@ -119,23 +145,30 @@ class Classification(Task):
         """The log loss of the true class's share."""
         agree = (truth[:, None] == targets).astype(votes.dtype)
         means = np.vecdot(votes, agree) / totals
-        floored, gaps = means + _FLOOR, np.subtract(means[:, None], agree, out=agree)
-        return -np.log(floored / (1 + _FLOOR)), -1 / floored, gaps
+        floored, gaps = means + SOFT_VOTE_FLOOR, np.subtract(means[:, None], agree, out=agree)
+        return -np.log(floored / (1 + SOFT_VOTE_FLOOR)), -1 / floored, gaps
 
-    def linear_model(self, matrix: Matrix, targets: Targets, seed: int) -> Any:
+    def linear_model(self, matrix: Matrix, targets: Targets, seed: int) -> Linear:
         return fit_svm(matrix, targets, seed)
 
-    def are_valid(self, targets: Targets, *, unseen: bool = False) -> bool:
-        limit = 2**62 if unseen else self.n_classes
-        return targets.dtype.kind == "i" and bool(np.all((targets >= 0) & (targets < limit)))
+    def are_codes(self, targets: Targets) -> bool:
+        is_order = not self.ranks or sorted(self.ranks) == list(range(self.n_classes))
+        return is_order and are_below(targets, self.n_classes)
 
+    def suits(self, outcomes: Outcomes) -> bool:
+        return are_below(outcomes.predicted, self.n_classes) and are_below(outcomes.truth, 2**62)
 
-def fit_svm(matrix: Any, targets: Targets, seed: int, class_weight: str | None = None) -> Any:
-    if sparse.issparse(matrix):  # liblinear takes only 32-bit indices.
-        indices = sparse.safely_cast_index_arrays(matrix, np.int32)
-        matrix = sparse.csr_array((matrix.data, *indices), shape=matrix.shape)
-    model = LinearSVC(dual=True, tol=0.05, class_weight=class_weight, random_state=seed % 2**32)
-    with _ONE_SVM_AT_A_TIME, warnings.catch_warnings():
-        # A rough fit places rows as well as a fine one, and validation shows it if it does not.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return model.fit(matrix, targets)
+    def _brier_losses(self, outcomes: Outcomes) -> Floats:
+        """Two classes' errors mirror each other, and by custom only one is counted."""
+        return self.squared_errors(outcomes) / (2 if self.n_classes == 2 else 1)
+
+    def _precision_losses(self, outcomes: Outcomes) -> Floats:
+        assert outcomes.probabilities is not None
+        code = 1 if self.policy.positive is None else self.policy.positive
+        return average_precision_losses(outcomes.truth == code, outcomes.probabilities[:, code])
+
+    def _kappa_losses(self, outcomes: Outcomes) -> Floats:
+        """A class that the model does not have counts as one past the last."""
+        ranks = np.array([*self.ranks, self.n_classes])
+        truth = ranks[np.minimum(outcomes.truth, self.n_classes)]
+        return quadratic_kappa_losses(truth, ranks[outcomes.predicted])

@@ -1,19 +1,16 @@
 """One number for each row, predicted as the weighted mean of the neighbours'."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Matrix, Singles, Targets
 from nearkin.learn.audit import LIKELY_WRONG
-from nearkin.learn.calibration import Calibration
 from nearkin.learn.neighborhoods import Neighborhoods
-from nearkin.learn.scores import Outcomes
-from nearkin.learn.tasks.task import Calibrated, Task
+from nearkin.learn.outcomes import Outcomes
+from nearkin.learn.tasks.task import Answers, Calibrated, Linear, Task
 from nearkin.learn.voting import Vote
 
 
@@ -36,20 +33,13 @@ class Regression(Task):
         return np.bincount(found.queries, vote.shares() * gaps).astype(np.float64)
 
     def covering(
-        self, values: Floats, spreads: Floats, labels: Sequence[Any], rate: float, by: Calibrated
+        self, values: Floats, spreads: Floats, answers: Answers, rate: float, by: Calibrated
     ) -> dict[str, Any]:
-        half = by(lambda each: each.half_widths(spreads, rate))
+        half = by(lambda each: each.half_widths(values, spreads, rate))
         return {"lower": values - half, "upper": values + half}
 
-    def least_share(self, calibration: Calibration, max_error: float) -> float:
-        raise NearkinError(
-            "--max-error is a rate of wrong classes, and this model predicts numbers. "
-            "Give --coverage for intervals."
-        )
-
-    def outcomes(self, truth: Targets, values: Floats, spreads: Floats | None = None) -> Outcomes:
-        blank = np.zeros(len(truth))
-        return Outcomes(truth, values, blank, blank, blank if spreads is None else spreads, 0)
+    def outcomes(self, truth: Targets, values: Floats, distances: Floats | None = None) -> Outcomes:
+        return Outcomes.of(truth, values)
 
     def constant(self, targets: Targets) -> Floats:
         return np.array(targets.mean())
@@ -79,8 +69,12 @@ class Regression(Task):
         softened = np.sqrt(1 + (means - truth) ** 2)
         return 2 * (softened - 1), 2 * (means - truth) / softened, means[:, None] - values
 
-    def linear_model(self, matrix: Matrix, targets: Targets, seed: int) -> Any:
-        return Ridge().fit(matrix, self.standardized(targets))
+    def linear_model(self, matrix: Matrix, targets: Targets, seed: int) -> Linear:
+        model = Ridge().fit(matrix, self.standardized(targets))
+        return np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)
 
-    def are_valid(self, targets: Targets, *, unseen: bool = False) -> bool:
-        return targets.dtype.kind == "f"
+    def is_sound(self, targets: Targets) -> bool:
+        return targets.dtype.kind == "f" and targets.ndim == 1
+
+    def suits(self, outcomes: Outcomes) -> bool:
+        return self.is_sound(outcomes.truth) and self.is_sound(outcomes.predicted)

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import entr
 
-from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, Targets, unit_rows
-from nearkin.learn.tasks.classification import fit_svm
+from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, unit_rows
+from nearkin.learn.svm import fit_svm
 from nearkin.learn.transforms.transform import Transform
 from nearkin.learn.voters import Voters
 
@@ -37,13 +37,14 @@ class Scorer:
     intercepts: Floats
     added_classes: tuple[tuple[int, int], ...] = ()
 
-    def classes_due(self, sizes: Ints, new: Iterable[int]) -> list[int]:
+    def classes_due(self, voters: Voters, new: Iterable[int]) -> list[int]:
         """The new classes, and added ones that have doubled: one example makes a poor column."""
+        sizes = voters.task.sizes(voters.targets)
         doubled = [code for code, size in self.added_classes if sizes[code] >= 2 * size]
         admitted = islice(new, max(0, _MOST_ADDED_CLASSES - len(self.added_classes)))
-        return [code for code in (*doubled, *admitted) if 0 < sizes[code] < sizes.sum()]
+        return [code for code in (*doubled, *admitted) if 0 < sizes[code] < len(voters)]
 
-    def with_classes(self, matrix: Matrix, targets: Ints, codes: list[int]) -> Self:
+    def with_classes(self, matrix: Matrix, voters: Voters, codes: list[int]) -> Self:
         """With a one-against-the-rest column for each of these classes. No other changes."""
         columns, intercepts = list(self.coefficients.T), list(self.intercepts)
         if len(columns) == 1:  # Two classes shared one score.
@@ -54,8 +55,9 @@ class Scorer:
             for place, (code, size) in enumerate(self.added_classes, n_trained)
         }
         for code in codes:
-            model = fit_svm(matrix, targets == code, seed=0, class_weight="balanced")
-            late[code] = int((targets == code).sum()), model.coef_[0], model.intercept_[0]
+            members = voters.task.has(voters.targets, code)
+            (column,), (intercept,) = fit_svm(matrix, members, seed=0, class_weight="balanced")
+            late[code] = int(members.sum()), column, intercept
         sizes, late_columns, late_intercepts = zip(*late.values(), strict=True)
         return type(self)(
             np.ascontiguousarray(np.array([*columns[:n_trained], *late_columns], np.float32).T),
@@ -110,13 +112,13 @@ class TermMap(Transform):
             places = np.append(places, width + np.arange(max(2, len(scorer.intercepts))))
         return replace(self, term_weights=weights, scorer=scorer), places
 
-    def with_classes(self, encode: Callable[[], Matrix], targets: Targets, new: range) -> Self:
+    def with_classes(self, encode: Callable[[], Matrix], voters: Voters, new: range) -> Self:
         """The old scores would scatter a new class's rows, so it gets a score of its own."""
         if self.scorer is None or not (new or self.scorer.added_classes):
             return self
-        if not (due := self.scorer.classes_due(np.bincount(targets, minlength=new.stop), new)):
+        if not (due := self.scorer.classes_due(voters, new)):
             return self
-        return replace(self, scorer=self.scorer.with_classes(encode(), targets, due))
+        return replace(self, scorer=self.scorer.with_classes(encode(), voters, due))
 
     def is_sound(self, width: int, n_classes: int) -> bool:
         if self.term_weights is not None and self.term_weights.shape != (width,):
@@ -156,6 +158,5 @@ def fit_scorer(matrix: Matrix, voters: Voters, seed: int) -> Scorer | None:
     n_scores = len(np.unique(task.strata(targets, 1)))
     if targets.min() == targets.max() or matrix.shape[1] * n_scores > _MOST_COEFFICIENTS:
         return None
-    model = task.linear_model(matrix, targets, seed)
-    coefficients = np.ascontiguousarray(np.atleast_2d(model.coef_).T, dtype=np.float32)
-    return Scorer(coefficients, np.atleast_1d(model.intercept_))
+    coefficients, intercepts = task.linear_model(matrix, targets, seed)
+    return Scorer(np.ascontiguousarray(coefficients.T, dtype=np.float32), intercepts)

@@ -6,7 +6,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from nearkin.learn.arrays import Ints, Matrix, Targets, unit_rows
+from nearkin.learn.arrays import Ints, Matrix, unit_rows
+from nearkin.learn.voters import Voters
 
 
 class Transform(Protocol):
@@ -39,7 +40,7 @@ class Transform(Protocol):
         """
         return None
 
-    def with_classes(self, encode: Callable[[], Matrix], targets: Targets, new: range) -> Self:
+    def with_classes(self, encode: Callable[[], Matrix], voters: Voters, new: range) -> Self:
         """After an edit of the targets. Unless this gives `self`, the rows are mapped again."""
         return self
 

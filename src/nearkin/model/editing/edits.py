@@ -1,9 +1,8 @@
 """The three edits. Each makes a new state from an old one, or raises and changes nothing."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -15,6 +14,7 @@ from nearkin.model.editing.growth import outvoted, with_class_weights, with_clas
 from nearkin.model.held_out import HeldOut
 from nearkin.model.prediction.input_check import InputCheck
 from nearkin.model.roles import row_ids, row_scope, row_weights
+from nearkin.model.spelled import spelled
 from nearkin.model.state import State
 from nearkin.model.summary import STALE, Edits
 from nearkin.reading import ReadOptions, Table, read_table
@@ -36,6 +36,10 @@ class Edited(NamedTuple):
         return self.doubts + (STALE,) * self.state.summary.is_stale
 
 
+class Edit(Protocol):
+    def apply(self, state: State) -> Edited: ...
+
+
 @dataclass(frozen=True)
 class Add:
     table: Table
@@ -46,7 +50,7 @@ class Add:
 
     def apply(self, state: State) -> Edited:
         table, rules = self.table, state.row_rules
-        labels = table.values[state.target.column]
+        labels = state.target.cells(table)
         weights = row_weights(table, rules.weight_column, labels.is_not_null().to_numpy())
         if not len(rows := np.flatnonzero(weights)):
             weighty = " and a weight above 0" * (rules.weight_column is not None)
@@ -74,6 +78,7 @@ class Add:
             row_rules=replace(rules, positions_used=rules.positions_used + len(weights)),
             ids=pl.concat([state.ids, ids], rechunk=True),
             features=everything,
+            recipe=replace(state.recipe, splitting=state.recipe.splitting.plus(table, rows)),
             amounts=None if state.amounts is None else np.append(state.amounts, _amounts(labels)),
             predictor=with_classes(predictor, target.task, everything),
         )
@@ -101,6 +106,7 @@ class Remove:
             state,
             ids=state.ids.filter(kept),
             features=state.features.filter(kept),
+            recipe=replace(state.recipe, splitting=state.recipe.splitting.take(kept.nonzero()[0])),
             amounts=None if state.amounts is None else state.amounts[kept],
             predictor=state.predictor.keeping(kept),
             held_out=held_out if state.summary.split.is_test else held_out.closed_up(rows),
@@ -123,9 +129,7 @@ class Relabel:
         rows = _rows_of(state, self.ids)
         if not len(rows):
             return Edited(state, [])
-        if ((texts := pl.Series(list(map(spelled, self.labels)))) == "").any():
-            raise NearkinError("A label is empty. To take a row out of the vote, remove it.")
-        labels = state.target.typed(texts)
+        labels = state.target.typed(pl.Series(list(map(spelled, self.labels))))
         codes, names = state.target.encode(labels)
         targets = state.predictor.voters.targets.copy()
         targets[rows] = codes
@@ -150,30 +154,6 @@ class Relabel:
         return _edited(state, corrected, ids, "relabelled")
 
 
-Edit: TypeAlias = Add | Remove | Relabel
-
-
-def one_or_many(given: Any) -> list[Any]:
-    values = given.tolist() if isinstance(given, np.ndarray) else given
-    is_many = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
-    return list(values) if is_many else [values]
-
-
-def spelled(value: Any) -> str:
-    """An id or a label as a cell would hold it: 7, 7.0 and "7" are one, and a gap is empty."""
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        raise NearkinError(
-            f"An id or a label is a string or a number, not a {type(value).__name__}. "
-            "Give one, or a flat list of them."
-        )
-    if value is None or not isinstance(is_itself := value == value, bool | np.bool_):
-        return ""  # pandas' NA is neither equal nor unequal to itself.
-    text = str(value).strip() if is_itself else ""
-    if re.search("[\ud800-\udfff]", text):
-        raise NearkinError(f"{text!r} is not valid Unicode. Check how it was encoded.")
-    return text.removesuffix(".0") if isinstance(value, float | np.floating) else text
-
-
 def _edited(old: State, new: State, ids: pl.Series, how: str, doubts: Sequence[str] = ()) -> Edited:
     """What follows every edit: it is counted, and added classes are weighted by their sizes."""
     n_old, summary = len(old.target.labels), old.summary
@@ -181,7 +161,7 @@ def _edited(old: State, new: State, ids: pl.Series, how: str, doubts: Sequence[s
     predictor = with_class_weights(new.predictor, n_trained=n_old - summary.edits.new_classes)
     edits = Edits(**{name: n + counts.get(name, 0) for name, n in vars(summary.edits).items()})
     summary = replace(summary, edits=edits)
-    if summary.is_stale and STALE not in summary.warnings:
+    if summary.is_stale and not old.summary.is_stale:
         summary = replace(summary, warnings=(STALE, *summary.warnings))
     new = replace(new, predictor=predictor, summary=summary)
     return Edited(new, ids.to_list(), (*doubts, *_about_new_classes(new, n_old)))
@@ -193,12 +173,12 @@ def _about_new_classes(state: State, n_old: int) -> Iterator[str]:
     if len(names) == n_old:
         return
     gained, old = listing(names[n_old:]), listing(names[:n_old])
-    yield f"The model has gained the class {gained}, beside {old}."
+    yield f"The model has gained the {state.target.noun} {gained}, beside {old}."
     if losers := outvoted(state.predictor, state.inputs, range(n_old, len(names))):
         yield (
-            f"The new class {listing(names[code] for code in losers)} has too few rows to win a "
-            f"vote among {k:,} neighbours, even for its own rows. Add more, or train with "
-            "--vote distance."
+            f"The new {state.target.noun} {listing(names[code] for code in losers)} has too few "
+            f"rows to win a vote among {k:,} neighbours, even for its own rows. Add more, or "
+            "train with --vote distance."
         )
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from nearkin.errors import NearkinError, listing, with_flags
 from nearkin.files import locked
-from nearkin.model.editing.edits import Add, Edit, Edited, spelled
+from nearkin.model.editing.edits import Add, Edit, Edited, Relabel, Remove
 from nearkin.model.io.file import check_readable, checksum_of, read_state, write_state
+from nearkin.model.spelled import spelled
 from nearkin.model.state import State
 from nearkin.model.summary import Edits, Summary
 
@@ -20,6 +21,7 @@ class SourceFile:
 
     path: Path
     checksum: str
+    summary: Summary
     unsaved: list[tuple[Edit, list[Any]]] = field(default_factory=list)
     """Each edit, with the ids of its rows."""
 
@@ -30,11 +32,11 @@ class SourceFile:
     def merged(self, ours: State) -> tuple[State, dict[str, Any]]:
         """What the file holds now, with our edits made again; and the ids that had to change."""
         state, _ = read_state(self.path, ours.device)
-        if _training(state.summary) != _training(ours.summary):
+        if _training(state.summary) != _training(self.summary):
             raise self._conflict("It now holds another model.")
         moved: dict[str, Any] = {}
         for edit, ids in self.unsaved:
-            if not isinstance(edit, Add):
+            if isinstance(edit, Remove | Relabel):
                 edit = replace(edit, ids=[moved.get(spelled(each), each) for each in edit.ids])
             try:
                 state, new_ids, _ = edit.apply(state)

@@ -12,9 +12,22 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 
 from nearkin.encode import categories, dates, embedding, encoder, frame, numbers, text
 from nearkin.errors import NearkinError
-from nearkin.learn import calibration, scores, tasks, voters, voting
+from nearkin.learn import calibration, outcomes, policy, probabilities, tasks, voters, voting
 from nearkin.learn.transforms import projection, term_map, transform
-from nearkin.model import held_out, predictor, roles, scope, state, summary, table_index, task
+from nearkin.model import (
+    decisions,
+    held_out,
+    options,
+    predictor,
+    recipe,
+    roles,
+    scope,
+    splitting,
+    state,
+    summary,
+    table_index,
+    targets,
+)
 from nearkin.model.io.tensors import Tensors, register_arrays
 from nearkin.reading import ColumnFormat, Layout
 
@@ -29,28 +42,49 @@ class Record(NamedTuple):
     """Saved under "type", where a field may hold any subclass of one of the `_FAMILIES`."""
 
 
-_FAMILIES = transform.Transform, encoder.ColumnEncoder, tasks.Task, task.Target
+_FAMILIES = (
+    transform.Transform,
+    encoder.ColumnEncoder,
+    tasks.Task,
+    targets.Target,
+    probabilities.Calibrator,
+)
 _VIEW_SETTINGS = "distance part k metric vote bandwidth class_weights"
 _TARGET = "column labels bins bin_names"
+_CLASSES = "n_classes policy calibrators"
 
 SCHEMA: dict[type, Record] = {
-    state.State: Record("layout target row_rules ids features amounts predictor held_out summary"),
+    state.State: Record(
+        "layout target row_rules ids features amounts predictor held_out summary recipe"
+    ),
     Layout: Record("columns header separator encoding reader_version"),
     ColumnFormat: Record(
         "name kind missing decimal unit date_order moment verbatim fragile_levels truth_levels"
     ),
-    task.ClassTarget: Record(_TARGET, tag="classify"),
-    task.NumberTarget: Record(_TARGET, tag="regress"),
+    targets.ClassTarget: Record(f"{_TARGET} given_order", tag="classify"),
+    targets.LabelSetTarget: Record(f"{_TARGET} separator sets", tag="multi_label"),
+    targets.NumberTarget: Record(_TARGET, tag="regress"),
     roles.RowRules: Record("positions_used id_column weight_column weight_unit"),
     predictor.Predictor: Record("views voters scope"),
     voters.Voters: Record("task targets weights ties"),
-    tasks.Classification: Record("n_classes", tag="classify"),
+    tasks.Classification: Record(f"{_CLASSES} ranks", tag="classify"),
+    tasks.MultiLabel: Record(f"{_CLASSES} sets thresholds", tag="multi_label"),
     tasks.Regression: Record("", tag="regress"),
+    policy.Policy: Record("positive threshold costs"),
+    probabilities.LogisticCalibrator: Record(
+        "exclusive base_rates slopes offsets fading reach winner_reach doubt", tag="logistic"
+    ),
+    probabilities.WinnerCalibrator: Record("shares rates", tag="winner"),
     scope.Scope: Record("same before"),
     predictor.View: Record("name table rule familiar_radius part"),
     voting.Rule: Record("k vote bandwidth class_weights"),
     table_index.TableIndex: Record("space points"),
     table_index.Space: Record("encoder metric transform"),
+    recipe.Recipe: Record("options embed splitting is_recorded"),
+    options.FitOptions: Record(
+        "k metric vote ties max_terms distance select objective copies seed"
+    ),
+    splitting.Splitting: Record("group time"),
     # Encoders
     frame.FrameEncoder: Record("columns"),
     numbers.NumberEncoder: Record("column mean scale lowest highest marks_gaps", tag="number"),
@@ -66,15 +100,19 @@ SCHEMA: dict[type, Record] = {
     term_map.TermMap: Record("term_weights scorer strength", tag="term_map"),
     term_map.Scorer: Record("coefficients intercepts added_classes"),
     # Validation
-    held_out.HeldOut: Record("calibration rows worst among_copies copied_rows"),
+    held_out.HeldOut: Record("calibration rows worst among_copies copied_rows is_latest"),
     calibration.Calibration: Record("outcomes"),
-    scores.Outcomes: Record("truth predicted true_share winning_share spread n_classes"),
+    outcomes.Outcomes: Record(
+        "truth predicted true_share winning_share true_probability confidence spread "
+        "unfamiliar n_classes"
+    ),
     summary.Summary: Record(
         "scores baseline classes task target objective rows duplicates unlabelled weightless "
         "features unused_columns settings curves importance split intervals scores_on_new_rows "
-        "scores_with_copies selection notes warnings edits"
+        "scores_with_copies selection notes warnings edits decisions"
     ),
-    summary.ClassScore: Record("label precision recall f1 support predicted_as"),
+    summary.ClassScore: Record("label precision recall f1 support predicted_as bounds threshold"),
+    decisions.Decisions: Record("positive threshold costs"),
     summary.Settings: Record(f"{_VIEW_SETTINGS} ties same before views"),
     summary.ViewSettings: Record(_VIEW_SETTINGS),
     summary.Curve: Record("distance metric ks scores"),

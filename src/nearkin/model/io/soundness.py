@@ -3,20 +3,21 @@
 A checksum cannot do this, since anyone can write a new one. Each check raises `ValueError`.
 """
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 
 from nearkin.encode.embedding import EmbeddingEncoder
 from nearkin.learn.arrays import Ints
-from nearkin.learn.scores import Outcomes
+from nearkin.learn.outcomes import Outcomes
+from nearkin.learn.scores import ScoreName
 from nearkin.learn.tasks import Task
 from nearkin.learn.voting import Rule
 from nearkin.model.predictor import View
 from nearkin.model.state import State
 from nearkin.model.summary import Summary
-from nearkin.model.task import Target
+from nearkin.model.targets import Target
 
 _MOST_ROWS = 2**62
 # What another device or batch may move a coordinate of an embedding by.
@@ -33,7 +34,7 @@ def check_sound(state: State) -> None:
     for view in state.predictor.views:
         _check_view(view, state.features, len(state.target.labels))
     _check_held_out(state)
-    _check_summary(state.summary, state.target.task)
+    _check_summary(state.summary, state.predictor.voters.task)
 
 
 def _check_columns(state: State) -> None:
@@ -54,15 +55,20 @@ def _check_target(target: Target) -> None:
 
 def _check_voters(state: State) -> None:
     voters, rules, n_rows = state.predictor.voters, state.row_rules, len(state.ids)
-    parts: list[Any] = [voters.targets, voters.weights, *state.predictor.scope.series]
+    parts: list[Any] = [
+        voters.targets,
+        voters.weights,
+        *state.predictor.scope.series,
+        *state.recipe.splitting.series,
+    ]
     _require({part.shape for part in parts} == {(len(state.features),)}, "row counts differ")
     _require(0 < n_rows == len(state.features), "row counts differ")
     _require(_are_distinct(state.ids), "an id is empty or repeated")
     _require(n_rows <= rules.positions_used < _MOST_ROWS, "the next id is out of range")
     _require(np.all(voters.weights > 0) and rules.weight_unit > 0, "a weight is out of range")
     _require(state.amounts is None or state.amounts.shape == (n_rows,), "row counts differ")
-    _require(voters.task == state.target.task, "class counts differ")
-    _require(voters.task.are_valid(voters.targets), "the targets do not suit the task")
+    _require(state.target.is_sound(voters.task), "class counts differ")
+    _require(voters.task.is_sound(voters.targets), "the targets do not suit the task")
 
 
 def _check_view(view: View, features: pl.DataFrame, n_classes: int) -> None:
@@ -97,21 +103,29 @@ def _check_held_out(state: State) -> None:
     _check_outcomes(held_out.calibration.outcomes, held_out.rows, most, task)
     _check_outcomes(held_out.among_copies.outcomes, held_out.copied_rows, most, task)
     _require(held_out.worst.schema == state.inputs.schema, "the worst rows have other columns")
+    _require(held_out.is_latest.shape == held_out.rows.shape, "scored row counts differ")
     _require(len(held_out.worst) <= len(held_out.rows), "scored row counts differ")
 
 
 def _check_outcomes(outcomes: Outcomes, rows: Ints, n_rows: int, task: Task) -> None:
-    arrays = [array for array in vars(outcomes).values() if isinstance(array, np.ndarray)]
-    _require({a.shape for a in (rows, *arrays)} == {(len(rows),)}, "scored row counts differ")
+    arrays = outcomes.per_row
+    shapes = {
+        a.shape[:1] if name in ("truth", "predicted") else a.shape for name, a in arrays.items()
+    }
+    _require({rows.shape, *shapes} == {(len(rows),)}, "scored row counts differ")
     _require(np.all((rows >= 0) & (rows < n_rows)), "a scored row is out of range")
-    suit = task.are_valid(outcomes.predicted) and task.are_valid(outcomes.truth, unseen=True)
-    _require(suit and min(1, task.n_classes) <= outcomes.n_classes, "scores suit no task")
+    _require(
+        task.suits(outcomes) and min(1, task.n_classes) <= outcomes.n_classes, "scores suit no task"
+    )
 
 
 def _check_summary(summary: Summary, task: Task) -> None:
-    names = set(task.score_names)
-    cards = summary.scores, summary.baseline, summary.intervals.scores
-    _require(all(card.keys() == names for card in cards), "a score is missing")
+    # Edits, and later releases, may give a task more scores than it was validated by.
+    names = summary.scores.keys()
+    _require(
+        names == summary.baseline.keys() == summary.intervals.scores.keys(), "a score is missing"
+    )
+    _require(names <= set(get_args(ScoreName)), "a score is unknown")
     _require(summary.objective in names and summary.task == task.name, "scores suit no task")
     _require(0 <= summary.edits.new_classes < max(1, task.n_classes), "class counts differ")
 

@@ -27,7 +27,7 @@ _ARRAY_DTYPES: dict[Any, tuple[type, ...]] = {
     Ints: (np.int64,),
     Bools: (np.bool_,),
     Matrix: (np.float32, np.float64),
-    Targets: (np.int64, np.float64),
+    Targets: (np.int64, np.float64, np.bool_),
 }
 
 

@@ -2,16 +2,20 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
-from nearkin.model.prediction.columns import Rates, beside, predict
+from nearkin.model.prediction.columns import beside, predict
 from nearkin.model.prediction.input_check import InputCheck
+from nearkin.model.prediction.options import PredictOptions
 from nearkin.model.state import State
-from nearkin.reading import ReadOptions, Table, read_batches
+from nearkin.reading import ReadOptions, Table, cells_for, read_batches
 
-Predict: TypeAlias = Callable[[State, Iterable[pl.DataFrame], Rates], Iterator[pl.DataFrame]]
+Predict: TypeAlias = Callable[
+    [State, Iterable[pl.DataFrame], PredictOptions], Iterator[pl.DataFrame]
+]
 """Gives the prediction columns for each frame of features, in order."""
 
 
@@ -23,7 +27,7 @@ class Batch(NamedTuple):
 
 
 def predict_here(
-    state: State, frames: Iterable[pl.DataFrame], asked: Rates
+    state: State, frames: Iterable[pl.DataFrame], asked: PredictOptions
 ) -> Iterator[pl.DataFrame]:
     return (predict(state, features, asked) for features in frames)
 
@@ -32,11 +36,12 @@ def predict_in_batches(
     state: State,
     data: Any,
     options: ReadOptions,
-    asked: Rates,
+    asked: PredictOptions,
     check: InputCheck,
     where: Predict = predict_here,
+    output: Path | None = None,
 ) -> Iterator[Batch]:
-    """`check` has seen every row once the batches have run out."""
+    """`check` has seen every row once the batches have run out. Cells suit the `output`."""
     caveats = list(asked.caveats(state))
     waiting: deque[Table] = deque()
 
@@ -50,4 +55,9 @@ def predict_in_batches(
     for ours in where(state, frames(), asked):
         table = waiting.popleft()
         doubts = (*caveats, *(doubt.message for doubt in table.doubts))
-        yield Batch(beside(table.cells, ours), ours["prediction"].null_count(), table.notes, doubts)
+        yield Batch(
+            beside(cells_for(table, output), ours),
+            ours["prediction"].null_count(),
+            table.notes,
+            doubts,
+        )

@@ -1,76 +1,99 @@
 """The columns that `predict` adds to the user's rows."""
 
+import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nearkin.errors import NearkinError
 from nearkin.learn.calibration import Calibration
+from nearkin.learn.tasks import Answers, Calibrated
+from nearkin.model.export import free_name
+from nearkin.model.prediction.options import PredictOptions
+from nearkin.model.prediction.voter_table import voter_tables
 from nearkin.model.predictor import Predictions
 from nearkin.model.state import State
-from nearkin.model.summary import STALE
 
 
-@dataclass(frozen=True)
-class Rates:
-    """The rates that a user asks predictions to keep."""
-
-    coverage: float | None = None
-    max_error: float | None = None
-
-    def __post_init__(self) -> None:
-        given = ("--coverage", self.coverage, 0.9), ("--max-error", self.max_error, 0.05)
-        for flag, rate, example in given:
-            if rate is not None and not (isinstance(rate, Real) and 0 < float(rate) < 1):
-                raise NearkinError(
-                    f"{flag} cannot be {rate!r}. Give a share between 0 and 1, such as {example}."
-                )
-
-    def caveats(self, state: State) -> Iterator[str]:
-        """What the user should know before relying on the rates. An impossible one is refused."""
-        calibration, task = state.held_out.calibration, state.predictor.voters.task
-        least_share = self.max_error and task.least_share(calibration, self.max_error)
-        rates = {"--coverage": self.coverage and 1 - self.coverage, "--max-error": self.max_error}
-        for flag, rate in rates.items():
-            if rate and not calibration.supports(rate):
-                yield (
-                    f"Only {len(calibration.outcomes.truth):,} rows were there to calibrate on, "
-                    f"too few to support that {flag}. Ask for less, or train on more rows."
-                )
-        if least_share == np.inf:
-            yield "No answers were reliable enough for that --max-error, so every row abstains."
-        if state.summary.is_stale and any(rates.values()):
-            yield STALE
+def predict(state: State, inputs: pl.DataFrame, asked: PredictOptions) -> pl.DataFrame:
+    ours = pl.concat(_columns(state, batch, asked) for batch in state.predictor.batches(inputs))
+    return (
+        ours.hstack(_neighbor_columns(state, inputs, asked.neighbors)) if asked.neighbors else ours
+    )
 
 
-def predict(state: State, inputs: pl.DataFrame, rates: Rates) -> pl.DataFrame:
-    return pl.concat(_columns(state, batch, rates) for batch in state.predictor.batches(inputs))
+def _columns(state: State, batch: Predictions, asked: PredictOptions) -> pl.DataFrame:
+    task, target, held_out = state.predictor.voters.task, state.target, state.held_out
+    answers, is_copy = (
+        task.answer(batch.values, batch.relative_distances),
+        batch.relative_distances == 0,
+    )
 
+    def under(usual: Calibration) -> Calibrated:
+        def measured(measure: Callable[[Calibration], Any]) -> Any:
+            if not is_copy.any():
+                return measure(usual)
+            return np.where(is_copy, measure(held_out.for_copies(usual)), measure(usual))
 
-def _columns(state: State, batch: Predictions, rates: Rates) -> pl.DataFrame:
-    task, values, is_copy = state.predictor.voters.task, batch.values, batch.relative_distances == 0
+        return measured
 
-    def calibrated(measure: Callable[[Calibration], Any]) -> Any:
-        usual, for_copies = measure(state.held_out.calibration), state.held_out.for_copies
-        return np.where(is_copy, measure(for_copies), usual) if is_copy.any() else usual
-
-    columns = {
-        "prediction": state.target.named(task.decide(values)),
-        **task.confidence(values, calibrated),
-        "unfamiliar": batch.unfamiliar,
-    }
-    if rates.coverage:
-        labels = state.target.labels.to_list()
-        columns |= task.covering(values, batch.spreads, labels, rates.coverage, calibrated)
-    if rate := rates.max_error:
-        least_shares = calibrated(lambda each: task.least_share(each, rate))
-        columns["abstain"] = values.max(axis=1) < least_shares
+    columns: dict[str, Any] = {"prediction": target.named(answers.predicted)}
+    if answers.confidence is not None:
+        columns["confidence"] = answers.confidence
+    columns["unfamiliar"] = batch.unfamiliar
+    if asked.coverage:
+        by = under(held_out.latest)
+        columns |= task.covering(batch.values, batch.spreads, answers, asked.coverage, by)
+    if sets := columns.get("prediction_set"):
+        labels = np.array(target.labels.to_list(), object)
+        columns["prediction_set"] = [
+            json.dumps(labels[s].tolist(), ensure_ascii=False) for s in sets
+        ]
+    if rate := asked.max_error:
+        least = under(held_out.calibration)(lambda each: each.least_confidence(rate))
+        columns["abstain"] = batch.unfamiliar | (answers.confidence < least)
+    if asked.top:
+        columns |= _runners_up(state, answers, asked.top)
+    if asked.probabilities and answers.probabilities is not None:
+        names = target.names
+        columns |= {f"probability_{names[c]}": answers.probabilities[:, c] for c in target.order}
     frame = pl.DataFrame(columns)
     return frame if batch.answered.all() else _blanked(frame, pl.Series(batch.answered))
+
+
+def _runners_up(state: State, answers: Answers, top: int) -> dict[str, pl.Series]:
+    """The likeliest of the classes that were not predicted."""
+    assert answers.probabilities is not None
+    others = np.where(
+        state.predictor.voters.task.members(answers.predicted), -1, answers.probabilities
+    )
+    ranked = np.argsort(-others, axis=1, kind="stable")[:, : min(top, others.shape[1]) - 1]
+    columns = {}
+    for place, codes in enumerate(ranked.T, 2):
+        chances = others[np.arange(len(codes)), codes]
+        spent = np.flatnonzero(chances < 0)
+        columns[f"prediction_{place}"] = state.target.labels.gather(codes).scatter(spent, None)
+        columns[f"confidence_{place}"] = pl.Series(chances).scatter(spent, None)
+    return columns
+
+
+def _neighbor_columns(state: State, inputs: pl.DataFrame, most: int) -> pl.DataFrame:
+    """The voters with the largest shares. Where there are fewer, the cells are empty."""
+    rows, shares = np.full((most, len(inputs)), -1), np.full((most, len(inputs)), np.nan)
+    for span, found in voter_tables(state.predictor, inputs, most):
+        cells = found.ranks, span.start + found.queries
+        rows[cells], shares[cells] = found.rows, found.shares
+    columns = {}
+    for place, (stored, share) in enumerate(zip(rows, shares, strict=True), 1):
+        labels = state.target.named(state.predictor.voters.targets[stored])
+        for name, values in (
+            ("id", state.ids.gather(stored)),
+            ("label", labels),
+            ("share", pl.Series(share)),
+        ):
+            columns[f"neighbor_{place}_{name}"] = values.scatter(np.flatnonzero(stored < 0), None)
+    return pl.DataFrame(columns)
 
 
 def _blanked(frame: pl.DataFrame, answered: pl.Series) -> pl.DataFrame:
@@ -86,10 +109,4 @@ def about_unanswered(count: int, fate: str = "have no prediction") -> Iterator[s
 
 def beside(cells: pl.DataFrame, ours: pl.DataFrame) -> pl.DataFrame:
     """The user's cells, then our columns, prefixed where a name is taken."""
-    # Without regard to case, which a spreadsheet or a database would not tell apart.
-    taken = {name.casefold() for name in cells.columns}
-
-    def free(name: str) -> str:
-        return free(f"nearkin_{name}") if name in taken else name
-
-    return cells.hstack(ours.rename(free))
+    return cells.hstack(ours.rename(lambda name: free_name(name, cells.columns, "nearkin_")))

@@ -9,14 +9,15 @@ import polars as pl
 
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Ints, Targets
-from nearkin.learn.scores import Outcomes
+from nearkin.learn.outcomes import Outcomes
 from nearkin.model.dataset import copy_codes, count_copies, feature_frame
 from nearkin.model.prediction.columns import about_unanswered
 from nearkin.model.prediction.input_check import doubts_about
+from nearkin.model.prediction.options import about_calibration
 from nearkin.model.predictor import Predictor
 from nearkin.model.state import State
 from nearkin.model.summary import Evaluation, Split
-from nearkin.model.task import Target
+from nearkin.model.targets import Target
 from nearkin.reading import Table
 
 
@@ -39,7 +40,7 @@ class Validation:
         yield from about_unanswered(self.split.unanswered, "were not scored")
         if new := labels[len(target.labels) :]:
             which = listing(new)
-            yield f"The model has no class {which}, so rows with such a label count as wrong."
+            yield f"The model has no {target.noun} {which}, so such rows count as wrong."
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,11 @@ class TestSet:
 
     @classmethod
     def of(cls, table: Table, target: Target, columns: list[str]) -> Self:
-        values = table.values[target.column]
-        if values.null_count() == len(values):
+        values = target.cells(table)
+        if not table.values[target.column].count():
             raise NearkinError(f"No row has a value in {target.column!r}, so none can be scored.")
         inputs = feature_frame(table, columns).filter(values.is_not_null())
-        return cls(table, inputs, *target.encode(values.drop_nulls()))
+        return cls(table, inputs, *target.truth(values.drop_nulls()))
 
     def validate(self, predictor: Predictor, stored: pl.DataFrame) -> Validation:
         if not len(rows := np.flatnonzero(predictor.scope.has_neighbors(self.inputs))):
@@ -77,12 +78,21 @@ def evaluate(state: State, table: Table) -> Evaluation:
     # Copies are told by every training column that the file has, as they were in training.
     test = TestSet.of(table, state.target, [n for n in state.inputs.columns if n in table.values])
     scored = test.validate(state.predictor, state.features)
+    task, truth = state.predictor.voters.task, scored.outcomes.truth
+    card = state.target.scorecard(task, scored.outcomes, scored.baseline, test.labels)
+    if (truth == truth[0]).all():  # There is nothing to rank these rows above or below.
+        for name in (each for each in task.score_names if task.score(each).ranks):
+            del card["scores"][name], card["baseline"][name]
     return Evaluation(
-        **state.target.scorecard(scored.outcomes, scored.baseline, test.labels),
+        **card,
         rows=scored.split.scored_rows,
         copies=scored.split.crossing_copies,
         unlabelled=len(table.values) - len(test.truth),
         unanswered=scored.split.unanswered,
         notes=table.notes,
-        warnings=(*doubts_about(state, table), *scored.warnings(state.target, test.labels)),
+        warnings=(
+            *doubts_about(state, table),
+            *about_calibration(state),
+            *scored.warnings(state.target, test.labels),
+        ),
     )

@@ -1,8 +1,9 @@
 """`explain`: the stored rows behind a prediction, with their real shares of the vote."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime, time
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,39 @@ import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats, Ints, Matrix
+from nearkin.learn.tasks import Answers
 from nearkin.model.dataset import only
+from nearkin.model.options import check_count
 from nearkin.model.prediction.attribution import column_parts, shared_terms
+from nearkin.model.prediction.explanation_text import explanation_lines
+from nearkin.model.prediction.voter_table import VoterTable, distances_to
 from nearkin.model.predictor import Predictor
 from nearkin.model.state import State
-from nearkin.search import NO_FILTERS, Filters, Index, NeighborTable, up_to
+from nearkin.search import NO_FILTERS, Filters, NeighborTable, up_to
 
 _EXCERPT = 240
 _SHARED_TERMS = 8
+_KEY_COLUMNS = 5
 # A vote may take in hundreds of rows, and comparing texts term by term is the slow part.
 _MOST_COMPARED = 10
 
 
 @dataclass(frozen=True)
+class ViewShare:
+    """What a row has of the vote through one view, where it is the `rank`-th nearest."""
+
+    view: str
+    rank: int
+    distance: float
+    share: float
+
+
+@dataclass(frozen=True)
 class Neighbor:
     """A stored row. `values` has its cells, with long texts cut to an excerpt.
+
+    `distance` is in the model's first view, while `share` adds up those in `views`. Its vote was
+    multiplied by `weight`, which is the row's own times its class's.
 
     The ten with the largest shares are also compared with the query: `adds` splits the distance
     among the columns, `agrees` names those with equal values, and `shared_terms` is for text.
@@ -34,19 +53,31 @@ class Neighbor:
     label: Any
     distance: float
     share: float
-    values: dict[str, Any]
-    adds: dict[str, float] | None = None
-    agrees: list[str] | None = None
-    shared_terms: list[str] | None = None
+    values: dict[str, Any] = field(repr=False)
+    adds: dict[str, float] | None = field(default=None, repr=False)
+    agrees: list[str] | None = field(default=None, repr=False)
+    shared_terms: list[str] | None = field(default=None, repr=False)
+    weight: float = field(default=1.0, repr=False)
+    views: tuple[ViewShare, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
-class Explanation:
-    """`neighbors` are all the rows that voted, by falling share. The shares sum to 1.
+class ClassVote:
+    """A class's share of the vote, and the calibrated probability that comes of it."""
 
-    Summed by label, the largest is the prediction; for numbers it is the share-weighted mean.
-    `runner_up` is the nearest stored row of the class that came second. A row with no eligible
-    neighbour has no prediction.
+    label: Any
+    share: float
+    probability: float
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """`neighbors` are the `voters` rows that voted, by falling share. The shares sum to 1.
+
+    Summed by label they are the `vote`, whose largest share is the prediction unless `overturned`
+    says why not. For numbers, the prediction is the share-weighted mean. `runner_up` is the
+    nearest stored row of the class that came second. A row with no eligible neighbour has no
+    prediction. Printed, an explanation is the few rows and `key_columns` that matter most.
     """
 
     row: int
@@ -55,57 +86,83 @@ class Explanation:
     values: dict[str, Any]
     neighbors: list[Neighbor]
     runner_up: Neighbor | None
+    confidence: float | None = None
+    vote: tuple[ClassVote, ...] = ()
+    overturned: str | None = None
+    voters: int = 0
+    target: str = "label"
+    key_columns: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return "\n".join(line for line, _ in explanation_lines(self))
 
 
-def explain_rows(state: State, features: pl.DataFrame, row: int | None) -> Iterator[Explanation]:
-    if row is not None and not 0 <= row < len(features):
-        raise NearkinError(f"--row {row} is not among the {len(features):,} rows, counted from 0.")
-    rows = range(len(features)) if row is None else [row]
-    return (explain_row(state, features[each : each + 1], each) for each in rows)
+def chosen_rows(inputs: pl.DataFrame, row: int | None, most: int | None) -> range:
+    check_count("--neighbors", most, least=1)
+    if row is not None and not (isinstance(row, Integral) and 0 <= row < len(inputs)):
+        raise NearkinError(f"--row {row} is not among the {len(inputs):,} rows, counted from 0.")
+    return range(len(inputs)) if row is None else range(row, row + 1)
+
+
+def explain_rows(
+    state: State, inputs: pl.DataFrame, row: int | None, most: int | None = None
+) -> Iterator[Explanation]:
+    rows = chosen_rows(inputs, row, most)
+    return (explain_row(state, inputs[each : each + 1], each, most=most) for each in rows)
 
 
 def explain_row(
-    state: State, query: pl.DataFrame, row: int, without: Ints | None = None
+    state: State,
+    query: pl.DataFrame,
+    row: int,
+    without: Ints | None = None,
+    most: int | None = None,
 ) -> Explanation:
     """Explain a frame of one row, leaving the stored rows `without` out of its vote."""
-    predictor = state.predictor
+    predictor, target = state.predictor, state.target
     apart = NO_FILTERS
     if without is not None:
         apart = Filters(allowed=~np.isin(np.arange(len(state.features)), without))
-    found, filters = predictor.predict(query, apart), predictor.scope.filters(query, apart)
-    if not found.answered[0]:
+    if not (found := predictor.predict(query, apart)).answered[0]:
         return Explanation(row, None, True, _cells(query)[0], [], None)
-    voters, shares = _voters(predictor, query, filters)
-
-    features = only(query, predictor.columns)
+    answers = predictor.voters.task.answer(found.values, found.relative_distances)
+    table, features = VoterTable.of(predictor, query, apart), only(query, predictor.columns)
     point = predictor.views[0].space.points(features)
-    rival = _runner_up(predictor, point, found.values[0], filters)
-    neighbors = _neighbors(state, features, point, voters, shares)
-    rivals = _neighbors(state, features, point, rival, (rival[:, None] == voters) @ shares)
+    rival = _runner_up(predictor, point, found.values[0], predictor.scope.filters(query, apart))
+    rivals = _neighbors(state, features, point, rival, table)
     return Explanation(
         row,
-        state.target.named(predictor.voters.task.decide(found.values))[0],
+        target.named(answers.predicted)[0],
         bool(found.unfamiliar[0]),
         _cells(query)[0],
-        neighbors,
+        _neighbors(state, features, point, table.rows[:most], table),
         rivals[0] if rivals else None,
+        None if answers.confidence is None else float(answers.confidence[0]),
+        *_vote(state, found.values[0], answers),
+        len(table.rows),
+        target.column,
+        tuple(state.summary.importance)[:_KEY_COLUMNS],
     )
 
 
-def _voters(predictor: Predictor, query: pl.DataFrame, filters: Filters) -> tuple[Ints, Floats]:
-    """The rows that count in any view, and their shares added over the views, largest first."""
-    rows, shares = [], []
-    for view in predictor.views:
-        vote = view.vote(
-            predictor.voters, view.space.encoder.transform(query), filters, by_row=True
-        )
-        assert vote.neighborhoods.rows is not None
-        rows.append(vote.neighborhoods.rows)
-        shares.append(view.part * vote.shares())
-    merged, firsts, places = np.unique(np.concatenate(rows), return_index=True, return_inverse=True)
-    totals = np.bincount(places, np.concatenate(shares)).astype(np.float64)
-    order = np.lexsort((firsts, -totals))[: np.count_nonzero(totals)]
-    return merged[order], totals[order]
+def _vote(
+    state: State, shares: Floats, answers: Answers
+) -> tuple[tuple[ClassVote, ...], str | None]:
+    """The classes that had a share or were predicted, and why the largest share lost, if it did."""
+    if answers.probabilities is None:
+        return (), None
+    task, labels, chances = (
+        state.predictor.voters.task,
+        state.target.labels,
+        answers.probabilities[0],
+    )
+    predicted = task.members(answers.predicted)[0]
+    codes = [c for c in np.argsort(-shares, kind="stable").tolist() if shares[c] or predicted[c]]
+    vote = tuple(ClassVote(labels[c], float(shares[c]), float(chances[c])) for c in codes)
+    if not codes or predicted[codes[0]]:
+        return vote, None
+    cause = state.target.why_not(codes[0], task, chances)
+    return vote, f"{labels[codes[0]]} has the largest share of the vote, but {cause}."
 
 
 def _runner_up(predictor: Predictor, point: Matrix, values: Floats, filters: Filters) -> Ints:
@@ -120,28 +177,53 @@ def _runner_up(predictor: Predictor, point: Matrix, values: Floats, filters: Fil
 
 
 def _neighbors(
-    state: State, query: pl.DataFrame, point: Matrix, rows: Ints, shares: Floats
+    state: State, query: pl.DataFrame, point: Matrix, rows: Ints, table: VoterTable
 ) -> list[Neighbor]:
+    """These stored rows, with what the table has of them, if anything."""
     if not len(rows):
         return []
-    first, targets = state.predictor.views[0].table, state.predictor.voters.targets[rows]
-    found, order = Index(first.points[rows], first.space.metric).search(point, len(rows))
-    distances = found[0][np.argsort(order[0])]
-    labels = state.target.named(targets)
+    predictor, voters = state.predictor, state.predictor.voters.take(rows)
+    distances = distances_to(predictor.views[0].table, point, rows)
+    weights = voters.weights * state.row_rules.weight_unit
+    if class_weights := predictor.views[0].rule.class_weights:
+        weights *= np.array(class_weights)[voters.targets]
     stored = only(state.features, query.columns)[rows]
+    comparisons = _compare(predictor, query, stored[:_MOST_COMPARED], distances)
+    by_row = dict(zip(table.rows.tolist(), _view_shares(predictor, table), strict=True))
     facts = zip(
         state.ids.gather(rows),
-        labels,
+        state.target.named(voters.targets),
         distances.tolist(),
-        shares.tolist(),
-        _cells(state.predictor.scope.take(rows).beside(stored)),
+        _cells(predictor.scope.take(rows).beside(stored)),
+        weights.tolist(),
+        (by_row.get(row, ()) for row in rows.tolist()),
         strict=True,
     )
-    comparisons = _compare(state.predictor, query, stored[:_MOST_COMPARED], distances)
-    return [
-        Neighbor(*fact, **(comparisons[n] if n < _MOST_COMPARED else {}))
-        for n, fact in enumerate(facts)
+    found = [
+        Neighbor(
+            id,
+            label,
+            distance,
+            sum((v.share for v in views), 0.0),
+            cells,
+            weight=weight,
+            views=views,
+        )
+        for id, label, distance, cells, weight, views in facts
     ]
+    compared = [replace(each, **more) for each, more in zip(found, comparisons, strict=False)]
+    return compared + found[len(compared) :]
+
+
+def _view_shares(predictor: Predictor, table: VoterTable) -> Iterator[tuple[ViewShare, ...]]:
+    names = [view.name for view in predictor.views]
+    parts = (
+        (table.view_ranks + 1).tolist(),
+        table.view_distances.tolist(),
+        table.view_shares.tolist(),
+    )
+    for entry in zip(*parts, strict=True):
+        yield tuple(ViewShare(*each) for each in zip(names, *entry, strict=True) if each[1])
 
 
 def _compare(

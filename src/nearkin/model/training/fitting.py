@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from nearkin.encode.text import TermCounter
+from nearkin.learn.tasks import Task
 from nearkin.learn.tuning import simplest_best
 from nearkin.learn.voting import Rule
 from nearkin.model.dataset import LabelledDataset
@@ -35,18 +36,18 @@ class Fitted:
 
 def fit(dataset: LabelledDataset, options: FitOptions) -> Fitted:
     dataset, decisions = select_columns(dataset, options)
-    views, curves = _choose_views(dataset, options)
-    predictor = Predictor(views, dataset.voters(options), dataset.scope)
+    views, task, curves = _choose_views(dataset, options)
+    predictor = Predictor(views, replace(dataset.voters(options), task=task), dataset.scope)
     return Fitted(predictor.on(options.device), decisions, curves)
 
 
 def _choose_views(
     dataset: LabelledDataset, options: FitOptions
-) -> tuple[tuple[View, ...], tuple[Curve, ...]]:
+) -> tuple[tuple[View, ...], Task, tuple[Curve, ...]]:
     counter = TermCounter(options.max_terms)
     table = TableIndex.fit(dataset.features, dataset.texts, options.metric, counter)
     if len(dataset) == 1:
-        return (View("plain", table, Rule(1), familiar_radius=0.0),), ()
+        return (View("plain", table, Rule(1), familiar_radius=0.0),), dataset.task, ()
 
     search = ViewSearch.of(dataset, options, counter, table)
     spaces = (replace(table.space, metric=each) for each in _metrics_to_try(table, options))
@@ -55,7 +56,7 @@ def _choose_views(
     fewest = _FEWEST_ROWS_TO_LEARN if options.distance == "auto" else 2
     learns = options.distance != "plain" and len(np.unique(dataset.copies)) >= fewest
     if not (learns or options.embedding):
-        return (plain.view(),), curves
+        return *search.best([plain]), curves
 
     search = replace(search, cv=search.cv.first(_ROWS_TO_VALIDATE_LEARNING))
     sources = *(LEARNED if learns else ()), embedding_candidates
@@ -64,7 +65,7 @@ def _choose_views(
     if options.distance != "learned" or not candidates:
         # The plain distance keeps the rule that all the validation rows chose for it.
         candidates.insert(0, replace(search, rules=[plain.rule]).plain(plain.finish()))
-    return search.best_views(candidates), curves
+    return *search.best(candidates), curves
 
 
 def _metrics_to_try(plain: TableIndex, options: FitOptions) -> list[MetricName]:

@@ -1,5 +1,6 @@
 """From a table to a dataset that can be learned from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,36 +9,77 @@ import polars as pl
 
 from nearkin.encode.embedding import Embedding
 from nearkin.errors import NearkinError
+from nearkin.learn.arrays import Floats, Targets
 from nearkin.model.dataset import Dataset, LabelledDataset
+from nearkin.model.decisions import Decisions
 from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.model.roles import Provenance, take_dataset
-from nearkin.model.task import Target, find_target
+from nearkin.model.targets import Target
+from nearkin.model.task import find_target
 from nearkin.model.training.leakage import with_near_copies
-from nearkin.reading import Table
+from nearkin.reading import Doubt, Layout, Table
+from nearkin.wording import counted
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """`table` has the target column read as its task needs it."""
+    """`notes` and `doubts` are from reading it."""
 
-    table: Table
+    layout: Layout
     target: Target
     dataset: LabelledDataset
     provenance: Provenance
+    notes: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
 
     @classmethod
     def of(cls, table: Table, goal: Goal, roles: Roles, options: FitOptions) -> Self:
         target, table = find_target(table, goal)
-        rows, provenance = take_dataset(table, roles, target.column)
-        values = table.values[target.column].gather(provenance.rows)
+        rows, provenance = take_dataset(table, roles, cells := target.cells(table))
+        values = cells.gather(provenance.rows)
         amounts = values.cast(pl.Float64).to_numpy() if values.dtype.is_numeric() else None
-        dataset = rows.labelled(target.task, target.encode(values)[0], amounts)
-        _check_learnable(dataset, target, options)
-        return cls(table, target, with_near_copies(dataset), provenance)
+        dataset = labelled(rows, target, target.encode(values)[0], amounts, goal.decisions, options)
+        doubts = (*table.doubts, *_guesses(table, target, dataset, goal.decisions))
+        return cls(table.layout, target, dataset, provenance, table.notes, doubts)
+
+
+def labelled(
+    rows: Dataset,
+    target: Target,
+    targets: Targets,
+    amounts: Floats | None,
+    decisions: Decisions,
+    options: FitOptions,
+) -> LabelledDataset:
+    """The rows with their targets, unless nothing can be learned from those."""
+    task = target.task.deciding(target.policy(decisions, targets))
+    _check_learnable(dataset := rows.labelled(task, targets, amounts), target, options)
+    return with_near_copies(dataset)
+
+
+def _guesses(
+    table: Table, target: Target, dataset: LabelledDataset, given: Decisions
+) -> Iterator[Doubt]:
+    if empty := table.values[target.column].null_count() - target.cells(table).null_count():
+        yield Doubt(
+            None,
+            f"{target.column!r} is empty in {counted(empty, 'row')}, which count as having no "
+            "label. If they are not labelled yet, remove them.",
+        )
+    positive = target.decisions(dataset.task.policy).positive
+    if given.threshold and given.positive is None and positive not in (None, target.yes):
+        yield Doubt(
+            None, f"--threshold is taken to be for {positive!r}, the rarer class. Give --positive."
+        )
 
 
 def _check_learnable(dataset: LabelledDataset, target: Target, options: FitOptions) -> None:
-    options.objective_for(target.task)
+    options.objective_for(dataset.task)
+    if options.select in ("pvalue", "correlation") and not dataset.task.significance_test:
+        raise NearkinError(
+            f"--select {options.select!r} cannot weigh {dataset.task.noun}. "
+            "Give --select 'forward'."
+        )
     if len(np.unique(dataset.targets)) == 1:
         value = target.named(dataset.targets[:1])[0]
         raise NearkinError(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.learn.calibration import Calibration
-from nearkin.learn.scores import Outcomes
+from nearkin.learn.outcomes import Outcomes
 from nearkin.model.dataset import LabelledDataset
 from nearkin.model.held_out import HeldOut
 from nearkin.model.options import FitOptions
@@ -18,6 +18,8 @@ from nearkin.model.training.parallel import run_fits
 from nearkin.model.training.validation import Plan, has_two_scores, joined, score_fold
 
 _WORST_ROWS = 12
+# Under --time, this share of the rows calibrates coverage, or this many if that is more.
+_LATEST_SHARE, _FEWEST_LATEST = 0.15, 400
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,16 @@ def score_on_test(dataset: LabelledDataset, options: FitOptions, test: TestSet) 
 def held_out(validation: Validation, scored: pl.DataFrame, dataset: LabelledDataset) -> HeldOut:
     """`scored` has the rows that `validation.rows` counts among."""
     order = np.argsort(-dataset.task.label_doubts(validation.outcomes), kind="stable")
-    outcomes, rows = validation.outcomes.take(order), validation.rows[order]
+    outcomes, rows = validation.outcomes.without_probabilities().take(order), validation.rows[order]
     worst = scored[rows[: min(_WORST_ROWS, int((~outcomes.right).sum()))]]
     copied = np.zeros(0, np.int64)
     if validation.with_copies:
         has_copy = np.bincount(dataset.copies)[dataset.copies] > 1
         copied = np.flatnonzero(has_copy[validation.rows])
-    among_copies = Calibration((validation.with_copies or outcomes).take(copied))
-    return HeldOut(Calibration(outcomes), rows, worst, among_copies, validation.rows[copied])
+    among_copies = (validation.with_copies or outcomes).without_probabilities().take(copied)
+    is_latest = np.ones(len(rows), np.bool_)
+    if dataset.times is not None and not validation.split.is_test:
+        times, wanted = dataset.times[rows], max(_FEWEST_LATEST, int(_LATEST_SHARE * len(dataset)))
+        is_latest = times >= np.sort(times)[-min(wanted, len(times))]
+    for_copies = Calibration(among_copies), validation.rows[copied]
+    return HeldOut(Calibration(outcomes), rows, worst, *for_copies, is_latest)

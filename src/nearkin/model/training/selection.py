@@ -7,7 +7,6 @@ import numpy as np
 
 from nearkin.encode.frame import FrameEncoder
 from nearkin.learn.arrays import Floats, dense
-from nearkin.learn.scores import SCORES
 from nearkin.learn.selection import CorrelationSelector, PValueSelector
 from nearkin.learn.selection.forward import select_forward
 from nearkin.model.dataset import LabelledDataset, only
@@ -46,6 +45,7 @@ def _block(dataset: LabelledDataset, name: str) -> Floats:
 
 
 def _by_pvalue(matrix: Floats, owners: list[str], dataset: LabelledDataset) -> Iterator[Decision]:
+    assert dataset.task.significance_test is not None
     selector = PValueSelector(test=dataset.task.significance_test, groups=owners)
     selector.fit(matrix, dataset.targets)
     for name, p_value in selector.dropped_:
@@ -69,7 +69,7 @@ def _forward(
     blocks: dict[str, Floats], dataset: LabelledDataset, options: FitOptions
 ) -> Iterator[Decision]:
     name = dataset.task.selection_objective or options.objective_for(dataset.task)
-    score, columns = SCORES[name], list(blocks)
+    score, columns = dataset.task.score(name), list(blocks)
     # A column or two tie most of the rows, and fair ties would count them all. The sample is in
     # random order, so the first k of a tie are a fair draw from it.
     cv = dataset.inner_cv(replace(options, ties="first"))

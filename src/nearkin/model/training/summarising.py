@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import cast
 
-from nearkin.learn.scores import CONFIDENCE, Outcomes, ScoreName, intervals
+from nearkin.learn.outcomes import Outcomes
+from nearkin.learn.scores import CONFIDENCE, Score, ScoreName, intervals
 from nearkin.model.options import FitOptions, TaskName
 from nearkin.model.prediction.attribution import column_importance
 from nearkin.model.prediction.evaluation import TestSet
@@ -19,7 +20,7 @@ from nearkin.model.training.scoring import Results
 def summarise(
     data: TrainingData, test: TestSet | None, results: Results, options: FitOptions
 ) -> Summary:
-    target, dataset, task = data.target, data.dataset, data.dataset.task
+    target, dataset, task = data.target, data.dataset, results.fitted.predictor.voters.task
     validation, fitted, predictor = results.validation, results.fitted, results.fitted.predictor
 
     def scores(outcomes: Outcomes | None) -> Scores | None:
@@ -28,13 +29,12 @@ def summarise(
     labels, objective = test.labels if test else target.names, options.objective_for(task)
     views = tuple(ViewSettings.of(view, target.names) for view in predictor.views)
     fresh = max(1, len(dataset) // 2)
-    ranges = intervals(
-        validation.outcomes, task.score_names, validation.groups, fresh, options.seed
-    )
+    scorers: dict[str, Score] = {name: task.score(name) for name in task.score_names}
+    ranges = intervals(validation.outcomes, scorers, validation.groups, fresh, options.seed)
     with_all = scores(results.with_all_columns)
     passed_over = (name for name in dataset.features.columns if name not in predictor.columns)
     return Summary(
-        **target.scorecard(validation.outcomes, validation.baseline, labels),
+        **target.scorecard(task, validation.outcomes, validation.baseline, labels),
         task=cast(TaskName, task.name),
         target=target.column,
         objective=objective,
@@ -54,7 +54,7 @@ def summarise(
         scores_on_new_rows=scores(results.on_new_rows),
         scores_with_copies=scores(results.with_copies),
         selection=Selection(options.select, fitted.decisions, with_all) if with_all else None,
-        notes=data.table.notes,
+        notes=data.notes,
         warnings=tuple(_warnings(data, test, results, objective)),
     )
 
@@ -63,7 +63,7 @@ def _warnings(
     data: TrainingData, test: TestSet | None, results: Results, objective: ScoreName
 ) -> Iterator[str]:
     target, dataset, validation = data.target, data.dataset, results.validation
-    doubts = data.table.doubts + (test.table.doubts if test else ())
+    doubts = data.doubts + (test.table.doubts if test else ())
     read_columns = {None, target.column, *dataset.features.columns}
     yield from (doubt.message for doubt in doubts if doubt.column in read_columns)
     check = InputCheck(results.fitted.predictor, dataset.features).count(dataset.inputs)
@@ -72,5 +72,6 @@ def _warnings(
     yield from cautions.about_groups(dataset)
     yield from cautions.about_near_copies(dataset, results, objective)
     yield from cautions.about_leaks(leaks(dataset, data.provenance.left_out), target.column)
-    yield from cautions.about_classes(dataset, validation, target.names)
+    yield from cautions.about_labels(target.names, dataset.task)
+    yield from cautions.about_classes(dataset, validation, target)
     yield from validation.warnings(target, test.labels if test else [])

@@ -11,6 +11,7 @@ from nearkin.files import FileKind, check_writable
 from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import ScoreName
 from nearkin.learn.voting import VoteName
+from nearkin.model.decisions import Costs
 from nearkin.model.model import Model
 from nearkin.model.options import (
     Copies,
@@ -27,10 +28,8 @@ from nearkin.model.options import (
 )
 from nearkin.model.prediction.evaluation import TestSet
 from nearkin.model.roles import columns_wanted
-from nearkin.model.state import State
+from nearkin.model.training.assembly import fit_and_score
 from nearkin.model.training.preparation import TrainingData, with_embedding
-from nearkin.model.training.scoring import held_out, score_on_folds, score_on_test
-from nearkin.model.training.summarising import summarise
 from nearkin.reading import Kind, ReadOptions, read_table
 
 
@@ -41,6 +40,11 @@ def train(
     task: TaskName | None = None,
     bins: str | Iterable[float] | None = None,
     labels: str | Iterable[str] | None = None,
+    order: str | Iterable[Any] | None = None,
+    multi_label: str | None = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    cost: Costs | None = None,
     drop: str | Iterable[str] | None = None,
     features: str | Iterable[str] | None = None,
     id_column: str | None = None,
@@ -48,7 +52,7 @@ def train(
     sample_weight: str | None = None,
     test: Any = None,
     group: str | None = None,
-    time: str | None = None,
+    time: str | Iterable[str] | None = None,
     same: str | None = None,
     before: str | None = None,
     copies: Copies = "together",
@@ -84,6 +88,18 @@ def train(
         Cut a numeric target into classes at these values. Each class includes its lower edge.
     labels : list of str, optional
         Names for those classes, one more than there are `bins`.
+    order : list of labels, optional
+        The classes from lowest to highest. Bins and whole numbers are in order without it.
+    multi_label : str, optional
+        A cell holds any number of labels, with this between them, such as ";".
+    positive : label, optional
+        The class that `threshold` and average precision are about. Of two classes it is by default
+        the one that means yes, or else the rarer.
+    threshold : float, optional
+        Predict the positive class from this probability up.
+    cost : dict, optional
+        For a true and a predicted class, what that costs, as in `{("Yes", "No"): 5}`. Any other
+        mistake costs 1, and the prediction is the class of least expected cost.
     drop : str or list of str, optional
         Columns to leave out.
     features : str or list of str, optional
@@ -98,8 +114,8 @@ def train(
         Score on this data instead of on folds.
     group : str, optional
         Keep rows that share this column's value in one fold.
-    time : str, optional
-        Score later rows, by this column, as predicted from earlier ones.
+    time : str or list of str, optional
+        Score later rows as predicted from earlier ones, by these columns: the year, then the month.
     same : str, optional
         Compare a row only with rows that share its value in this column.
     before : str, optional
@@ -108,8 +124,8 @@ def train(
         "together" keeps equal rows in one fold, and so tunes for new rows. "ignore" tunes for rows
         like these, copies and all.
     objective : str, optional
-        The score to tune for. For classes: "accuracy" (the default), "balanced_accuracy",
-        "macro_f1" or "log_loss". For numbers: "r2" (the default), "rmse" or "mae".
+        The score to tune for. By default "accuracy" for classes, "micro_f1" for several labels and
+        "r2" for numbers. It may be any key of the summary's `scores`.
     seed : int
         Fixes the folds and all other chance.
     k : int, optional
@@ -155,9 +171,19 @@ def train(
     1.0
     """
     how = read_options(reading, train)
-    goal = Goal.of(target, task, bins, labels)
+    goal = Goal.of(
+        target,
+        task,
+        bins,
+        labels,
+        order,
+        multi_label,
+        positive=positive,
+        threshold=threshold,
+        cost=cost,
+    )
     roles = Roles(
-        listed(drop), listed(features), id_column, sample_weight, group, time, same, before
+        listed(drop), listed(features), id_column, sample_weight, group, listed(time), same, before
     )
     options = FitOptions(
         k, metric, vote, ties, max_terms, distance, select, objective, copies, seed, device
@@ -171,31 +197,15 @@ def train(
         prepared = TrainingData.of(table, goal, roles, options)
         test_set = None if test is None else _read_test(test, how, prepared)
         options = with_embedding(options, embed, prepared.dataset)
-        model = Model(_fit_and_score(prepared, test_set, options))
+        model = Model(fit_and_score(prepared, test_set, options))
         if report is not None:
             model.report(report)
     return model
 
 
-def _fit_and_score(data: TrainingData, test: TestSet | None, options: FitOptions) -> State:
-    dataset = data.dataset
-    results = score_on_test(dataset, options, test) if test else score_on_folds(dataset, options)
-    return State(
-        data.table.layout,
-        data.target,
-        data.provenance.row_rules,
-        dataset.ids,
-        dataset.features,
-        dataset.amounts,
-        results.fitted.predictor,
-        held_out(results.validation, (test or dataset).inputs, dataset),
-        summarise(data, test, results, options),
-    )
-
-
 def _read_test(test: Any, how: ReadOptions, data: TrainingData) -> TestSet:
     columns, target = data.dataset.inputs.columns, data.target
-    table = read_table(test, how, layout=data.table.layout, required=[*columns, target.column])
+    table = read_table(test, how, layout=data.layout, required=[*columns, target.column])
     return TestSet.of(table, target, columns)
 
 

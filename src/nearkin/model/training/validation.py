@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Ints
 from nearkin.learn.inner_cv import NO_NEIGHBORS
-from nearkin.learn.scores import Outcomes
+from nearkin.learn.outcomes import Outcomes
 from nearkin.learn.splits import Fold, forward_folds, grouped_folds
 from nearkin.model.dataset import LabelledDataset
 from nearkin.model.options import FitOptions

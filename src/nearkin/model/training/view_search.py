@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -11,19 +11,24 @@ from nearkin.encode.text import TermCounter
 from nearkin.learn.arrays import Matrix
 from nearkin.learn.inner_cv import InnerCV
 from nearkin.learn.neighborhoods import Neighborhoods
-from nearkin.learn.scores import SCORES, Score
+from nearkin.learn.policy import Policy
+from nearkin.learn.scores import Score
+from nearkin.learn.tasks import Task, Trials
 from nearkin.learn.transforms.transform import Transform
 from nearkin.learn.tuning import CVScore, rules_to_try, simplest_best, try_blend, try_rules
 from nearkin.learn.voting import Rule, Vote
 from nearkin.model.dataset import LabelledDataset
 from nearkin.model.options import FitOptions, MetricName
-from nearkin.model.predictor import View
+from nearkin.model.predictor import View, in_radii
 from nearkin.model.summary import Curve
 from nearkin.model.table_index import Space, TableIndex
 
 _BLENDS = ((0.5, 0.5), (0.7, 0.3))
 # A row is unfamiliar when its nearest neighbour is farther than for this share of validation rows.
 _FAMILIAR = 0.98
+
+_Search: TypeAlias = Callable[[InnerCV, int], Neighborhoods]
+"""Each validation row's k nearest, under a distance that its label had no part in."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Candidate(CVScore):
     rule: Rule
     curve: Curve
     familiar_radius: float
+    search: _Search
     finish: Callable[[], TableIndex]
 
     def view(self, part: float = 1.0) -> View:
@@ -60,15 +66,21 @@ class ViewSearch:
         cls, dataset: LabelledDataset, options: FitOptions, counter: TermCounter, plain: TableIndex
     ) -> Self:
         """A search whose validation is sized for the ties among the plain points."""
-        cv, score = dataset.inner_cv(options), SCORES[options.objective_for(dataset.task)]
+        task, objective = dataset.task, options.objective_for(dataset.task)
+        # Unless they are what is tuned for, costs and thresholds can be changed without training.
+        tuned = task if objective == "cost" else task.deciding(Policy(task.policy.positive))
+        cv, score = replace(dataset, task=tuned).inner_cv(options), tuned.score(objective)
         rules = rules_to_try(cv, score, options.k, options.vote)
         cv = cv.affordable(plain.points, plain.space.metric, rules[0].k)
         return cls(dataset, options, counter, cv, score, rules)
 
     def plain(self, table: TableIndex) -> Candidate:
         """Score a distance that was made without labels."""
-        found = self.cv.search(table.points, table.space.metric, self.rules[0].k)
-        return self._tuned("plain", table.space.metric, found, lambda: table)
+
+        def search(cv: InnerCV, k: int) -> Neighborhoods:
+            return cv.search(table.points, table.space.metric, k)
+
+        return self._tuned("plain", table.space.metric, search, lambda: table)
 
     def learned(
         self,
@@ -84,36 +96,63 @@ class ViewSearch:
         its `test` rows score it. `final` fits the one to keep.
         """
         space = replace(space, metric=self.options.metric or space.metric)
-        found = [
-            self.cv.search_fold(fold, transform.apply(encoded), space.metric, self.rules[0].k)
-            for fold, transform in zip(self.cv.folds, per_fold, strict=True)
-        ]
+        transforms = list(per_fold)
+
+        def search(cv: InnerCV, k: int) -> Neighborhoods:
+            found = [
+                cv.search_fold(fold, transform.apply(encoded), space.metric, k)
+                for fold, transform in zip(cv.folds, transforms, strict=True)
+                if len(fold.test)
+            ]
+            return Neighborhoods.joined(found)
 
         def finish() -> TableIndex:
             transform = final()
             return TableIndex(replace(space, transform=transform), transform.apply(encoded))
 
-        return self._tuned(name, space.metric, Neighborhoods.joined(found), finish)
+        return self._tuned(name, space.metric, search, finish)
 
-    def best_views(self, candidates: Sequence[Candidate]) -> tuple[View, ...]:
-        """The best candidate, or the best pair. Of those that score alike, the earliest."""
+    def best(self, candidates: Sequence[Candidate]) -> tuple[tuple[View, ...], Task]:
+        """The best candidate, or the best pair. Of those that score alike, the earliest.
+
+        With it comes the task, calibrated on that choice's votes.
+        """
         blends = [_Blend(each.gain, each.losses, (each,), (1.0,)) for each in candidates]
         for pair in combinations(sorted(candidates, key=lambda each: -each.gain), 2):
             for parts in _BLENDS:
                 result = try_blend(self.cv, [each.vote for each in pair], parts, self.score)
                 blends.append(_Blend(result.gain, result.losses, pair, parts))
         best = simplest_best(blends)
-        return tuple(map(Candidate.view, best.members, best.parts))
+        return tuple(map(Candidate.view, best.members, best.parts)), self._calibrated(best)
+
+    def _calibrated(self, blend: _Blend) -> Task:
+        task, voters, members = self.dataset.task, self.cv.voters, blend.members
+        if not task.n_classes:
+            return task
+
+        def trials(cv: InnerCV, votes: list[Vote]) -> Trials:
+            nearest = in_radii(votes[0].neighborhoods.nearest_distances, members[0].familiar_radius)
+            return Trials(cv.rows, voters.predict(votes, blend.parts), nearest)
+
+        found = trials(self.cv, [each.vote for each in members])
+        if cv := self.cv.among_copies():
+            copied = trials(
+                cv, [Vote.of(each.search(cv, each.rule.k), each.rule) for each in members]
+            )
+            found = Trials._make(map(np.concatenate, zip(found, copied, strict=True)))
+        favours = any(each.rule.class_weights for each in members)
+        return task.calibrated(found, voters.targets, voters.weights, favours)
 
     def _tuned(
-        self, name: str, metric: MetricName, found: Neighborhoods, finish: Callable[[], TableIndex]
+        self, name: str, metric: MetricName, search: _Search, finish: Callable[[], TableIndex]
     ) -> Candidate:
+        found = search(self.cv, self.rules[0].k)
         trials = list(try_rules(self.cv, found, self.rules, self.score))
         best = simplest_best(trials)
         by_k = {trial.rule.k: trial.score for trial in sorted(trials, key=lambda each: each.gain)}
         curve = Curve(name, metric, *zip(*sorted(by_k.items()), strict=True))
         vote, radius = Vote.of(found, best.rule), _familiar_radius(found, metric)
-        return Candidate(best.gain, best.losses, vote, best.rule, curve, radius, finish)
+        return Candidate(best.gain, best.losses, vote, best.rule, curve, radius, search, finish)
 
 
 def _familiar_radius(found: Neighborhoods, metric: MetricName) -> float:

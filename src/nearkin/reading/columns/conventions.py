@@ -7,7 +7,7 @@ training file. What is still open after that is refused, never guessed in silenc
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Protocol
+from typing import Protocol, get_args
 
 import polars as pl
 
@@ -15,7 +15,7 @@ from nearkin.errors import NearkinError
 from nearkin.reading.blocks import Block, Doubt, Origin
 from nearkin.reading.columns.numbers import Numbers
 from nearkin.reading.layout import Layout, is_first_version
-from nearkin.reading.options import ReadOptions
+from nearkin.reading.options import DateOrder, Decimal, ReadOptions
 from nearkin.reading.text import first_true, shown
 
 
@@ -105,6 +105,15 @@ class Evidence:
         values = rivals[convention]
         doubt = f"{where} was read as {_spelled(values[row])}. If that is wrong, give {flag}."
         return Settled(values, convention, () if sure else (Doubt(column, doubt),))
+
+    def conventions(self, origin: Origin) -> tuple[list[str], list[str]]:
+        """Those that flags give, and those that the source's columns or else training suggest."""
+        shown = {_sole(left) for left in self._possible.get(origin.name, {}).values()}
+        saved_alike = self._layout is not None and self._layout.separator == origin.separator
+        stored = set(self._stored.values()) if saved_alike else set()
+        rivals = map(set, (get_args(Decimal), get_args(DateOrder)))
+        likely = [c for each in rivals for c in sorted(each & shown or each & stored)]
+        return sorted(filter(None, self._flags)), likely
 
     def _mixed(self, block: Block, column: str, readings: Readings) -> Settled | None:
         """A format with types spells its numbers with a point, whatever was typed beside them."""

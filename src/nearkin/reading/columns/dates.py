@@ -149,6 +149,12 @@ def moment_of(values: pl.Series) -> Moment:
     return "date" if (values == values.dt.truncate("1d")).all() else "datetime"
 
 
+def without_midnight(values: pl.Series) -> pl.Series:
+    """Days, if these are moments without a zone that are all at midnight."""
+    naive = isinstance(values.dtype, pl.Datetime) and not values.dtype.time_zone
+    return values.cast(pl.Date) if naive and moment_of(values) == "date" else values
+
+
 def _already_clear(cells: pl.Series) -> pl.Series | None:
     """The values, if the cells are typed as dates or all spelled in one ISO form."""
     if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:

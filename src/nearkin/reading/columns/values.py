@@ -57,6 +57,11 @@ class ColumnReader:
         self._optional = optional
         self.evidence = Evidence(options, layout)
 
+    @property
+    def spare(self) -> Collection[str]:
+        """The numbers and dates of a training table that nobody wanted, and that stay text."""
+        return () if self._trained else self._optional
+
     def without_layout(self) -> "ColumnReader":
         """A reader with the same evidence, for columns whose format is still to be found."""
         reader = ColumnReader(self.options)
