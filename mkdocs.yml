@@ -52,12 +52,15 @@ nav:
   - Home: index.md
   - Tutorials:
       - A table: tables.md
-      - Text: text.md
+      - Who will leave?: churn.md
+      - What is it worth?: prices.md
+      - Routing messages: text.md
   - Models:
       - Commands: commands.md
       - Reading: reading.md
       - Training: training.md
       - Learned distances: distances.md
+      - Decisions: decisions.md
       - Evidence: evidence.md
       - The report: report.md
       - Correcting a model: editing.md

@@ -51,3 +51,22 @@ def messages(n_rows=120, seed=0):
         for label in labels
     ]
     return pl.DataFrame({"message": texts, "topic": labels})
+
+
+def customers(n_rows=2000, seed=0):
+    """Who leaves, with the true `chance` of that. About a quarter do."""
+    rng = np.random.default_rng(seed)
+    months, calls = rng.gamma(2, 12, n_rows).round(1), rng.poisson(1.5, n_rows)
+    chance = 1 / (1 + np.exp(0.06 * months - 0.6 * calls + 0.9))
+    left = np.where(rng.random(n_rows) < chance, "Yes", "No")
+    return pl.DataFrame({"months": months, "calls": calls, "chance": chance, "left": left})
+
+
+def tagged(n_rows=300, seed=0):
+    """Texts about one topic or two, with a tag for each."""
+    first, second = messages(n_rows, seed), messages(n_rows, seed + 1000)
+    rows = [
+        (f"{a} {b}", ";".join(sorted({x, y}))) if n % 3 == 0 else (a, x)
+        for n, ((a, x), (b, y)) in enumerate(zip(first.rows(), second.rows(), strict=True))
+    ]
+    return pl.DataFrame(rows, ["message", "tags"], orient="row")

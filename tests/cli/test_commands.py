@@ -37,7 +37,14 @@ def test_json_has_the_promised_keys(run, trained):
 
     evaluation = run("evaluate fruit.nearkin new.csv --json").json
     assert evaluation["rows"] == 30
-    assert set(evaluation["baseline"]) == {"accuracy", "balanced_accuracy", "macro_f1", "log_loss"}
+    assert set(evaluation["baseline"]) == {
+        "accuracy",
+        "balanced_accuracy",
+        "macro_f1",
+        "log_loss",
+        "roc_auc",
+        "brier",
+    }
 
     profile = run("inspect fruit.csv --kind shelf=category --json").json
     kinds = [column["kind"] for column in profile["columns"]]
@@ -128,11 +135,12 @@ def test_markup_and_control_characters_are_inert(run):
         assert "\x1b" not in result.out + result.err
 
 
-def test_the_demo_runs_the_main_job(run, tmp_path, monkeypatch):
+def test_the_demo_runs_the_main_job_on_one_screen(run, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    assert Path(run("demo").out.split()[-1]).read_text().count("<svg") > 3
-    wines = pl.read_csv(next(tmp_path.glob("*/predictions.csv")))
-    assert (wines["prediction"] == wines["cultivar"]).mean() > 0.8
+    shown = run("demo").out
+    assert Path(shown.split()[-1]).read_text().count("<svg") > 3
+    assert "share of the vote" in shown
+    assert len(shown.splitlines()) <= 24
 
 
 def test_data_can_come_from_standard_input():
@@ -164,7 +172,7 @@ def test_explain_shows_the_voters_of_one_row_or_all(run, trained):
     assert {"id", "label", "distance", "share"} <= set(rows[3]["neighbors"][0])
     shown = run("explain fruit.nearkin new.csv --row 3").out
     assert shown.startswith(f"Row 3: {rows[3]['prediction']}")
-    assert all(f"id {each['id']}: {each['label']}," in shown for each in rows[3]["neighbors"])
+    assert all(f"id {each['id']} " in shown.replace("\n", " ") for each in rows[3]["neighbors"][:3])
     assert "not among the 30 rows" in run("explain fruit.nearkin new.csv --row 30").err
 
 

@@ -23,7 +23,7 @@ def test_each_edit_reaches_the_next_prediction(run, fruit):
 
     added = run("add m new.csv")
     assert "Added 2 rows (ids 200, 201)" in added.out
-    assert "Train it again" in added.err
+    assert "nearkin retrain" in added.err
     assert run("relabel m --id 201 --to -fig --json").json["edits"]["relabelled"] == 1
     assert predictions() == ["kiwi", "-fig"]
     assert run("remove m --id 200 201 --id 3 --json").json["rows"] == 199

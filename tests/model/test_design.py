@@ -8,9 +8,10 @@ import pytest
 
 import nearkin
 from nearkin.learn.arrays import Floats, dense
+from nearkin.learn.outcomes import Outcomes
 from nearkin.learn.transforms.transform import Transform
 from nearkin.model.io import schema
-from nearkin.model.options import Roles
+from nearkin.model.options import FitOptions, Roles
 from nearkin.model.roles import take_dataset
 from nearkin.model.table_index import TableIndex
 from nearkin.reading import read_table
@@ -88,10 +89,11 @@ def test_a_model_that_would_not_open_is_not_saved(prices, tmp_path):
     assert not (tmp_path / "m").exists()
 
 
-def test_the_schema_has_every_field_but_the_device():
+def test_the_schema_has_every_field_that_must_last():
+    passing = {FitOptions: {"embedding"}, Outcomes: {"probabilities"}}
     for cls, record in schema.SCHEMA.items():
         saved = {entry.split("=")[-1] for entry in record.keys.split()}
-        assert saved == {each.name for each in fields(cls)} - {"device"}, cls
+        assert saved == {each.name for each in fields(cls)} - {"device", *passing.get(cls, ())}, cls
 
 
 def test_no_two_kinds_of_a_thing_share_a_tag():

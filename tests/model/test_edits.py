@@ -73,7 +73,7 @@ def test_a_run_of_edits_leaves_the_rows_that_it_should(target, distance, tmp_pat
 @pytest.mark.parametrize("settings", [FIXED, {"distance": "learned", "objective": "macro_f1"}])
 def test_a_new_class_and_level_work_from_one_example(settings, tmp_path):
     model = nearkin.train(FRUIT, "fruit", **settings | {"vote": "distance"})
-    with pytest.warns(UserWarning, match="Train it again"):
+    with pytest.warns(UserWarning, match="retrain"):
         assert model.add([KIWI | {"fruit": "kiwi"}]) == [200]
     assert model.predict([KIWI], coverage=0.5)["prediction"][0] == "kiwi"
     (other,) = model.explain([KIWI | {"colour": "blue"}])
@@ -209,11 +209,11 @@ def test_a_model_outlives_all_the_rows_that_it_was_scored_on(target, n_new, tmp_
 def test_retraining_is_advised_after_a_tenth(model, tmp_path):
     with warnings.catch_warnings(action="error"):
         model.remove(range(19))
-    with pytest.warns(UserWarning, match="Train it again"):
+    with pytest.warns(UserWarning, match="retrain"):
         model.add([KIWI | {"fruit": "plum"}])
     model.relabel(20, "quince")
     reloaded(model, tmp_path).report(tmp_path / "report.html")
-    assert "Train it again" in (tmp_path / "report.html").read_text()
+    assert "retrain" in (tmp_path / "report.html").read_text()
 
 
 def test_predictions_in_other_threads_see_whole_edits(model):
@@ -315,7 +315,7 @@ def test_a_late_class_counts_for_more_only_while_it_is_small():
 
     model = nearkin.train(FRUIT, "fruit", **FIXED)
     typical = FRUIT["fruit"].value_counts()["count"].median()
-    with pytest.warns(UserWarning, match="Train it again"):
+    with pytest.warns(UserWarning, match="retrain"):
         ids = model.add([KIWI | {"fruit": "kiwi"}] * 200)
     assert set(weights(model)) == {1}
     model.remove(ids[20:])

@@ -5,9 +5,9 @@ from operator import itemgetter
 import numpy as np
 import polars as pl
 import pytest
-from nearkin.cli.evidence import show_audit, show_explanation
 
 import nearkin
+from nearkin.cli.findings import show_audit
 from nearkin.model.auditing import audit_model, audit_table
 from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.model.training import view_search
@@ -170,30 +170,6 @@ def test_a_model_can_be_audited_from_what_it_keeps(test):
     audit = audit_model(nearkin.train(table, "y", test=test, **FIXED)._state)
     assert audit.copies["duplicate_of"].to_list() == [0, 1, 2, 3]
     assert audit.rows["label_doubt"].null_count() == (0 if test is None else 84)
-
-
-def test_the_terminal_keeps_differences_apart_from_parts_of_the_distance(capsys):
-    table = orchard().select("weight", "shelf", y=(pl.col("price") * 1e5).round())
-    model = nearkin.train(table, "y", **FIXED)
-    (explanation,) = model.explain(orchard(1, seed=5))
-    show_explanation(explanation, model.summary)
-    shown, first = capsys.readouterr().out, explanation.neighbors[0]
-    assert f"id {first.id}: {first.label:.0f}, distance" in shown
-    differs, parts = shown.splitlines()[4:6]
-    assert "differs: " in differs
-    assert "(" not in differs
-    assert "parts of the distance: " in parts
-    assert f"weight {first.adds['weight'] / first.distance:.0%}" in parts
-
-
-def test_the_terminal_quotes_short_texts_as_it_does_long_ones(capsys):
-    texts = ["my card", "my card has still not come in the post", "rates", "what are the rates"]
-    table = pl.DataFrame({"text": texts, "y": list("aabb")})
-    model = nearkin.train(table, "y", kind={"text": "text"}, **FIXED | {"k": 2})
-    show_explanation(model.explain(pl.DataFrame({"text": ["card"]}))[0], model.summary)
-    shown = capsys.readouterr().out
-    assert '"my card"' in shown
-    assert "against" not in shown
 
 
 def test_the_terminal_shows_a_doubted_amount_in_full(capsys):

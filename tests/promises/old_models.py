@@ -13,10 +13,11 @@ import polars as pl
 
 import nearkin
 from nearkin.model.io.schema import FORMAT_VERSION
-from tests.tables import messages, orchard
+from tests.tables import messages, orchard, tagged
 
 FOLDER = Path(__file__).parent / "models"
-KINDS = ["classes", "numbers", "text", "two-views", "edited", "embedding"]
+KINDS = ["classes", "numbers", "text", "two-views", "edited", "costs", "tags", "embedding"]
+FIRST_FORMAT = {"costs": 2, "tags": 2}
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -55,6 +56,12 @@ def _made(kind):
     if kind == "numbers":
         scope = {"same": "colour", "before": "picked"}
         return nearkin.train(_fruit(80), "price", distance="learned", **scope), fruit
+    if kind == "costs":
+        decisions = {"cost": {("pear", "apple"): 4}, "order": "plum,apple,pear"}
+        split = {"time": "picked", "group": "boxes"}
+        return nearkin.train(_fruit(80), "fruit", distance="plain", **decisions, **split), fruit
+    if kind == "tags":
+        return nearkin.train(tagged(60), "tags", multi_label=";"), texts
     if kind == "two-views":
         table = orchard(80).hstack(messages(80, seed=3))
         table = table.with_columns(pl.col("price") + 0.7 * (pl.col("topic") == "login"))

@@ -8,10 +8,13 @@ import nearkin
 from nearkin.model.io import file as storage
 from nearkin.spelling import as_keywords
 from tests.conftest import needs_embedder
-from tests.promises.old_models import FOLDER, KINDS, answers
+from tests.promises.old_models import FIRST_FORMAT, FOLDER, KINDS, answers
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
-every_version = pytest.mark.parametrize("version", range(1, storage.FORMAT_VERSION + 1))
+every_file = pytest.mark.parametrize(
+    ("version", "kind"),
+    [(n, k) for k in KINDS for n in range(FIRST_FORMAT.get(k, 1), storage.FORMAT_VERSION + 1)],
+)
 
 
 def assert_holds(found, expected, place="answers"):
@@ -38,15 +41,13 @@ def opened(version, kind):
     return nearkin.load(path), expected.pop("queries"), expected
 
 
-@every_version
-@every_kind
+@every_file
 def test_it_gives_the_answers_that_it_gave(version, kind):
     model, queries, expected = opened(version, kind)
     assert_holds(answers(model, queries), expected)
 
 
-@every_version
-@every_kind
+@every_file
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_it_can_be_edited_and_saved(version, kind, tmp_path):
     model, queries, expected = opened(version, kind)

@@ -12,7 +12,8 @@ from nearkin import NearkinError
 from nearkin.cli import main
 from nearkin.encode.categories import CategoryEncoder
 from nearkin.encode.terms import characters
-from nearkin.model.prediction.columns import Rates
+from nearkin.model.decisions import Decisions
+from nearkin.model.prediction.options import PredictOptions
 from nearkin.server import Access
 from nearkin.server.rows import Query, predict_together
 from nearkin.server.running import App
@@ -58,7 +59,9 @@ def test_answers_are_the_librarys(reader, fruit_model):
 def test_requests_that_share_a_search_do_not_affect_each_other(fruit_model):
     changes = [{}, {"picked": "03/04/2024"}, {"picked": "25/04/2024"}, {"weight": 180.0}]
     changes += [{"picked": "2024-02-31"}, {"weight": None, "picked": None}]
-    asked = [Query(fruit_model._state, [ROW | each], Rates()) for each in changes]
+    asked = [
+        Query(fruit_model._state, [ROW | each], PredictOptions(), Decisions()) for each in changes
+    ]
     alone = [predict_together([each])[0] for each in asked]
     assert [isinstance(each, NearkinError) for each in alone] == [0, 1, 0, 0, 1, 0]
     assert repr(predict_together(asked)) == repr(alone)

@@ -130,6 +130,8 @@ class MultiLabel(ProbabilisticTask):
         return np.bincount(targets, weights, len(self.sets)) @ self._sparse_sets
 
     def constant(self, targets: Targets) -> Floats:
+        if targets.ndim == 2:
+            return targets[:, : self.n_classes].mean(axis=0)
         return self.sizes(targets) / len(targets)
 
     def baseline(self, truth: Targets, training: Targets) -> Outcomes:
