@@ -6,6 +6,7 @@ python -m benchmarks.decisions [classes] [numbers] [wine] [ames] [clinc150] [goe
 import json
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -138,10 +139,11 @@ def best_threshold(truth, chances):
     return thresholds[np.argmax((precision * recall / (precision + recall + 1e-12))[:-1])]
 
 
-def logistic_labels(train, test, truth, words):
+def logistic_labels(train, test, truth, words, inverse_penalty):
     """Each label's threshold is the best for its F1, on out-of-fold probabilities."""
     terms = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, words), min_df=words)
-    known, peer = terms.fit_transform(train), OneVsRestClassifier(LogisticRegression(max_iter=500))
+    peer = OneVsRestClassifier(LogisticRegression(C=inverse_penalty, solver="liblinear"))
+    known = terms.fit_transform(train)
     folds = KFold(5, shuffle=True, random_state=0)
     unseen = cross_val_predict(peer, known, truth, cv=folds, method="predict_proba")
     thresholds = list(map(best_threshold, truth.T, unseen.T))
@@ -157,10 +159,11 @@ def goemotions():
         found = nearkin.train(train, "emotions", multi_label=";").predict(test)["prediction"]
         return marks.transform(found.str.split(";").to_list())
 
-    learners = {
-        "nearkin": ours,
-        "Logistic, words": lambda: logistic_labels(train["text"], test["text"], known, 1),
-        "Logistic, with pairs": lambda: logistic_labels(train["text"], test["text"], known, 2),
+    peer = partial(logistic_labels, train["text"], test["text"], known)
+    learners = {"nearkin": ours} | {
+        f"Logistic regression on {terms}, C={c}": partial(peer, words, c)
+        for words, terms in ((1, "words"), (2, "words and pairs"))
+        for c in (1, 4)
     }
     truth = marks.transform(test["emotions"].str.split(";").to_list())
     show_header("GoEmotions", "Micro F1", "Macro F1", "Time")

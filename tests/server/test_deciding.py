@@ -17,7 +17,9 @@ def client_for(model, folder, edits=True):
 
 @pytest.fixture(scope="module")
 def churn():
-    return nearkin.train(customers(400), "left", drop="chance", **FIXED | {"k": 20, "vote": "uniform"})
+    return nearkin.train(
+        customers(400), "left", drop="chance", **FIXED | {"k": 20, "vote": "uniform"}
+    )
 
 
 def test_requests_take_the_same_options_as_python(churn, tmp_path):

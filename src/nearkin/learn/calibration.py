@@ -19,6 +19,9 @@ _ASSURANCE = 0.95
 # No one answer may be more than this many times as likely to be wrong as the rate that was asked
 # for. Otherwise easy rows pay for guesses, and a stream with fewer easy rows errs far more.
 _MOST_EXCESS = 3
+# That allowance falls to 0 at the familiar radius, by this power of the distance: rows of classes
+# that validation never had lie far out. Set on CLINC150, in benchmarks/decisions.py.
+_TAPER = 3
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,16 @@ class Calibration:
         limits = [min(_conformal_limit(ratios[band], coverage), ratios.max()) for band in bands]
         return (spreads + least) * np.interp(predicted, centres, limits)
 
+    def abstains(self, confidence: Floats, distances: Floats, max_error: float) -> Bools:
+        """`distances` are to the nearest voter, in familiar radii."""
+        allowed = _MOST_EXCESS * max_error * (1 - np.minimum(distances, 1) ** _TAPER)
+        return confidence < np.maximum(self.least_confidence(max_error), 1 - allowed)
+
     def least_confidence(self, max_error: float) -> float:
         """At and above this, familiar rows err no more often than that, with 95% confidence."""
         levels, bounds = self._error_bounds
-        if not len(within := np.flatnonzero(bounds <= max_error)):
-            return np.inf
-        return max(float(levels[within[-1]]), 1 - _MOST_EXCESS * max_error)
+        within = np.flatnonzero(bounds <= max_error)
+        return float(levels[within[-1]]) if len(within) else np.inf
 
     @cached_property
     def _error_bounds(self) -> tuple[Floats, Floats]:

@@ -148,7 +148,7 @@ def audit_table(table: Table, goal: Goal, roles: Roles, options: FitOptions) -> 
     folds = grouped_folds(groups, task, dataset.targets, _FOLDS, options.seed)
 
     def score_fold(fold: Fold) -> tuple[Outcomes, Floats | None]:
-        predictor = fit(dataset.take(fold.train), options).predictor
+        predictor = fit(dataset.take(fold.train), options, is_kept=False).predictor
         unseen = dataset.take(fold.test)
         apart = _nonconformity(predictor, unseen) if task.doubts_by_distance else None
         return predictor.outcomes(unseen.features, unseen.targets).without_probabilities(), apart

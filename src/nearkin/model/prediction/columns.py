@@ -25,10 +25,8 @@ def predict(state: State, inputs: pl.DataFrame, asked: PredictOptions) -> pl.Dat
 
 def _columns(state: State, batch: Predictions, asked: PredictOptions) -> pl.DataFrame:
     task, target, held_out = state.predictor.voters.task, state.target, state.held_out
-    answers, is_copy = (
-        task.answer(batch.values, batch.relative_distances),
-        batch.relative_distances == 0,
-    )
+    answers = task.answer(batch.values, batch.relative_distances)
+    is_copy = batch.relative_distances == 0
 
     def under(usual: Calibration) -> Calibrated:
         def measured(measure: Callable[[Calibration], Any]) -> Any:
@@ -51,8 +49,8 @@ def _columns(state: State, batch: Predictions, asked: PredictOptions) -> pl.Data
             json.dumps(labels[s].tolist(), ensure_ascii=False) for s in sets
         ]
     if rate := asked.max_error:
-        least = under(held_out.calibration)(lambda each: each.least_confidence(rate))
-        columns["abstain"] = batch.unfamiliar | (answers.confidence < least)
+        known, by = (columns["confidence"], batch.relative_distances), under(held_out.calibration)
+        columns["abstain"] = batch.unfamiliar | by(lambda each: each.abstains(*known, rate))
     if asked.top:
         columns |= _runners_up(state, answers, asked.top)
     if asked.probabilities and answers.probabilities is not None:

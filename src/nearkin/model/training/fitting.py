@@ -23,6 +23,9 @@ from nearkin.model.training.view_search import ViewSearch
 _FEWEST_ROWS_TO_LEARN = 40
 # A distance is learned anew for each fold, so there are only as many as score this many rows.
 _ROWS_TO_VALIDATE_LEARNING = 1000
+# Probabilities need more rows than that: on phoneme, their calibration error falls from 0.026 to
+# 0.020. So up to this size, where it costs little, a model that is kept has all the folds.
+_MOST_ROWS_FOR_ALL_FOLDS = 10_000
 
 
 @dataclass(frozen=True)
@@ -34,15 +37,16 @@ class Fitted:
     curves: tuple[Curve, ...]
 
 
-def fit(dataset: LabelledDataset, options: FitOptions) -> Fitted:
+def fit(dataset: LabelledDataset, options: FitOptions, *, is_kept: bool = True) -> Fitted:
+    """A fit that is not kept is made only to be scored."""
     dataset, decisions = select_columns(dataset, options)
-    views, task, curves = _choose_views(dataset, options)
+    views, task, curves = _choose_views(dataset, options, is_kept)
     predictor = Predictor(views, replace(dataset.voters(options), task=task), dataset.scope)
     return Fitted(predictor.on(options.device), decisions, curves)
 
 
 def _choose_views(
-    dataset: LabelledDataset, options: FitOptions
+    dataset: LabelledDataset, options: FitOptions, is_kept: bool
 ) -> tuple[tuple[View, ...], Task, tuple[Curve, ...]]:
     counter = TermCounter(options.max_terms)
     table = TableIndex.fit(dataset.features, dataset.texts, options.metric, counter)
@@ -58,7 +62,9 @@ def _choose_views(
     if not (learns or options.embedding):
         return *search.best([plain]), curves
 
-    search = replace(search, cv=search.cv.first(_ROWS_TO_VALIDATE_LEARNING))
+    is_cheap = len(dataset) <= _MOST_ROWS_FOR_ALL_FOLDS and not dataset.texts
+    if not (is_kept and is_cheap and dataset.task.n_classes):
+        search = replace(search, cv=search.cv.first(_ROWS_TO_VALIDATE_LEARNING))
     sources = *(LEARNED if learns else ()), embedding_candidates
     candidates = [each for source in sources for each in source(search)]
     curves += tuple(each.curve for each in candidates)
