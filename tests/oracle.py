@@ -102,7 +102,32 @@ def haversine(X, Q):
     return 2 * asin(np.sqrt(np.clip(chord, 0, 1)))
 
 
+def nan_euclidean(X, Q):
+    return np.sqrt(mean_of_shared([gap * gap for gap in gaps(X, Q)]) * X.shape[1])
+
+
+def gower(X, Q, ranges=None, categorical=()):
+    if ranges is None:
+        ranges = np.fmax.reduce(X) - np.fmin.reduce(X)
+    terms = [
+        np.sign(gap) if column in categorical or not span > 0 else np.minimum(gap * (1 / span), 1)
+        for column, (gap, span) in enumerate(zip(gaps(X, Q), ranges, strict=True))
+    ]
+    return mean_of_shared(terms)
+
+
+def mean_of_shared(terms):
+    """The mean of the terms that are not NaN, or infinity if all are."""
+    total, count = sum(map(np.nan_to_num, terms)), sum(~np.isnan(term) for term in terms)
+    return np.where(count > 0, total / np.maximum(count, 1), np.inf)
+
+
+def jaccard(X, Q):
+    X, Q = X != 0, Q[:, None] != 0
+    return (X ^ Q).sum(axis=2) / np.maximum((X | Q).sum(axis=2), 1)
+
+
 METRICS = {
     metric.__name__: metric
     for metric in (euclidean, cosine, manhattan, chebyshev, minkowski, haversine)
-}
+} | {metric.__name__: metric for metric in (nan_euclidean, gower, jaccard)}

@@ -8,7 +8,7 @@ proven margin of mattering, and one exact routine for each metric measures those
     stack       an index's rows at one moment, as a few segments; an edit makes a new one
     segment     some of the rows, and the engine built on them
     matrices    what callers pass, as arrays that the kernels can read
-    metrics     the table of metrics
+    metrics     the table of metrics; `gower` reads that one's parameters
     filters     what callers pass, as codes for the rows that a query may not have
     engines/    the ways to screen, and the choice among them
     batching    runs an engine over batches of queries, and assembles the answer

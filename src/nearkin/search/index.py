@@ -9,6 +9,7 @@ import numpy as np
 
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.arrays import Ints
+from nearkin.search.metrics import with_ranges
 from nearkin.search.searchable import Searchable, matching_matrix
 from nearkin.search.segment import Recipe, _rebuilt
 from nearkin.search.stack import Stack
@@ -29,12 +30,13 @@ class Index(Searchable):
     X : array-like, SciPy sparse matrix or tensor of shape (n_rows, n_columns)
         The rows to search, of any real dtype. They are copied.
     metric : str or callable, default="euclidean"
-        Any of scikit-learn's names, or a function of two rows. "euclidean", "cosine",
+        Any of scikit-learn's names, "gower", or a function of two rows. "euclidean", "cosine",
         "manhattan" and "chebyshev" are the fast ones.
     p : float, default=2
         The power of the "minkowski" metric.
     metric_params : dict, optional
-        The metric's other parameters, such as Minkowski's weights `w`.
+        The metric's other parameters, such as Minkowski's weights `w`, or Gower's `categorical`
+        columns and `ranges`.
     engine : {"auto", "tiled", "tree", "projected", "inverted", "scan", "torch"}, default="auto"
         How to search. `repr(index)` shows what "auto" chose.
     device : str or torch.device, optional
@@ -63,7 +65,7 @@ class Index(Searchable):
     ) -> None:
         if device is None and engine in ("auto", "torch"):
             device = device_of(X)
-        recipe = Recipe(metric, p, metric_params, engine, device, n_jobs)
+        recipe = Recipe(metric, p, with_ranges(metric, metric_params, X), engine, device, n_jobs)
         self._start_from(Stack.of(X, recipe), device_of(X))
 
     def __repr__(self) -> str:

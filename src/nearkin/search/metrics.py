@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.errors import NearkinError, listing, suggest
+from nearkin.search.gower import column_scales
 from nearkin.search.kernels import exact, tile
 from nearkin.search.kernels.exact import Formula
-from nearkin.search.matrices import Array, Matrix
+from nearkin.search.matrices import Array, Matrix, stored_matrix
 
 Pairwise = Callable[[Array, Array], NDArray[np.float64]]
 
@@ -37,6 +38,10 @@ class Metric:
     @property
     def on_unit_vectors(self) -> bool:
         return self.formula is not None and self.formula.kind == exact.COSINE
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.formula is not None and self.formula.kind in (exact.COSINE, exact.GOWER)
 
     @property
     def is_precomputed(self) -> bool:
@@ -79,6 +84,7 @@ _METRICS = {
         _own("minkowski", exact.MINKOWSKI, 2.0),
         _own("haversine", exact.HAVERSINE, 1.0, takes_sparse=False),
         _own("nan_euclidean", exact.NAN_EUCLIDEAN, 2.0, takes_sparse=False, takes_nan=True),
+        _own("gower", exact.GOWER, 1.0, takes_sparse=False, takes_nan=True),
         Metric("precomputed"),
         _scipy("braycurtis"),
         _scipy("canberra"),
@@ -115,7 +121,8 @@ def resolve_metric(metric: Any, p: Any, metric_params: Mapping[str, Any] | None)
             raise NearkinError("metric='pyfunc' needs a function: metric_params={'func': f}.")
     if callable(metric):
         pairwise = partial(_by_scikit_learn, metric, **params)
-        return Metric("a callable", pairwise=pairwise, calls_python=True)
+        takes_nan = params.get("ensure_all_finite", True) is not True
+        return Metric("a callable", pairwise=pairwise, takes_nan=takes_nan, calls_python=True)
     name = _ALIASES.get(str(metric), str(metric))
     if name not in _METRICS:
         raise NearkinError(f"Unknown metric {metric!r}. {suggest(name, _METRICS)}")
@@ -123,15 +130,27 @@ def resolve_metric(metric: Any, p: Any, metric_params: Mapping[str, Any] | None)
     found, p = _METRICS[name], params.pop("p", p)
     if "w" in params and params["w"] is None:
         del params["w"]
+    if name == "jaccard" and not params:  # Only SciPy, which needs dense rows, can weight it.
+        return replace(found, takes_sparse=True)
     if found.pairwise is not None:
         return replace(found, pairwise=partial(found.pairwise, **_with_variances(name, params)))
     if name == "nan_euclidean" and params:
         return replace(found, formula=None, pairwise=partial(_by_scikit_learn, name, **params))
+    if name == "gower":
+        scales = column_scales(params.pop("ranges", None), params.pop("categorical", None))
+        found = replace(found, formula=Formula(exact.GOWER, 1.0, scales))
     if found.formula is not None and (name == "minkowski" or name in METRICS_BY_POWER.values()):
         found = _minkowski(p if name == "minkowski" else found.formula.p, params.pop("w", None))
     if params:
         raise NearkinError(f"The {name} metric takes no {listing(params)}. Mend metric_params.")
     return found
+
+
+def with_ranges(metric: Any, params: Mapping[str, Any] | None, X: Any) -> Mapping[str, Any] | None:
+    """Gower's ranges default to those of an index's first rows, so no edit moves a distance."""
+    if metric != "gower" or (params or {}).get("ranges") is not None:
+        return params
+    return {**(params or {}), "ranges": _spans(stored_matrix(X, 1, allow_nan=True))}
 
 
 def _minkowski(p: Any, w: Any) -> Metric:
@@ -170,7 +189,7 @@ def fit_rows(metric: Metric, stored: Matrix) -> Matrix:
     if stored.is_sparse and not metric.takes_sparse:
         raise NearkinError(
             f"The {metric.name} metric does not take sparse rows. Pass X.toarray(), or use "
-            "euclidean, cosine, manhattan, chebyshev or minkowski."
+            "euclidean, cosine, manhattan, chebyshev, minkowski or unweighted jaccard."
         )
     if metric.is_precomputed and stored.width != len(stored):
         raise NearkinError(
@@ -178,8 +197,9 @@ def fit_rows(metric: Metric, stored: Matrix) -> Matrix:
             "Give the distances among the stored rows."
         )
     if metric.formula is not None and len(metric.formula.weights) not in (0, stored.width):
+        given = "ranges" if metric.name == "gower" else "weights w"
         raise NearkinError(
-            f"There are {len(metric.formula.weights)} weights w for {stored.width} columns. "
+            f"There are {len(metric.formula.weights)} {given} for {stored.width} columns. "
             "Give one for each column."
         )
     check_values(metric, stored, stored)
@@ -192,7 +212,7 @@ def check_values(metric: Metric, stored: Matrix, queries: Matrix) -> None:
         raise NearkinError(
             "Negative values in data passed as precomputed distances. Give distances of 0 or more."
         )
-    if metric.formula is None or metric.on_unit_vectors:
+    if metric.formula is None or metric.is_bounded:
         return
     magnitude = max(stored.magnitude, queries.magnitude)
     if _could_overflow(metric.formula, magnitude, stored.width) and _overflows(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.search.engines.protocol import Cost, Engine, Screen
+from nearkin.search.engines.ratios import GappedScan, SetScan
 from nearkin.search.kernels import exact
 from nearkin.search.kernels.exact import Formula, Pairs
 from nearkin.search.kernels.margins import Margins
@@ -19,6 +20,10 @@ _ROWS_WIDENED_AT_ONCE = 4096
 
 
 def scan_engine(stored: Matrix, metric: Metric, n_jobs: int | None) -> Engine:
+    if metric.name == "jaccard" and stored.is_sparse:
+        return SetScan(stored)
+    if metric.formula is not None and metric.takes_nan:
+        return GappedScan(stored, metric.formula)
     if metric.formula is not None:
         return FormulaScan(stored, metric.formula, as_units=metric.on_unit_vectors)
     if metric.pairwise is not None:

@@ -24,7 +24,7 @@ from nearkin.search.kernels.lanes import (
 from nearkin.search.kernels.rows import DenseRows, SparseRows, widen
 
 # Plain integers, since an enum in an argument would take Numba's slow path on every call.
-EUCLIDEAN, COSINE, MANHATTAN, CHEBYSHEV, MINKOWSKI, NAN_EUCLIDEAN, HAVERSINE = range(7)
+EUCLIDEAN, COSINE, MANHATTAN, CHEBYSHEV, MINKOWSKI, NAN_EUCLIDEAN, HAVERSINE, GOWER = range(8)
 
 # The processor fetches the rest of a longer row unprompted.
 _COLUMNS_PREFETCHED = 32
@@ -34,7 +34,7 @@ class Formula(NamedTuple):
     kind: int
     p: float
     weights: Doubles
-    """Minkowski's weight for each column, or empty."""
+    """Minkowski's weight for each column, Gower's 1 / range, or empty."""
 
 
 @method
@@ -84,7 +84,7 @@ class DensePairs(NamedTuple):
 
 
 class ScalarPairs(NamedTuple):
-    """Dense rows under the metrics that call the C library. Other jobs never compile them."""
+    """Dense rows under the rarer metrics. Other jobs never compile them."""
 
     formula: Formula
     queries: DenseRows
@@ -98,6 +98,8 @@ class ScalarPairs(NamedTuple):
                 distances[i] = _haversine(left, right)
             elif formula.kind == NAN_EUCLIDEAN:
                 distances[i] = _nan_euclidean(left, right)
+            elif formula.kind == GOWER:
+                distances[i] = _gower(left, right, formula.weights)
             else:
                 total = 0.0
                 for column in range(len(left)):
@@ -129,6 +131,25 @@ class SparsePairs(NamedTuple):
             distances[i] = _merge(self.formula, left_columns, left, right_columns, right)
 
 
+class SetPairs(NamedTuple):
+    """Jaccard's distance: the share of the columns in either row that are not in both."""
+
+    queries: SparseRows
+    stored: SparseRows
+
+    def measure(self, query: int, rows: Ints, count: int, distances: Doubles) -> None:
+        queries, stored = self.queries, self.stored
+        left = queries.columns[queries.offsets[query] : queries.offsets[query + 1]]
+        for place in range(count):
+            right = stored.columns[stored.offsets[rows[place]] : stored.offsets[rows[place] + 1]]
+            i, j, shared = 0, 0, 0
+            while i < len(left) and j < len(right):
+                a, b = left[unsigned(i)], right[unsigned(j)]
+                i, j, shared = i + (a <= b), j + (b <= a), shared + (a == b)
+            union = len(left) + len(right) - shared
+            distances[place] = (union - shared) / union if union else 0.0
+
+
 class PrecomputedPairs(NamedTuple):
     """Distances that the caller or another library worked out."""
 
@@ -156,7 +177,7 @@ class GraphPairs(NamedTuple):
             distances[i] = self.graph.values[low]
 
 
-Pairs = DensePairs | ScalarPairs | SparsePairs | PrecomputedPairs | GraphPairs
+Pairs = DensePairs | ScalarPairs | SparsePairs | SetPairs | PrecomputedPairs | GraphPairs
 
 
 def dense_pairs(formula: Formula, queries: DenseRows, stored: DenseRows) -> Pairs:
@@ -237,3 +258,15 @@ def _nan_euclidean(query: Doubles, row: Any) -> float:
             total += gap * gap
             present += 1
     return math.sqrt(total / present * len(query)) if present else math.inf
+
+
+@inlined
+def _gower(query: Doubles, row: Any, scales: Doubles) -> float:
+    """The mean, over the columns that both rows have, of a scaled difference of at most 1."""
+    total, present = 0.0, 0
+    for column in range(len(query)):
+        gap = abs(query[column] - row[column])
+        if gap > 0:
+            total += min(gap * scales[column], 1.0)
+        present += not math.isnan(gap)
+    return total / present if present else math.inf

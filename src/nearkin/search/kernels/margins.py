@@ -81,6 +81,18 @@ class Margins(NamedTuple):
         return cls(kind == EUCLIDEAN, gain, floor, np.empty((n_queries, 4)))
 
     @classmethod
+    def of_rounding(
+        cls, n_queries: int, gain: float = 1.0, *, squared: bool = False, ceiling: float = math.inf
+    ) -> Self:
+        """The margins of a scan whose score is the key itself, capped at `NO_LIMIT`.
+
+        It repeats the exact routine's sum, so only a few roundings part the two: under 8 u in all,
+        or the floor in an underflow. As much again pays for comparing it with a rounded limit.
+        """
+        floor = 2.0**-120
+        return cls(squared, gain, floor, np.tile([0, floor, 2.0**-20, ceiling], (n_queries, 1)))
+
+    @classmethod
     def unbounded(cls, n_queries: int) -> Self:
         """The margins of a scan whose scores say nothing."""
         return cls(False, 1.0, math.inf, np.tile([0, math.inf, 0, math.inf], (n_queries, 1)))
