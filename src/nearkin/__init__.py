@@ -15,31 +15,49 @@ if TYPE_CHECKING:
         KNeighborsClassifier,
         KNeighborsRegressor,
         KNeighborsTransformer,
+        LocalOutlierFactor,
         NearestNeighbors,
+        RadiusNeighborsClassifier,
+        RadiusNeighborsRegressor,
+        RadiusNeighborsTransformer,
+        kneighbors_graph,
+        radius_neighbors_graph,
     )
     from nearkin.estimators.auto import AutoKNNClassifier, AutoKNNRegressor
+    from nearkin.estimators.imputer import KNNImputer
     from nearkin.estimators.search_cv import NeighborsSearchCV
     from nearkin.learn.selection import CorrelationSelector, PValueSelector
     from nearkin.model import Model, load, train
     from nearkin.model.auditing import audit
     from nearkin.reading import read
     from nearkin.search import Index
+    from nearkin.unlabelled import impute, outliers, similar
 
 _HOMES = {
     "AutoKNNClassifier": "nearkin.estimators.auto",
     "AutoKNNRegressor": "nearkin.estimators.auto",
     "CorrelationSelector": "nearkin.learn.selection",
     "Index": "nearkin.search",
+    "KNNImputer": "nearkin.estimators.imputer",
     "KNeighborsClassifier": "nearkin.estimators",
     "KNeighborsRegressor": "nearkin.estimators",
     "KNeighborsTransformer": "nearkin.estimators",
+    "LocalOutlierFactor": "nearkin.estimators",
     "Model": "nearkin.model",
     "NearestNeighbors": "nearkin.estimators",
     "NeighborsSearchCV": "nearkin.estimators.search_cv",
     "PValueSelector": "nearkin.learn.selection",
+    "RadiusNeighborsClassifier": "nearkin.estimators",
+    "RadiusNeighborsRegressor": "nearkin.estimators",
+    "RadiusNeighborsTransformer": "nearkin.estimators",
     "audit": "nearkin.model.auditing",
+    "impute": "nearkin.unlabelled",
+    "kneighbors_graph": "nearkin.estimators",
     "load": "nearkin.model",
+    "outliers": "nearkin.unlabelled",
+    "radius_neighbors_graph": "nearkin.estimators",
     "read": "nearkin.reading",
+    "similar": "nearkin.unlabelled",
     "train": "nearkin.model",
 }
 
@@ -48,17 +66,27 @@ __all__ = [
     "AutoKNNRegressor",
     "CorrelationSelector",
     "Index",
+    "KNNImputer",
     "KNeighborsClassifier",
     "KNeighborsRegressor",
     "KNeighborsTransformer",
+    "LocalOutlierFactor",
     "Model",
     "NearestNeighbors",
     "NearkinError",
     "NeighborsSearchCV",
     "PValueSelector",
+    "RadiusNeighborsClassifier",
+    "RadiusNeighborsRegressor",
+    "RadiusNeighborsTransformer",
     "audit",
+    "impute",
+    "kneighbors_graph",
     "load",
+    "outliers",
+    "radius_neighbors_graph",
     "read",
+    "similar",
     "train",
 ]
 

@@ -22,9 +22,14 @@ from sklearn.utils.estimator_checks import (
 )
 
 import nearkin
-from nearkin import estimators
 
-every_estimator = pytest.mark.parametrize("name", estimators.__all__)
+BY_COUNT = [
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KNeighborsTransformer",
+    "NearestNeighbors",
+]
+every_estimator = pytest.mark.parametrize("name", BY_COUNT)
 
 NOT_TWO_COPIES = {
     f"check_sample_weight_equivalence_on_{form}_data": "a weight of 2 is not two copies"
@@ -53,7 +58,7 @@ def assert_same(ours, expected):
 
 
 @parametrize_with_checks(
-    [getattr(nearkin, name)() for name in estimators.__all__],
+    [getattr(nearkin, name)() for name in BY_COUNT],
     expected_failed_checks=lambda estimator: NOT_TWO_COPIES,
 )
 def test_scikit_learns_checks(estimator, check):

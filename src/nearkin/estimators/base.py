@@ -1,6 +1,7 @@
-"""What all four estimators do: store rows, and find the nearest of them."""
+"""What the estimators stand on: storing rows, and finding the nearest of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -37,7 +38,7 @@ Graph: TypeAlias = csr_matrix | csr_array
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class NeighborsEstimator(Versioned, MultiOutputMixin, BaseEstimator):
+class IndexEstimator(Versioned, MultiOutputMixin, BaseEstimator):
     """An `Index` behind scikit-learn's interface.
 
     The index holds the rows that are present: those of weight 0 are left out of it, and those
@@ -45,7 +46,6 @@ class NeighborsEstimator(Versioned, MultiOutputMixin, BaseEstimator):
     caller's `X`, and those are the numbers reported.
     """
 
-    n_neighbors: int = 5
     algorithm: str = "auto"
     leaf_size: int = 30
     metric: str | Callable[..., float] = "minkowski"
@@ -55,54 +55,6 @@ class NeighborsEstimator(Versioned, MultiOutputMixin, BaseEstimator):
     engine: str = "auto"
     device: Any = None
 
-    @answering
-    def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> tuple[Floats, Ints] | Ints:
-        """Find each query's nearest fitted rows, in order of distance and then of row number.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
-            The queries. With None they are the fitted rows, and none is its own neighbour.
-        n_neighbors : int, optional
-            How many rows to find. By default, the estimator's `n_neighbors`.
-        return_distance : bool, default=True
-            If false, only the row numbers are returned.
-
-        Returns
-        -------
-        distances : ndarray of shape (n_queries, n_neighbors)
-            Left out if `return_distance` is false.
-        rows : ndarray of shape (n_queries, n_neighbors)
-            The neighbours' positions among the fitted rows.
-        """
-        distances, rows = self._nearest(X, n_neighbors)
-        return (distances, self._present[rows]) if return_distance else self._present[rows]
-
-    @answering
-    def kneighbors_graph(
-        self, X: Any = None, n_neighbors: int | None = None, mode: GraphMode = "connectivity"
-    ) -> Graph:
-        """`kneighbors` as a sparse graph.
-
-        Parameters
-        ----------
-        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
-            The queries. With None they are the fitted rows, and none is its own neighbour.
-        n_neighbors : int, optional
-            How many rows to find. By default, the estimator's `n_neighbors`.
-        mode : {"connectivity", "distance"}, default="connectivity"
-            Whether an edge holds a 1 or its distance.
-
-        Returns
-        -------
-        sparse matrix of shape (n_queries, n_fitted_rows)
-            In CSR form, with each query's edges in order of distance.
-        """
-        check_parameters(mode=mode)
-        return self._graph(NeighborTable.of(*self._nearest(X, n_neighbors)), mode)
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_index")
 
@@ -110,7 +62,7 @@ class NeighborsEstimator(Versioned, MultiOutputMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        tags.input_tags.allow_nan = self.metric in ("nan_euclidean", "gower")
         return tags
 
     def _begin_fit(self, X: Any, **target: Any) -> Any:
@@ -163,6 +115,15 @@ class NeighborsEstimator(Versioned, MultiOutputMixin, BaseEstimator):
             device=self.device or (self._home if self.engine in ("auto", "torch") else None),
             n_jobs=self.n_jobs,
         )
+
+    @contextmanager
+    def _unfitted_on_error(self) -> Iterator[None]:
+        """For the part of a fit that comes after `_finish_fit`."""
+        try:
+            yield
+        except BaseException:
+            del self._index
+            raise
 
     def _adopt(self, index: Searchable, present: Ints | None) -> None:
         """Search an index that is already built, by its own metric."""
@@ -247,6 +208,70 @@ class NeighborsEstimator(Versioned, MultiOutputMixin, BaseEstimator):
             return X[:, self._present]
         return X
 
+    def _graph(self, table: NeighborTable, mode: GraphMode) -> Graph:
+        """Each row stays in order of distance, zeros included, as a precomputed graph must."""
+        values = table.distances if mode == "distance" else np.ones(len(table.rows))
+        graph = csr_matrix(
+            (values, self._present[table.rows], table.offsets),
+            shape=(len(table), self.n_samples_fit_),
+        )
+        return csr_array(graph) if get_config().get("sparse_interface") == "sparray" else graph
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class NeighborsEstimator(IndexEstimator):
+    """An estimator that looks for a number of rows."""
+
+    n_neighbors: int = 5
+
+    @answering
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> tuple[Floats, Ints] | Ints:
+        """Find each query's nearest fitted rows, in order of distance and then of row number.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
+            The queries. With None they are the fitted rows, and none is its own neighbour.
+        n_neighbors : int, optional
+            How many rows to find. By default, the estimator's `n_neighbors`.
+        return_distance : bool, default=True
+            If false, only the row numbers are returned.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries, n_neighbors)
+            Left out if `return_distance` is false.
+        rows : ndarray of shape (n_queries, n_neighbors)
+            The neighbours' positions among the fitted rows.
+        """
+        distances, rows = self._nearest(X, n_neighbors)
+        return (distances, self._present[rows]) if return_distance else self._present[rows]
+
+    @answering
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: GraphMode = "connectivity"
+    ) -> Graph:
+        """`kneighbors` as a sparse graph.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or tensor of shape (n_queries, n_features), or None
+            The queries. With None they are the fitted rows, and none is its own neighbour.
+        n_neighbors : int, optional
+            How many rows to find. By default, the estimator's `n_neighbors`.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            Whether an edge holds a 1 or its distance.
+
+        Returns
+        -------
+        sparse matrix of shape (n_queries, n_fitted_rows)
+            In CSR form, with each query's edges in order of distance.
+        """
+        check_parameters(mode=mode)
+        return self._graph(NeighborTable.of(*self._nearest(X, n_neighbors)), mode)
+
     def _checked_k(self, n_neighbors: int | None, *, leave_one_out: bool) -> int:
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         check_parameters(n_neighbors=k)
@@ -269,12 +294,3 @@ class NeighborsEstimator(Versioned, MultiOutputMixin, BaseEstimator):
             return off_device(distances), off_device(rows)
         queries, filters = self._queries(X)
         return self._index.search(queries, k, filters.groups)
-
-    def _graph(self, table: NeighborTable, mode: GraphMode) -> Graph:
-        """Each row stays in order of distance, zeros included, as a precomputed graph must."""
-        values = table.distances if mode == "distance" else np.ones(len(table.rows))
-        graph = csr_matrix(
-            (values, self._present[table.rows], table.offsets),
-            shape=(len(table), self.n_samples_fit_),
-        )
-        return csr_array(graph) if get_config().get("sparse_interface") == "sparray" else graph

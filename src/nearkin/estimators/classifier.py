@@ -1,4 +1,4 @@
-"""`KNeighborsClassifier`."""
+"""`KNeighborsClassifier`, and what it shares with the classifier by radius."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from nearkin.errors import NearkinError, listing
 from nearkin.estimators.calls import answering, editing, scoring
-from nearkin.estimators.voting import VotingEstimator, are_draws
+from nearkin.estimators.voting import SupervisedEstimator, VotingEstimator, are_draws
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.checks import checked_weights, refusing
 from nearkin.learn.tasks import Classification, Task
@@ -21,56 +21,8 @@ from nearkin.search.tensor import off_device
 ClassWeight: TypeAlias = dict[Any, float] | Literal["balanced"] | None
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
-class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
-    """Predict classes by a vote of the nearest rows.
-
-    Parameters
-    ----------
-    n_neighbors : int, default=5
-        How many rows vote.
-    weights : "uniform", "distance", "gaussian" or callable, default="uniform"
-        A row at distance d votes 1, 1/d or exp(-(d/h)²/2). Under "distance", exact matches take the
-        whole vote. A function maps an array of distances to as many weights. None is "uniform".
-    bandwidth : float, default=0.5
-        The Gaussian's h, as a multiple of the query's k-th distance.
-    ties : {"first", "fair"}, default="first"
-        "first" takes the first rows of a tie at the k-th distance, and gives a level vote to the
-        first label. "fair" shares the places left among the whole tie, and gives a level vote to
-        the nearer class, then the commoner: the order of the rows then changes no prediction.
-    class_weight : dict, list of dicts or "balanced", optional
-        Multiplies the votes for each label; a list has a dict for each output. "balanced" gives
-        every class the same total weight. The rows of a class of weight 0 are absent.
-    metric : str or callable, default="minkowski"
-        Any of scikit-learn's names, "precomputed", or a function of two rows.
-    p : float, default=2
-        The Minkowski power: 1 is Manhattan and 2 is Euclidean.
-    metric_params : dict, optional
-        Keyword arguments for the metric.
-    n_jobs : int, optional
-        The number of threads. By default all cores.
-    engine : str, default="auto"
-        How to search, as in `Index`. It changes no answer.
-    device : str or torch.device, optional
-        Where to search, such as "cuda". By default, where `X` is. It changes no answer.
-    algorithm : str, default="auto"
-        Accepted for scikit-learn's sake, and ignored.
-    leaf_size : int, default=30
-        Accepted for scikit-learn's sake, and ignored.
-
-    Attributes
-    ----------
-    classes_ : ndarray, or a list with one for each output
-        The sorted labels, which name the columns of `predict_proba`.
-    outputs_2d_ : bool
-        Whether there are several outputs.
-
-    Examples
-    --------
-    >>> model = KNeighborsClassifier(3).fit([[0], [1], [2], [9]], ["low", "low", "mid", "high"])
-    >>> model.predict([[0.5]])
-    array(['low'], dtype='<U4')
-    """
+class Classifier(ClassifierMixin, SupervisedEstimator):
+    """Labels in, and labels or probabilities out, whichever rows vote."""
 
     class_weight: ClassWeight | list[dict[Any, float]] = None
 
@@ -138,7 +90,7 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
             self._store_more(X, coded, self._without_weightless_classes(labels, coded, weights))
             self._weigh_classes(labels)
         else:
-            self.fit(X, y, sample_weight)
+            Classifier.fit(self, X, y, sample_weight)  # A subclass's own may take no weights.
         if classes is not None:
             self._weigh_classes(self._admit(classes if self.outputs_2d_ else [off_device(classes)]))
         return self
@@ -160,7 +112,7 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
             The labels.
         """
         batches = [
-            [names[p.argmax(axis=1)] for names, p in zip(self._labels, outputs, strict=True)]
+            [self._decided(output, shares) for output, shares in enumerate(outputs)]
             for outputs in self._values(X)
         ]
         outputs = _joined(batches)
@@ -187,6 +139,9 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+    def _decided(self, output: int, shares: Floats) -> NDArray[Any]:
+        return self._labels[output][shares.argmax(axis=1)]
 
     def _without_weightless_classes(
         self, labels: list[NDArray[Any]], codes: list[Ints], weights: Floats
@@ -229,6 +184,60 @@ class KNeighborsClassifier(ClassifierMixin, VotingEstimator):
     def _tasks(self) -> list[tuple[Task, tuple[float, ...] | None]]:
         pairs = zip(self._labels, self._class_weights, strict=True)
         return [(Classification(len(labels)), weights) for labels, weights in pairs]
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class KNeighborsClassifier(Classifier, VotingEstimator):
+    """Predict classes by a vote of the nearest rows.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        How many rows vote.
+    weights : "uniform", "distance", "gaussian" or callable, default="uniform"
+        A row at distance d votes 1, 1/d or exp(-(d/h)²/2). Under "distance", exact matches take the
+        whole vote. A function maps an array of distances to as many weights. None is "uniform".
+    bandwidth : float, default=0.5
+        The Gaussian's h, as a multiple of the query's k-th distance.
+    ties : {"first", "fair"}, default="first"
+        "first" takes the first rows of a tie at the k-th distance, and gives a level vote to the
+        first label. "fair" shares the places left among the whole tie, and gives a level vote to
+        the nearer class, then the commoner: the order of the rows then changes no prediction.
+    class_weight : dict, list of dicts or "balanced", optional
+        Multiplies the votes for each label; a list has a dict for each output. "balanced" gives
+        every class the same total weight. The rows of a class of weight 0 are absent.
+    metric : str or callable, default="minkowski"
+        Any of scikit-learn's names, "precomputed", or a function of two rows.
+    p : float, default=2
+        The Minkowski power: 1 is Manhattan and 2 is Euclidean.
+    metric_params : dict, optional
+        Keyword arguments for the metric.
+    n_jobs : int, optional
+        The number of threads. By default all cores.
+    engine : str, default="auto"
+        How to search, as in `Index`. It changes no answer.
+    device : str or torch.device, optional
+        Where to search, such as "cuda". By default, where `X` is. It changes no answer.
+    algorithm : str, default="auto"
+        Accepted for scikit-learn's sake, and ignored.
+    leaf_size : int, default=30
+        Accepted for scikit-learn's sake, and ignored.
+
+    Attributes
+    ----------
+    classes_ : ndarray, or a list with one for each output
+        The sorted labels, which name the columns of `predict_proba`.
+    outputs_2d_ : bool
+        Whether there are several outputs.
+
+    Examples
+    --------
+    >>> model = KNeighborsClassifier(3).fit([[0], [1], [2], [9]], ["low", "low", "mid", "high"])
+    >>> model.predict([[0.5]])
+    array(['low'], dtype='<U4')
+    """
+
+    class_weight: ClassWeight | list[dict[Any, float]] = None
 
     def _restore(self, version: int) -> None:
         if version == 1 and (outputs := self.__dict__.pop("_classes", None)):

@@ -1,4 +1,4 @@
-"""`KNeighborsRegressor`."""
+"""`KNeighborsRegressor`, and what it shares with the regressor by radius."""
 
 from typing import Any, Self
 
@@ -8,50 +8,14 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 
 from nearkin.estimators.calls import answering, editing, scoring
-from nearkin.estimators.voting import VotingEstimator, are_draws
+from nearkin.estimators.voting import SupervisedEstimator, VotingEstimator, are_draws
 from nearkin.learn.arrays import Floats
 from nearkin.learn.checks import refusing
 from nearkin.learn.tasks import Regression, Task
 
 
-class KNeighborsRegressor(RegressorMixin, VotingEstimator):
-    """Predict numbers as the weighted mean of the nearest rows' targets.
-
-    Parameters
-    ----------
-    n_neighbors : int, default=5
-        How many rows vote.
-    weights : "uniform", "distance", "gaussian" or callable, default="uniform"
-        A row at distance d counts 1, 1/d or exp(-(d/h)²/2). Under "distance", exact matches take
-        the whole vote. A function maps an array of distances to as many weights. None is "uniform".
-    bandwidth : float, default=0.5
-        The Gaussian's h, as a multiple of the query's k-th distance.
-    ties : {"first", "fair"}, default="first"
-        "first" takes the first rows of a tie at the k-th distance. "fair" shares the places left
-        among the whole tie: the order of the rows then changes no prediction.
-    metric : str or callable, default="minkowski"
-        Any of scikit-learn's names, "precomputed", or a function of two rows.
-    p : float, default=2
-        The Minkowski power: 1 is Manhattan and 2 is Euclidean.
-    metric_params : dict, optional
-        Keyword arguments for the metric.
-    n_jobs : int, optional
-        The number of threads. By default all cores.
-    engine : str, default="auto"
-        How to search, as in `Index`. It changes no answer.
-    device : str or torch.device, optional
-        Where to search, such as "cuda". By default, where `X` is. It changes no answer.
-    algorithm : str, default="auto"
-        Accepted for scikit-learn's sake, and ignored.
-    leaf_size : int, default=30
-        Accepted for scikit-learn's sake, and ignored.
-
-    Examples
-    --------
-    >>> model = KNeighborsRegressor(2).fit([[0.0], [1.0], [5.0]], [10, 20, 60])
-    >>> model.predict([[4.0]])
-    array([40.])
-    """
+class Regressor(RegressorMixin, SupervisedEstimator):
+    """Numbers in, and their weighted means out, whichever rows vote."""
 
     def fit(
         self,
@@ -129,6 +93,46 @@ class KNeighborsRegressor(RegressorMixin, VotingEstimator):
 
     def _tasks(self) -> list[tuple[Task, tuple[float, ...] | None]]:
         return [(Regression(), None)] * len(self._outputs)
+
+
+class KNeighborsRegressor(Regressor, VotingEstimator):
+    """Predict numbers as the weighted mean of the nearest rows' targets.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        How many rows vote.
+    weights : "uniform", "distance", "gaussian" or callable, default="uniform"
+        A row at distance d counts 1, 1/d or exp(-(d/h)²/2). Under "distance", exact matches take
+        the whole vote. A function maps an array of distances to as many weights. None is "uniform".
+    bandwidth : float, default=0.5
+        The Gaussian's h, as a multiple of the query's k-th distance.
+    ties : {"first", "fair"}, default="first"
+        "first" takes the first rows of a tie at the k-th distance. "fair" shares the places left
+        among the whole tie: the order of the rows then changes no prediction.
+    metric : str or callable, default="minkowski"
+        Any of scikit-learn's names, "precomputed", or a function of two rows.
+    p : float, default=2
+        The Minkowski power: 1 is Manhattan and 2 is Euclidean.
+    metric_params : dict, optional
+        Keyword arguments for the metric.
+    n_jobs : int, optional
+        The number of threads. By default all cores.
+    engine : str, default="auto"
+        How to search, as in `Index`. It changes no answer.
+    device : str or torch.device, optional
+        Where to search, such as "cuda". By default, where `X` is. It changes no answer.
+    algorithm : str, default="auto"
+        Accepted for scikit-learn's sake, and ignored.
+    leaf_size : int, default=30
+        Accepted for scikit-learn's sake, and ignored.
+
+    Examples
+    --------
+    >>> model = KNeighborsRegressor(2).fit([[0.0], [1.0], [5.0]], [10, 20, 60])
+    >>> model.predict([[4.0]])
+    array([40.])
+    """
 
 
 def _outputs_of(y: NDArray[Any]) -> list[Floats]:

@@ -43,10 +43,12 @@ _POSITIVE = _Requirement("a number above 0", lambda v: isinstance(v, _REAL) and 
 _FRACTION = _Requirement(
     "a number from 0 to 1", lambda v: isinstance(v, Real) and 0 <= float(v) <= 1
 )
+_FLAG = _Requirement("True or False", lambda v: isinstance(v, bool | np.bool_))
 _VOTE = _one_of(*get_args(VoteName))
 
 # `Index` checks the rest: `metric`, `engine`, `device` and `n_jobs`.
 _REQUIREMENTS = {
+    "add_indicator": _FLAG,
     "algorithm": _one_of("auto", "ball_tree", "kd_tree", "brute"),
     "alpha": _FRACTION,
     "bandwidth": _POSITIVE,
@@ -54,11 +56,25 @@ _REQUIREMENTS = {
         "None, 'balanced', a dict from label to weight, or a list with such a dict for each output",
         _is_class_weight,
     ),
+    "contamination": _Requirement(
+        "'auto', or a number above 0 and at most 0.5",
+        lambda v: _one_of("auto").holds(v) or (_POSITIVE.holds(v) and v <= 0.5),
+    ),
+    "copy": _FLAG,
+    "include_self": _Requirement(
+        "True, False or 'auto'", lambda v: _FLAG.holds(v) or _one_of("auto").holds(v)
+    ),
+    "keep_empty_features": _FLAG,
     "leaf_size": _COUNT,
     "metric_params": _Requirement("a dict or None", lambda v: v is None or isinstance(v, dict)),
+    "missing_values": _Requirement(
+        "a number, NaN or None",
+        lambda v: v is None or isinstance(v, _REAL) or type(v).__name__ == "NAType",
+    ),
     "mode": _one_of("connectivity", "distance"),
     "n_iter": _Requirement(f"None or {_COUNT.wording}", lambda v: v is None or _COUNT.holds(v)),
     "n_neighbors": _COUNT,
+    "novelty": _FLAG,
     "p": _POSITIVE,
     "radius": _Requirement("a number, 0 or more, or one for each query", _are_radii),
     "target": _one_of("auto", "numbers", "classes"),
@@ -76,6 +92,15 @@ def check_parameters(**parameters: Any) -> None:
     for name, value in parameters.items():
         if (requirement := _REQUIREMENTS.get(name)) and not requirement.holds(value):
             raise NearkinError(f"{name}={value!r} is not valid. Make it {requirement.wording}.")
+
+
+def check_plain_weights(weights: Any) -> None:
+    """For a vote with no k-th distance to set a Gaussian's width."""
+    if not (weights is None or callable(weights) or _one_of("uniform", "distance").holds(weights)):
+        raise NearkinError(
+            f"weights={weights!r} is not valid. "
+            "Make it 'uniform', 'distance' or a function of the distances."
+        )
 
 
 @contextmanager
