@@ -45,6 +45,13 @@ def lines(name, cells):
     return f"x;{name}\n" + "".join(f"{'ab'[row % 2]};{cell}\n" for row, cell in enumerate(cells))
 
 
+@pytest.mark.parametrize("codes", [["1.10", "1.1"], ["12E3", "45E7"], ["+4412345", "+4467890"]])
+def test_codes_in_a_column_that_is_only_carried_along_stay_text(codes, written):
+    layout = read_table({"x": ["a", "b"]}).layout
+    table = read_table({"x": ["a", "b"], "code": codes}, layout=layout, required=["x"])
+    assert sheet(written(table))["code"] == codes
+
+
 COLUMNS = [
     ("n", ["1", "-2.5", "1e3"], [1, -2.5, 1000]),
     ("n", ["1.234,5", "1.500", "(3)"], [1234.5, 1500, -3]),

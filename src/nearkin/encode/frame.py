@@ -15,6 +15,7 @@ from nearkin.encode.embedding import Embedding, EmbeddingEncoder
 from nearkin.encode.encoder import ColumnEncoder
 from nearkin.encode.numbers import NumberEncoder
 from nearkin.encode.text import TermCounter, TextEncoder
+from nearkin.encode.vectors import EntryEncoder, VectorEncoder, is_vector
 from nearkin.learn.arrays import Bools, Ints, Matrix, dense
 
 # A matrix stays dense up to this width, or up to this many columns for each column of the frame.
@@ -28,13 +29,21 @@ class FrameEncoder:
 
     @classmethod
     def fit_transform(
-        cls, frame: pl.DataFrame, texts: Collection[str] = (), counter: TermCounter | None = None
+        cls,
+        frame: pl.DataFrame,
+        texts: Collection[str] = (),
+        counter: TermCounter | None = None,
+        *,
+        by_entry: bool = False,
     ) -> tuple[Self, Matrix]:
-        """Encode each column by its dtype. String columns are categories, except for `texts`."""
+        """Encode each column by its dtype. String columns are categories, except for `texts`.
+
+        A vector counts as one column, or `by_entry` as one for each of its numbers.
+        """
         fitted = [
             TextEncoder.fit_transform(values, counter or TermCounter())
             if values.name in texts
-            else _fit_transform(values)
+            else _fit_transform(values, by_entry)
             for values in frame
         ]
         encoder = cls(tuple(column for column, _ in fitted))
@@ -49,6 +58,13 @@ class FrameEncoder:
     def owners(self) -> Ints:
         """For each column of the matrix, the position of the encoder that gives it."""
         return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+
+    @property
+    def variables(self) -> Ints:
+        """As `owners`, but with a number of its own for each entry of a vector."""
+        owners = self.owners
+        is_entry = np.array([isinstance(each, EntryEncoder) for each in self.columns])[owners]
+        return np.cumsum(is_entry | (np.diff(owners, prepend=-1) > 0)) - 1
 
     def grown(self, frame: pl.DataFrame, stored: pl.DataFrame) -> Self:
         """The encoder with the frame's new levels and terms, each at the end of its own block."""
@@ -84,18 +100,23 @@ class FrameEncoder:
         if not width:
             return np.zeros((blocks[0].shape[0], 1))
         has_text = any(isinstance(column, TextEncoder) for column in self.columns)
-        is_wide = width > max(_DENSE_WIDTH, _DENSE_WIDTH_PER_COLUMN * len(blocks))
+        entries = sum(c.width for c in self.columns if isinstance(c, VectorEncoder | EntryEncoder))
+        is_wide = width - entries > max(
+            _DENSE_WIDTH, _DENSE_WIDTH_PER_COLUMN * len(blocks), entries
+        )
         if has_text or (is_wide and any(map(sparse.issparse, blocks))):
             return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
         return np.hstack([dense(block) for block in blocks])
 
 
-def _fit_transform(values: pl.Series) -> tuple[ColumnEncoder, Matrix]:
+def _fit_transform(values: pl.Series, by_entry: bool) -> tuple[ColumnEncoder, Matrix]:
     encoder: ColumnEncoder
     if values.dtype.is_numeric():
         encoder = NumberEncoder.fit(values)
     elif values.dtype.is_temporal():
         encoder = DateEncoder.fit(values)
+    elif is_vector(values):
+        encoder = (EntryEncoder if by_entry else VectorEncoder).fit(values)
     else:
         encoder = CategoryEncoder.fit(values)
     return encoder, encoder.transform(values)

@@ -86,7 +86,7 @@ class _AutoKNN(Versioned, BaseEstimator):
         # An array of numbers has been prepared by its owner: none of its columns is an id.
         prepared = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
         numbers: dict[str, Kind] = {}
-        if prepared:
+        if prepared and "vector" not in (self.kind or {}).values():
             numbers = {f"column_{place + 1}": "number" for place in range(X.shape[1])}
         table = read_table(X, kinds=numbers | dict(self.kind or {}), keep_totals=True)
         kinds = {
@@ -112,16 +112,17 @@ class _AutoKNN(Versioned, BaseEstimator):
         self._predictor = fit(with_near_copies(dataset), options).predictor
         self._layout = table.layout
         warn((doubt.message for doubt in table.doubts), stacklevel=4)
-        self.n_features_in_ = table.cells.width
+        self.n_features_in_ = X.shape[1] if prepared else table.cells.width
         self.__dict__.pop("feature_names_in_", None)
-        if table.layout.header:
+        if table.layout.header and not prepared:
             self.feature_names_in_ = np.array(table.cells.columns, dtype=object)
         return self
 
     def _answers(self, X: Any) -> Iterator[Answers]:
         check_is_fitted(self)
         X, columns = _as_table(X), self._predictor.columns
-        if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] != self.n_features_in_:
+        widths = {self.n_features_in_, *(each.width for each in self._layout.columns)}
+        if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] not in widths:
             raise NearkinError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."

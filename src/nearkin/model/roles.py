@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from nearkin.encode.vectors import is_vector
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.model.dataset import Dataset, comparable, feature_frame, only
@@ -46,7 +47,9 @@ def columns_wanted(goal: Goal, roles: Roles, columns: Sequence[str]) -> set[str]
     parts = [name for given in _parts(columns, roles).values() for name in given]
     features = _columns_named(columns, roles.features) or columns
     wanted = set(features) - set(_columns_named(columns, roles.drop))
-    return wanted | {*parts, *(resolve(name, columns) for name in listed(goal.column))}
+    target = {resolve(name, columns) for name in listed(goal.column)}
+    # Lists of labels may look like vectors. Their task reads them itself.
+    return {*parts, *(wanted | target if goal.separator is None else wanted - target)}
 
 
 def _parts(columns: Sequence[str], roles: Roles) -> dict[str, list[str]]:
@@ -65,6 +68,12 @@ def take_dataset(
     for flag, name in (("--same", roles.same), ("--before", roles.before)):
         if name is not None and table.column(name) == target:
             raise NearkinError(f"{flag} cannot be the target, which a new row does not have.")
+    for part, given in _parts(table.values.columns, roles).items():
+        if name := next((name for name in given if is_vector(table.values[name])), None):
+            raise NearkinError(
+                f"{name!r} holds vectors, and cannot be {part}. Choose another column, or give "
+                f"--kind {name}=category."
+            )
     features, unused = _feature_columns(table, target, roles)
     labelled = np.ones(len(table.values), np.bool_)
     if labels is not None:

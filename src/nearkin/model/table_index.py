@@ -12,7 +12,8 @@ from scipy.sparse import csr_array, issparse
 
 from nearkin.encode.frame import FrameEncoder
 from nearkin.encode.text import TermCounter
-from nearkin.learn.arrays import Bools, Matrix, spread_columns
+from nearkin.encode.vectors import is_vector
+from nearkin.learn.arrays import Bools, Ints, Matrix, spread_columns
 from nearkin.learn.transforms.transform import Identity, Transform
 from nearkin.model.options import MetricName
 from nearkin.search import Index, closed_up
@@ -49,9 +50,11 @@ class TableIndex:
         metric: MetricName | None = None,
         counter: TermCounter | None = None,
     ) -> Self:
-        """Under the plain encoding. The default metric is Euclidean, or cosine for text alone."""
+        """Plainly encoded. The default metric is Euclidean, or cosine for text or one vector."""
         encoder, points = FrameEncoder.fit_transform(features, texts, counter)
-        usual: MetricName = "cosine" if set(features.columns) <= set(texts) else "euclidean"
+        is_one_vector = features.width == 1 and is_vector(features.to_series())
+        is_text = set(features.columns) <= set(texts)
+        usual: MetricName = "cosine" if is_text or is_one_vector else "euclidean"
         return cls(Space(encoder, metric or usual), points)
 
     @cached_property
@@ -64,6 +67,14 @@ class TableIndex:
             return self
         space = replace(self.space, encoder=encoder)
         return replace(self, space=space, points=space.points(stored))
+
+    def nearest_apart_from(self, column: str, rows: Ints, among: Ints, k: int) -> Ints:
+        """For some stored rows, the k of some others that are nearest in the remaining columns."""
+        encoder = self.space.encoder
+        is_other = np.array([each.column != column for each in encoder.columns])[encoder.owners]
+        kept = np.flatnonzero(is_other) if is_other.any() else np.arange(self.points.shape[1])
+        index = Index(self.points[among][:, kept], self.space.metric, device=self.device)
+        return among[index.search(self.points[rows][:, kept], min(k, len(among)))[1]]
 
     def plus(self, features: pl.DataFrame) -> Self:
         points = self.space.points(features)

@@ -9,6 +9,7 @@ from typing import TypeVar
 import polars as pl
 
 from nearkin.reading.layout import Kind
+from nearkin.reading.lists import entry_type
 from nearkin.reading.text import as_text
 
 Schema = dict[str, pl.DataType]
@@ -107,6 +108,8 @@ def common_schema(schemas: Iterable[Mapping[str, pl.DataType]]) -> Schema:
 def _common_type(one: pl.DataType, other: pl.DataType) -> pl.DataType:
     if one == other or pl.Null in (one, other):
         return other if one == pl.Null else one
+    if entry_type(one).is_float() and entry_type(other).is_float():
+        return pl.List(pl.Float64)
     return pl.Float64() if {one, other} == {pl.Int64(), pl.Float64()} else pl.String()
 
 

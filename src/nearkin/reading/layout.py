@@ -5,7 +5,7 @@ from typing import Literal
 
 from nearkin.reading.options import DateOrder, Decimal
 
-Kind = Literal["number", "category", "date", "text", "id", "empty"]
+Kind = Literal["number", "category", "date", "text", "vector", "id", "empty"]
 Moment = Literal["date", "datetime", "time"]
 
 READER_VERSION = 2
@@ -34,6 +34,8 @@ class ColumnFormat:
     """For categories: levels that another program may respell (`007`, `TRUE`) or lose (`NA`)."""
     truth_levels: tuple[str, ...] = ()
     """For a column of truth values: how training spelled false and true, such as `no` and `yes`."""
+    width: int | None = None
+    """For vectors: how many numbers each has."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Handing a frame back as polars or as pandas. pandas is optional, and pyarrow is never needed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import Any, Literal, get_args
 
@@ -30,12 +30,13 @@ def as_output(
     table: Table | None = None,
     rows: Sequence[int] | None = None,
     passes_cells: bool = False,
+    changed: Collection[str] = (),
 ) -> Any:
     """The frame in the library that was asked for. A pandas `source` lends it its index.
 
     `table` is the source as read, and `rows` the place in it of each of the frame's lines.
     `passes_cells` says that the frame begins with the table's cells, for which a pandas source
-    gets its own columns back.
+    gets its own columns back. Those that have `changed` keep only their types.
     """
     check_output(output)
     if output == "polars":
@@ -58,6 +59,12 @@ def as_output(
     own = source.take(positions)
     if isinstance(own, pd.Series):
         own = own.to_frame(table.cells.columns[0] if own.name is None else own.name)
+    places = {str(name).strip(): place for place, name in enumerate(own.columns)}
+    if not places.keys() >= set(changed):
+        return _converted(frame).set_axis(own.index)
+    for name in changed:
+        dtype = own.dtypes.iloc[places[name]]
+        own.isetitem(places[name], pd.Series(_column(frame[name])).astype(dtype).array)
     return _beside(own, _converted(frame[:, table.cells.width :]))
 
 

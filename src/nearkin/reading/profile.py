@@ -8,6 +8,7 @@ import polars as pl
 
 from nearkin.errors import listing
 from nearkin.reading import Kind, Table
+from nearkin.reading.lists import abridged
 from nearkin.wording import counted
 
 _COMMONEST = 3
@@ -80,6 +81,9 @@ def _profile(column: pl.Series, kind: Kind) -> ColumnProfile:
     if kind in ("number", "date"):
         low, high = values.min(), values.max()
         return ColumnProfile(*facts, f"{low!s} to {high!s}", range=(low, high))
+    if kind == "vector":
+        first = values[0].to_list()
+        return ColumnProfile(*facts, f"{counted(len(first), 'number')}, such as {abridged(first)}")
     if kind == "category":
         counts = values.rename("value").value_counts()
         commonest = dict(

@@ -78,7 +78,7 @@ def read(
     Parameters
     ----------
     source : path, list of paths, open file, frame, array, dict of lists or list of rows
-        A CSV, TSV, xlsx, Parquet or JSON file, perhaps gzipped; a folder of documents or of a
+        A CSV, TSV, xlsx, Parquet, JSON or .npy file, perhaps gzipped; a folder of documents or of a
         table's parts; or a pandas, polars or Arrow table. Several files are joined by column name.
     encoding : str, optional
         Such as "utf-8" or "cp1251".
@@ -95,7 +95,8 @@ def read(
     missing : str or list of str
         Cells that mean "no value", besides the usual spellings.
     kind : dict, optional
-        For a column's name, how to read it: "number", "category", "date", "text", "id" or "empty".
+        For a column's name, how to read it: "number", "category", "date", "text", "vector", "id"
+        or "empty".
     keep_totals : bool
         Keep rows that look like the totals or averages of others.
     output : {"polars", "pandas"}
@@ -135,7 +136,7 @@ def read_table(
     Rows that are the totals or averages of others are left out, with a doubt. A caller that answers
     row by row, or pairs the rows with anything else, needs `keep_totals`.
     """
-    with open_sources(source, options, layout) as sources:
+    with open_sources(source, options, layout, kinds or {}) as sources:
         blocks = [merge(list(blocks_of())) for blocks_of in sources]
     if layout is None:
         blocks = join_by_name(blocks)
@@ -165,7 +166,7 @@ def read_batches(
     Most files are gone through once. One whose cells could be read two ways is gone through to its
     end for evidence first, since its last line may show what its dates mean.
     """
-    with open_sources(source, options, layout) as opened:
+    with open_sources(source, options, layout, {}) as opened:
         sources, firsts, schemas = zip(*map(_peek, opened), strict=True)
         rereader = _Rereader(firsts, schemas, options, layout, required)
         given = 0

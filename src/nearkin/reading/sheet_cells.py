@@ -108,12 +108,22 @@ def _inferred(name: str, typed: pl.Series, plan: _Plan) -> tuple[_Plan, pl.Serie
         pointed = not (plan.semicolons or "," in plan.hints or typed.str.contains(",").any())
         hints = ["."] if pointed else plan.hints
         values = _settled(Numbers(typed, unit=column.unit), plan.flags, hints)
+        if values is not None and _look_like_codes(typed.filter(values.is_not_null()), values):
+            return plan, None
         return replace(plan, unit=column.unit), values
     if plan.kind == "date":
         year_first = "ymd" in plan.flags or may_be_year_first(column)
         readings = Times(typed) if holds_times(column) else Dates(typed, year_first=year_first)
         return plan, _settled(readings, plan.flags, plan.hints)
     return plan, None
+
+
+def _look_like_codes(typed: pl.Series, values: pl.Series) -> bool:
+    """Phone numbers, parts such as 12E3, and versions, of which 1.10 is not 1.1."""
+    if typed.str.contains(r"^\s*(?:\+\d{5,}|\d\d+E\d+)\s*$").any():
+        return True
+    versions = typed.str.strip_chars().str.contains(r"^\d+\.\d\d?$").all()
+    return versions and typed.n_unique() > values.drop_nulls().n_unique()
 
 
 def _settled(readings: Readings, flags: list[str], hints: list[str]) -> pl.Series | None:

@@ -13,6 +13,7 @@ import polars as pl
 from nearkin.errors import NearkinError
 from nearkin.reading.blocks import common_schema, conform
 from nearkin.reading.columns.dates import without_midnight
+from nearkin.reading.lists import spelled_out
 from nearkin.reading.sheet_cells import EXACT_DIGITS, SheetColumn, is_packed, unpacked
 from nearkin.reading.text import as_text, spell
 
@@ -69,7 +70,7 @@ def _plain(values: pl.Series) -> pl.Series:
     # A float32 goes through its shortest spelling, so that 0.1 is not 0.10000000149.
     if values.dtype in (pl.Float32, pl.Duration):
         return as_text(values).cast(pl.Float64)
-    return as_text(values) if values.dtype.is_nested() else without_midnight(values)
+    return as_text(spelled_out(values)) if values.dtype.is_nested() else without_midnight(values)
 
 
 def _moment_style(values: pl.Series) -> str | None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -19,6 +19,7 @@ from nearkin.reading.formats.delimited import read_delimited
 from nearkin.reading.formats.documents import is_document, read_documents
 from nearkin.reading.formats.frames import read_in_memory
 from nearkin.reading.formats.json_lines import read_json
+from nearkin.reading.formats.npy import MAGIC, holds_matrix, read_npy, with_vectors
 from nearkin.reading.formats.parquet import read_parquet
 from nearkin.reading.formats.parts import Parts
 from nearkin.reading.formats.streams import STANDARD_INPUT, File, opened, os_errors
@@ -30,14 +31,13 @@ Source = Callable[[], Iterator[Block]]
 """Gives the blocks of one file, folder or frame, from the start each time it is called."""
 
 _DATA_FILE = re.compile(
-    r"(?i)(?!\w+://)(\S+|[~./\\].*|\w:\\.*)\.(csv|tsv|xlsx|parquet|jsonl|ndjson)(\.gz)?"
+    r"(?i)(?!\w+://)(\S+|[~./\\].*|\w:\\.*)\.(csv|tsv|xlsx|parquet|jsonl|ndjson|npy)(\.gz)?"
 )
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
     b"%PDF-": "a PDF",
     b"SQLite format": "a database",
     b"ARROW1": "an Arrow file",
-    b"\x93NUMPY": "a NumPy file",
     b"\xfd7zXZ": "an xz archive",
     b"\x28\xb5\x2f\xfd": "a zstd archive",
     b"\x89PNG": "an image",
@@ -47,14 +47,18 @@ _UNSUPPORTED = {
 
 @contextmanager
 def open_sources(
-    given: object, options: ReadOptions, layout: Layout | None
+    given: object, options: ReadOptions, layout: Layout | None, kinds: Mapping[str, Kind]
 ) -> Iterator[list[Source]]:
+    """Where the layout or the `kinds` have one vector column, a bare array of numbers is that."""
+    known = {column.name: column.kind for column in layout.columns} if layout else kinds
+    vectors = [str(name) for name, kind in known.items() if kind == "vector"]
+    vector = vectors[0] if len(vectors) == 1 else None
     files = _files(given)
     if files is None:
-        block = read_in_memory(given, layout)
+        block = _bundled(read_in_memory(given, layout), vector)
         yield [lambda: _checked(block.origin.name, [block], layout)]
         return
-    several = len(files) > 1
+    several, matrices = len(files) > 1, dict[int, File]()
     with ExitStack() as stack:
 
         def source(position: int, file: Path | IO[Any]) -> Source:
@@ -67,9 +71,34 @@ def open_sources(
                     return lambda: _checked(str(file), parts.blocks(read, options), layout)
                 if is_folder or is_document(file, options, layout):
                     return lambda: read_documents(file, options, layout, among_others=several)
-            return partial(_file, stack.enter_context(opened(file, position)), options, layout)
+            plain = stack.enter_context(opened(file, position))
+            with os_errors(plain.name):
+                if several and holds_matrix(plain):
+                    matrices[position] = plain
+            return lambda: (_bundled(block, vector) for block in _file(plain, options, layout))
 
-        yield [source(*numbered) for numbered in enumerate(files)]
+        sources = [source(*numbered) for numbered in enumerate(files)]
+        is_mixed = 0 < len(matrices) < len(sources)
+        yield [_joined(sources, matrices, vector or "vector")] if is_mixed else sources
+
+
+def _joined(sources: Sequence[Source], matrices: Mapping[int, File], name: str) -> Source:
+    [(position, matrix), *_] = matrices.items()
+    if len(sources) > 2:
+        raise NearkinError(
+            f"{matrix.name} can be joined to one table, row by row, but there are "
+            f"{len(sources)} files. Give one array and one table."
+        )
+    return lambda: with_vectors(sources[1 - position](), matrix, name)
+
+
+def _bundled(block: Block, name: str | None) -> Block:
+    """Columns of numbers that have no names as one vector column, if there is a name for that."""
+    cells = block.cells
+    if name is None or block.origin.header or not all(t.is_numeric() for t in cells.dtypes):
+        return block
+    vectors = pl.Series(name, cells.cast(pl.Float64).to_numpy(order="c"))
+    return replace(block, origin=replace(block.origin, header=True), cells=vectors.to_frame())
 
 
 def _files(given: object) -> list[Path | IO[Any]] | None:
@@ -130,6 +159,8 @@ def _read(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[B
         return read_workbook(file, options, layout)
     if start.startswith(b"PAR1\x15") or (start and suffix == ".parquet"):
         return read_parquet(file)
+    if start.startswith(MAGIC):
+        return read_npy(file)
     for magic, what in _UNSUPPORTED.items():
         if start.startswith(magic):
             raise NearkinError(f"{file.name} is {what}. Save the table as CSV, xlsx or Parquet.")

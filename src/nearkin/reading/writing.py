@@ -19,6 +19,7 @@ from nearkin.files import replacing
 from nearkin.reading.columns.conventions import any_reading
 from nearkin.reading.columns.dates import without_midnight
 from nearkin.reading.columns.numbers import Numbers, narrowed
+from nearkin.reading.lists import spelled_out
 from nearkin.reading.sheet_writing import add_sheet, whole_columns
 from nearkin.reading.text import as_text
 
@@ -105,7 +106,7 @@ def _inert(column: pl.Series) -> tuple[pl.Series, int]:
     """The column with an apostrophe before each would-be formula, and how many those are."""
     if column.dtype.is_numeric():
         return (narrowed(column.fill_nan(None)) if column.dtype.is_float() else column), 0
-    text = as_text(without_midnight(column))
+    text = as_text(spelled_out(without_midnight(column)))
     rows = text.str.contains(_FORMULA_START).arg_true()
     if len(rows):
         rows = rows.filter(any_reading(Numbers(text.gather(rows), unit=Numbers.ANY_UNIT)).is_null())

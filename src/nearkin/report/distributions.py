@@ -67,6 +67,11 @@ def distribution(column: pl.Series, kind: Kind) -> Levels | Histogram | None:
         return None
     if kind == "text":
         return Histogram.of(numbers(values.str.len_chars()), "length in characters")
+    if kind == "vector":
+        vectors = np.clip(values.to_numpy(), -_LARGEST, _LARGEST)
+        # Embeddings all have the length 1, but for rounding.
+        lengths = pl.Series(np.linalg.norm(vectors, axis=1)).round_sig_figs(4)
+        return Histogram.of(numbers(lengths), f"norm of its {counted(vectors.shape[1], 'number')}")
     if kind == "category":
         return Levels.of(values.cast(pl.String))
     if values.n_unique() <= _MOST_LEVELS:

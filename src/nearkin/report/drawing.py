@@ -48,6 +48,8 @@ _STYLE = {
     "svg.fonttype": "none",
 }
 _PIXELS_PER_INCH = 96
+# A bin's cut points get a line of their own, since cut short they would mislead.
+_BOUNDS = re.compile(r" \(((?:under |[-\d.]{1,16} to under )[-\d.]{1,16}|[-\d.]{1,16} and up)\)$")
 
 
 @contextmanager
@@ -66,7 +68,8 @@ def blank(width: float, height: float) -> tuple[Figure, Axes]:
 
 def label(text: str, most: int = 24) -> str:
     """Users' text for a figure, where a pair of dollar signs would start a formula."""
-    return shortened(text, most).replace("$", r"\$")
+    name, *bounds = _BOUNDS.split(text) if len(text) > most else [text]
+    return "\n".join([shortened(name, most), *bounds[:1]]).replace("$", r"\$")
 
 
 def name_rows(axes: Axes, names: Sequence[str], most: int = 24) -> None:
@@ -77,7 +80,8 @@ def name_rows(axes: Axes, names: Sequence[str], most: int = 24) -> None:
 
 
 def bars(sizes: Sequence[float], names: list[str], texts: list[str], width: float) -> Figure:
-    figure, axes = blank(width, 0.15 + 1.1 * LINE_HEIGHT * len(names))
+    lines = 1.6 if any(map(_BOUNDS.search, names)) else 1.1
+    figure, axes = blank(width, 0.15 + lines * LINE_HEIGHT * len(names))
     axes.bar_label(axes.barh(range(len(names)), sizes, 0.72, color=BLUE), texts, padding=3)
     name_rows(axes, names, most=int(6 * width))
     axes.set(xticks=[], xlim=(0, 1.3 * max(sizes) or 1))
@@ -91,7 +95,7 @@ def heat_map(
     """A square table of `texts`, on `shades` that run from `lowest` to 1."""
     longest = max(len(text) for row in texts for text in row)
     side = max(0.25, 0.075 * longest + 0.08, 2.2 / len(names)) * len(names)
-    longest_name = max(len(label(name)) for name in names)
+    longest_name = max(len(line) for name in names for line in label(name).split("\n"))
     margin = 0.4 + 0.075 * longest_name
     figure, axes = blank(side + margin + 0.2, 0.8 * side + 0.7 * margin + 0.3)
     edges = np.arange(len(names) + 1) - 0.5

@@ -6,7 +6,10 @@ from datetime import datetime, time
 from itertools import accumulate
 from typing import Any
 
+import polars as pl
 from markupsafe import Markup
+
+from nearkin.reading.lists import abridged
 
 # Control characters and non-characters are not legal in SVG, and the marks that override the
 # direction of writing would reach past the end of a label.
@@ -34,6 +37,8 @@ def cell(value: Any, most: int = 240) -> str:
     match value:
         case None:
             return "–"
+        case list() | pl.Series():
+            return abridged(list(value))
         case float():
             return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
         case datetime() if value.time() == time.min:

@@ -174,9 +174,12 @@ def _json(value: Any) -> Response:
 def _description(state: State) -> dict[str, Any]:
     summary = state.summary
     kinds = {column.name: column.kind for column in state.layout.columns}
+    widths = {column.name: column.width for column in state.layout.columns}
     stored = state.inputs
 
     def column(name: str) -> dict[str, Any]:
+        if kinds[name] == "vector":
+            return {"name": name, "kind": "vector", "width": widths[name]}
         if kinds[name] != "category":
             return {"name": name, "kind": kinds[name]}
         counts = stored[name].drop_nulls().alias("level").value_counts(sort=True)

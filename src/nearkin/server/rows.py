@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, with_flags
 from nearkin.model.dataset import feature_frame
 from nearkin.model.decisions import Decisions
 from nearkin.model.prediction.columns import about_unanswered, predict
@@ -23,6 +23,7 @@ Row: TypeAlias = dict[str, str | float | None]
 _MOST_LEVELS_CACHED, _LONGEST_LEVEL = 1000, 100
 # The reader goes on to say that it carried on, and to offer flags, which a request cannot give.
 _STRAY = re.compile(r"^the table, row (\d+): (.*), so it counts as missing.*")
+_PLACE = re.compile(r"^the table, row (\d+):")
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d\d:\d\d:\d\d")
 
 
@@ -38,7 +39,10 @@ def read_rows(state: State, rows: Sequence[Row], required: Sequence[str]) -> Tab
     kinds = {column.name: column.kind for column in state.layout.columns}
     names = [name for name in kinds if name in required or any(name in row for row in rows)]
     cells = pl.DataFrame({name: _column([row.get(name) for row in rows]) for name in names})
-    table = read_table(cells, layout=state.layout, required=required, keep_totals=True)
+    try:
+        table = read_table(cells, layout=state.layout, required=required, keep_totals=True)
+    except NearkinError as error:
+        raise NearkinError(_PLACE.sub(r"rows[\1]:", with_flags(error))) from error
     if doubts := [doubt.message for doubt in table.doubts if doubt.column in required]:
         raise NearkinError(_STRAY.sub(r"rows[\1]: \2.", doubts[0]))
     return table

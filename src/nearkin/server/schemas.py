@@ -3,7 +3,7 @@
 import json
 import sys
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Annotated, Any, NotRequired
 
@@ -29,7 +29,7 @@ MOST_ROWS = 10_000
 MOST_ROWS_TO_EXPLAIN = 100
 MOST_CELLS = 1_000_000
 # In characters. Reading a number or a date costs far more than comparing a name.
-_LONGEST_NUMBER, _LONGEST_NAME = 200, 10_000
+_LONGEST_NUMBER, _LONGEST_NAME, _LONGEST_VECTOR = 200, 10_000, 1_000_000
 
 
 def _text(value: Any, most: int = _LONGEST_NAME) -> str | None:
@@ -52,15 +52,24 @@ def _number(value: Any) -> str | float | None:
     return float(value)
 
 
+def _vector(value: Any) -> str | None:
+    """As text, which the reader checks as it does a file's cell."""
+    if isinstance(value, list) and set(map(type, value)) <= {int, float}:
+        value = json.dumps(value)
+    if not isinstance(value, str | None):
+        raise ValueError("give a list of numbers, or null")
+    return _text(value, _LONGEST_VECTOR)
+
+
 def _given(value: Any) -> str:
     if (text := _text(value)) is None:
         raise ValueError("give a string or a number")
     return text
 
 
-def _flat(row: Any) -> Any:
+def _flat(vectors: Collection[str], row: Any) -> Any:
     for name, value in row.items() if isinstance(row, dict) else ():
-        if isinstance(value, list | dict):
+        if isinstance(value, list | dict) and name not in vectors:
             raise ValueError(f"{excerpt(name)!r} is nested: give a string, a number or null")
     return row
 
@@ -73,9 +82,9 @@ def _only(names: Sequence[str], body: Any) -> Any:
     return body
 
 
-def _cell(check: Callable[[Any], Any], types: list[str], about: str) -> Any:
+def _cell(check: Callable[[Any], Any], types: list[str], about: str, **more: Any) -> Any:
     return Annotated[
-        Any, PlainValidator(check), WithJsonSchema({"type": types, "description": about})
+        Any, PlainValidator(check), WithJsonSchema({"type": types, "description": about, **more})
     ]
 
 
@@ -88,6 +97,7 @@ _CELLS = {
         "A date or time, best as 2025-04-03T14:30:00.",
     ),
     "text": _cell(partial(_text, most=sys.maxsize), _ANY, "A text."),
+    "vector": _cell(_vector, ["array", "string", "null"], "A vector.", items={"type": "number"}),
     "category": _cell(_text, _ANY, "A category."),
 }
 _KEY = _cell(_text, _ANY, "A key.")
@@ -120,7 +130,8 @@ def _row(name: str, state: State, required: Sequence[str], optional: Sequence[st
         cells[state.row_rules.id_column] = _KEY
     fields = {each: NotRequired[cells[each]] for each in optional if each in cells}
     fields |= {each: cells[each] for each in required}
-    return Annotated[_record(name, fields, extra="ignore"), BeforeValidator(_flat)]
+    vectors = {column.name for column in state.layout.columns if column.kind == "vector"}
+    return Annotated[_record(name, fields, "ignore"), BeforeValidator(partial(_flat, vectors))]
 
 
 class Schemas:

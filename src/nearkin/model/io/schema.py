@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import cattrs
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
-from nearkin.encode import categories, dates, embedding, encoder, frame, numbers, text
+from nearkin.encode import categories, dates, embedding, encoder, frame, numbers, text, vectors
 from nearkin.errors import NearkinError
 from nearkin.learn import calibration, outcomes, policy, probabilities, tasks, voters, voting
 from nearkin.learn.transforms import projection, term_map, transform
@@ -59,7 +59,8 @@ SCHEMA: dict[type, Record] = {
     ),
     Layout: Record("columns header separator encoding reader_version"),
     ColumnFormat: Record(
-        "name kind missing decimal unit date_order moment verbatim fragile_levels truth_levels"
+        "name kind missing decimal unit date_order moment verbatim fragile_levels truth_levels "
+        "width"
     ),
     targets.ClassTarget: Record(f"{_TARGET} given_order", tag="classify"),
     targets.LabelSetTarget: Record(f"{_TARGET} separator sets", tag="multi_label"),
@@ -91,6 +92,8 @@ SCHEMA: dict[type, Record] = {
     categories.CategoryEncoder: Record("column levels", tag="category"),
     dates.DateEncoder: Record("column position periods", tag="date"),
     text.TextEncoder: Record("column terms sublinear vocabulary idf is_cut", tag="text"),
+    vectors.VectorEncoder: Record("column mean scale marks_gaps", tag="vector"),
+    vectors.EntryEncoder: Record("column means scales lowest highest marks_gaps", tag="entries"),
     embedding.EmbeddingEncoder: Record("column embedding", tag="embedding"),
     embedding.Embedding: Record("name digest"),
     # Transforms

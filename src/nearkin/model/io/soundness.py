@@ -40,11 +40,14 @@ def check_sound(state: State) -> None:
 def _check_columns(state: State) -> None:
     kinds = {column.name: column.kind for column in state.layout.columns}
     _require(len(kinds) == len(state.layout.columns), "two columns have one name")
+    widths = {each.name: each.width or 0 for each in state.layout.columns if each.kind == "vector"}
     inputs = state.inputs
     _require({*state.columns_to_add, *inputs.columns} <= kinds.keys(), "a column has no format")
     for column in inputs:
         suits = {"date": column.dtype.is_temporal(), "number": column.dtype.is_numeric()}
         _require(suits.get(kinds[column.name], True), "a column is of another kind")
+        width = column.dtype.size if isinstance(column.dtype, pl.Array) else None
+        _require(widths.get(column.name) == width, "vectors are the wrong size")
 
 
 def _check_target(target: Target) -> None:

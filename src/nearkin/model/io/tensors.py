@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, Singles, Targets
+from nearkin.reading.lists import from_matrix
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 
@@ -94,6 +95,10 @@ class TensorStore:
         return matrix
 
     def put_series(self, series: pl.Series) -> dict[str, str]:
+        if isinstance(series.dtype, pl.Array):
+            parts = {"values": series.drop_nulls(), "filled": series.is_not_null()}
+            names = {key: self.put(part.to_numpy()) for key, part in parts.items()}
+            return {"name": series.name, "dtype": "vector"} | names
         dtype = next(name for name, dtype in _DTYPES.items() if dtype == series.dtype)
         entry = {"name": series.name, "dtype": dtype}
         if dtype == "string":
@@ -106,6 +111,12 @@ class TensorStore:
         return entry | {"values": self.put(values), "gaps": self.put(gaps)}
 
     def get_series(self, entry: dict[str, str]) -> pl.Series:
+        if entry["dtype"] == "vector":
+            matrix = self.get_matrix(entry["values"], Floats)
+            is_filled = self.get_matrix(entry["filled"], Bools)
+            if matrix.ndim != 2 or is_filled.ndim != 1 or len(matrix) != is_filled.sum():
+                raise ValueError("vectors are the wrong size")
+            return from_matrix(matrix, is_filled).alias(entry["name"])
         name, dtype = entry["name"], _DTYPES[entry["dtype"]]
         if dtype == pl.String:
             return pl.Series(name, json.loads(self.tensors[entry["json"]].tobytes()), dtype=dtype)

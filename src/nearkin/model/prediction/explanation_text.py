@@ -65,6 +65,11 @@ def _answer(explanation: Explanation) -> Iterator[Line]:
         yield f"  Vote of {voters}: {_first(shares, _MOST_CLASSES) or 'no label'}", ""
     if explanation.overturned:
         yield f"  {explanation.overturned}", "yellow"
+    elif len({each.weight for each in explanation.neighbors}) > 1 and explanation.vote:
+        likeliest = max(explanation.vote, key=lambda each: each.probability)
+        if likeliest is not explanation.vote[0]:
+            chance = f"{on_one_line(likeliest.label)} is likelier, at {likeliest.probability:.2f}"
+            yield f"  {chance}, but the vote gives some rows more weight.", "yellow"
 
 
 def _texts(explanation: Explanation, shown: list[Neighbor]) -> list[str]:
@@ -93,7 +98,7 @@ def _side_by_side(
 
     def compared(name: str) -> list[str]:
         def cell(each: Neighbor) -> str:
-            if each.values[name] == own[name]:
+            if _agrees(each, name, own[name]):
                 return "="
             return _value(each.values[name]) + " *" * (name in marks[each.id])
 
@@ -112,10 +117,16 @@ def _side_by_side(
     yield from ((text, "cyan" if n < len(rows) else "") for n, text in enumerate(table))
     yield "  (= the same as this row; * where it differs most)", "dim"
     others = [name for name in own if name not in names]
-    if same := [n for n in others if all(e.values[n] == own[n] for e in shown[:n_leading])]:
+    if same := [n for n in others if all(_agrees(e, n, own[n]) for e in shown[:n_leading])]:
         yield f"  Also the same: {_first([f'{n} {_value(own[n])}' for n in same], _MOST_NAMED)}", ""
     if not texts and (terms := dict.fromkeys(t for e in shown for t in e.shared_terms or ())):
         yield f"  Shared terms: {_first(list(terms), _MOST_NAMED)}", ""
+
+
+def _agrees(neighbor: Neighbor, name: str, value: Any) -> bool:
+    """Two vectors may start alike, so an excerpt that is equal proves nothing."""
+    is_whole = "…" not in str(value)
+    return name in (neighbor.agrees or ()) or (is_whole and neighbor.values[name] == value)
 
 
 def _differs_most(neighbor: Neighbor, own: dict[str, Any]) -> list[str]:

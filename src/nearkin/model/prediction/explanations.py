@@ -19,6 +19,7 @@ from nearkin.model.prediction.explanation_text import explanation_lines
 from nearkin.model.prediction.voter_table import VoterTable, distances_to
 from nearkin.model.predictor import Predictor
 from nearkin.model.state import State
+from nearkin.reading.lists import abridged
 from nearkin.search import NO_FILTERS, Filters, NeighborTable, up_to
 
 _EXCERPT = 240
@@ -40,7 +41,7 @@ class ViewShare:
 
 @dataclass(frozen=True)
 class Neighbor:
-    """A stored row. `values` has its cells, with long texts cut to an excerpt.
+    """A stored row. `values` has its cells, with long texts and vectors cut to an excerpt.
 
     `distance` is in the model's first view, while `share` adds up those in `views`. Its vote was
     multiplied by `weight`, which is the row's own times its class's.
@@ -260,6 +261,8 @@ def _cell(value: Any) -> Any:
     match value:
         case str() if len(value) > _EXCERPT:
             return value[: _EXCERPT - 1] + "…"
+        case list():
+            return abridged(value)
         case float() if value.is_integer() and abs(value) < 2**53:
             return int(value)
         case datetime() if value.time() == time.min:

@@ -25,7 +25,8 @@ def projection_candidates(search: ViewSearch) -> Iterator[Candidate]:
     dataset, options, voters = search.dataset, search.options, search.cv.voters
     if not dataset.other_columns:
         return
-    encoder, encoded = FrameEncoder.fit_transform(only(dataset.features, dataset.other_columns))
+    features = only(dataset.features, dataset.other_columns)
+    encoder, encoded = FrameEncoder.fit_transform(features, by_entry=True)
     used = np.sort(np.random.default_rng(options.seed).permutation(len(dataset))[:_MOST_ROWS])
     folds = [
         Fold(*(np.flatnonzero(np.isin(used, part)) for part in (fold.train, fold.test)))
@@ -40,7 +41,7 @@ def projection_candidates(search: ViewSearch) -> Iterator[Candidate]:
     groups = dataset.kept_together(options.copies)
     data = TrainingSet.of(pieces, encoded[used], voters.take(used), groups[used])
     models: list[tuple[str, MetricName, MetricModel]] = [
-        ("column weights", "manhattan", ColumnWeights(pieces, encoder.owners)),
+        ("column weights", "manhattan", ColumnWeights(pieces, encoder.variables)),
         ("linear map", "euclidean", LinearMap(pieces)),
     ]
     for name, metric, model in models:

@@ -1,11 +1,14 @@
 """Making a predictor from a dataset. Everything that is learned or tuned happens in here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import issparse
 
+from nearkin.encode.frame import FrameEncoder
 from nearkin.encode.text import TermCounter
+from nearkin.encode.vectors import is_vector
 from nearkin.learn.tasks import Task
 from nearkin.learn.tuning import simplest_best
 from nearkin.learn.voting import Rule
@@ -13,16 +16,16 @@ from nearkin.model.dataset import LabelledDataset
 from nearkin.model.options import FitOptions, MetricName
 from nearkin.model.predictor import Predictor, View
 from nearkin.model.summary import Curve, Decision
-from nearkin.model.table_index import TableIndex
+from nearkin.model.table_index import Space, TableIndex
 from nearkin.model.training.candidates import LEARNED
 from nearkin.model.training.selection import select_columns
 from nearkin.model.training.text_candidates import embedding_candidates
-from nearkin.model.training.view_search import ViewSearch
+from nearkin.model.training.view_search import Candidate, ViewSearch
 
 # With fewer distinct rows than this, validation cannot tell a learned distance from a lucky one.
 _FEWEST_ROWS_TO_LEARN = 40
 # A distance is learned anew for each fold, so there are only as many as score this many rows.
-_ROWS_TO_VALIDATE_LEARNING = 1000
+ROWS_TO_VALIDATE_LEARNING = 1000
 # Probabilities need more rows than that: on phoneme, their calibration error falls from 0.026 to
 # 0.020. So up to this size, where it costs little, a model that is kept has all the folds.
 _MOST_ROWS_FOR_ALL_FOLDS = 10_000
@@ -37,16 +40,16 @@ class Fitted:
     curves: tuple[Curve, ...]
 
 
-def fit(dataset: LabelledDataset, options: FitOptions, *, is_kept: bool = True) -> Fitted:
-    """A fit that is not kept is made only to be scored."""
+def fit(dataset: LabelledDataset, options: FitOptions, n_validated: int | None = None) -> Fitted:
+    """`n_validated` rows choose among the learned distances. By default, as a saved model needs."""
     dataset, decisions = select_columns(dataset, options)
-    views, task, curves = _choose_views(dataset, options, is_kept)
+    views, task, curves = _choose_views(dataset, options, n_validated)
     predictor = Predictor(views, replace(dataset.voters(options), task=task), dataset.scope)
     return Fitted(predictor.on(options.device), decisions, curves)
 
 
 def _choose_views(
-    dataset: LabelledDataset, options: FitOptions, is_kept: bool
+    dataset: LabelledDataset, options: FitOptions, n_validated: int | None
 ) -> tuple[tuple[View, ...], Task, tuple[Curve, ...]]:
     counter = TermCounter(options.max_terms)
     table = TableIndex.fit(dataset.features, dataset.texts, options.metric, counter)
@@ -54,8 +57,7 @@ def _choose_views(
         return (View("plain", table, Rule(1), familiar_radius=0.0),), dataset.task, ()
 
     search = ViewSearch.of(dataset, options, counter, table)
-    spaces = (replace(table.space, metric=each) for each in _metrics_to_try(table, options))
-    plains = [search.plain(replace(table, space=space)) for space in spaces]
+    plains = list(_plain_candidates(search, table))
     plain, curves = simplest_best(plains), tuple(each.curve for each in plains)
     fewest = _FEWEST_ROWS_TO_LEARN if options.distance == "auto" else 2
     learns = options.distance != "plain" and len(np.unique(dataset.copies)) >= fewest
@@ -63,15 +65,32 @@ def _choose_views(
         return *search.best([plain]), curves
 
     is_cheap = len(dataset) <= _MOST_ROWS_FOR_ALL_FOLDS and not dataset.texts
-    if not (is_kept and is_cheap and dataset.task.n_classes):
-        search = replace(search, cv=search.cv.first(_ROWS_TO_VALIDATE_LEARNING))
+    if n_validated or not (is_cheap and dataset.task.n_classes):
+        search = replace(search, cv=search.cv.first(n_validated or ROWS_TO_VALIDATE_LEARNING))
     sources = *(LEARNED if learns else ()), embedding_candidates
     candidates = [each for source in sources for each in source(search)]
     curves += tuple(each.curve for each in candidates)
     if options.distance != "learned" or not candidates:
         # The plain distance keeps the rule that all the validation rows chose for it.
-        candidates.insert(0, replace(search, rules=[plain.rule]).plain(plain.finish()))
+        settled = replace(search, rules=[plain.rule])
+        candidates.insert(0, settled.plain(plain.finish(), plain.curve.distance))
     return *search.best(candidates), curves
+
+
+def _plain_candidates(search: ViewSearch, table: TableIndex) -> Iterator[Candidate]:
+    """Vectors are tried by their direction first, and then as if each entry were a column."""
+    dataset, name = search.dataset, "plain"
+    if any(map(is_vector, dataset.features)):
+        yield search.plain(table)
+        encoder, points = FrameEncoder.fit_transform(
+            dataset.features, dataset.texts, search.counter, by_entry=True
+        )
+        table, name = (
+            TableIndex(Space(encoder, search.options.metric or "euclidean"), points),
+            "entries",
+        )
+    for metric in _metrics_to_try(table, search.options):
+        yield search.plain(replace(table, space=replace(table.space, metric=metric)), name)
 
 
 def _metrics_to_try(plain: TableIndex, options: FitOptions) -> list[MetricName]:

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from nearkin.encode.vectors import is_vector
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Ints
 from nearkin.learn.leaks import SortedPairs
@@ -16,6 +17,7 @@ from nearkin.learn.near_copies import Closeness, NeighborSample, near_copy_sets
 from nearkin.model.dataset import LabelledDataset
 from nearkin.model.table_index import TableIndex
 from nearkin.reading import read_table
+from nearkin.reading.columns.vectors import are_vectors
 
 _LEAK = 0.9
 _FEWEST_ROWS, _MOST_ROWS = 20, 50_000
@@ -77,6 +79,8 @@ def independent_rows(dataset: LabelledDataset) -> Ints:
 
 
 def _leak(values: pl.Series, dataset: LabelledDataset) -> Leak | None:
+    if is_vector(values):  # Like a text, it is a whole set of features.
+        return None
     pairs, ordered = (
         SortedPairs.of(_ranks(values), dataset.task, dataset.targets),
         values.dtype != pl.String,
@@ -118,6 +122,8 @@ def _through_other_columns(unused: pl.DataFrame, dataset: LabelledDataset) -> It
 def _typed(cells: pl.DataFrame) -> Iterator[pl.Series]:
     """One column at a time, since one that is left out must never cause a refusal."""
     for column in cells.get_columns()[:_MOST_UNUSED_COLUMNS]:
+        if are_vectors(column.drop_nulls()):
+            continue
         with suppress(NearkinError):
             yield read_table(column.to_frame(), keep_totals=True).values[:, 0].alias(column.name)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nearkin.encode.frame import FrameEncoder
+from nearkin.encode.vectors import is_vector
 from nearkin.learn.arrays import Floats, dense
 from nearkin.learn.selection import CorrelationSelector, PValueSelector
 from nearkin.learn.selection.forward import select_forward
@@ -20,8 +21,8 @@ _MOST_LEVELS = 32
 def select_columns(
     dataset: LabelledDataset, options: FitOptions
 ) -> tuple[LabelledDataset, tuple[Decision, ...]]:
-    """The dataset without the columns that were not chosen. Text columns always stay."""
-    names = dataset.other_columns
+    """The dataset without the columns that were not chosen. Texts and vectors always stay."""
+    names = [name for name in dataset.other_columns if not is_vector(dataset.features[name])]
     if options.select == "none" or len(names) < 2 or len(np.unique(dataset.targets)) < 2:
         return dataset, ()
     sample = dataset.sample(_MOST_ROWS[options.select], options.seed)

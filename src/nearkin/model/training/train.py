@@ -107,7 +107,8 @@ def train(
     id_column : str, optional
         The column that names each row. By default a row's id is its position, from 0.
     kind : dict, optional
-        For a column's name, how to read it: "number", "category", "date", "text", "id" or "empty".
+        For a column's name, how to read it: "number", "category", "date", "text", "vector", "id"
+        or "empty".
     sample_weight : str, optional
         The column that multiplies each row's vote.
     test : same as `data`, optional

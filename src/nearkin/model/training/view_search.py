@@ -74,13 +74,13 @@ class ViewSearch:
         cv = cv.affordable(plain.points, plain.space.metric, rules[0].k)
         return cls(dataset, options, counter, cv, score, rules)
 
-    def plain(self, table: TableIndex) -> Candidate:
+    def plain(self, table: TableIndex, name: str = "plain") -> Candidate:
         """Score a distance that was made without labels."""
 
         def search(cv: InnerCV, k: int) -> Neighborhoods:
             return cv.search(table.points, table.space.metric, k)
 
-        return self._tuned("plain", table.space.metric, search, lambda: table)
+        return self._tuned(name, table.space.metric, search, lambda: table)
 
     def learned(
         self,

@@ -16,7 +16,9 @@ from nearkin.reading.columns.conventions import any_reading
 from nearkin.reading.columns.dates import DATE_LIKE, Dates, Times
 from nearkin.reading.columns.numbers import Numbers, narrowed
 from nearkin.reading.columns.units import Wording
+from nearkin.reading.columns.vectors import are_vectors
 from nearkin.reading.layout import Kind
+from nearkin.reading.lists import entry_type
 from nearkin.reading.names import is_made_up, made_up_name
 from nearkin.reading.text import MISSING, as_text, blank_out, quantities, shown, tidy
 
@@ -101,6 +103,12 @@ class ColumnCells:
         numbers = pl.concat(part.cast(pl.Float64, strict=False) for part in self._few)
         return bool(not numbers.has_nulls() and numbers.is_finite().all() and (numbers % 1).max())
 
+    def holds_vectors(self) -> bool:
+        """Typed lists are judged as they are, since spelling them out takes long."""
+        typed = (part for part in self.parts if entry_type(part.dtype).is_numeric())
+        lists = max(typed, key=pl.Series.count, default=None)
+        return are_vectors(self.sample if lists is None else lists.drop_nulls())
+
     @cached_property
     def longest(self) -> pl.Series:
         """The largest source's cells. Row numbers start again in each of several files."""
@@ -159,6 +167,8 @@ def may_be_year_first(column: ColumnCells) -> bool:
 def guess(column: ColumnCells) -> Guess:
     if column.plainly_fractions():
         return Guess("number")
+    if column.holds_vectors():
+        return Guess("vector")
     if column.sample.is_empty():
         return Guess("empty")
     filled, rows = sum(part.count() for part in column.parts), sum(map(len, column.parts))

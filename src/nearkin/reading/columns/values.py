@@ -15,7 +15,9 @@ from nearkin.reading.columns.dates import Dates, Times, moment_of
 from nearkin.reading.columns.inference import ColumnCells, holds_times, may_be_year_first
 from nearkin.reading.columns.numbers import Numbers, narrowed, without_markers
 from nearkin.reading.columns.truth import read_truth, with_truth_levels
+from nearkin.reading.columns.vectors import read_vectors
 from nearkin.reading.layout import ColumnFormat, Kind, Layout
+from nearkin.reading.lists import spelled_out
 from nearkin.reading.options import DateOrder, Decimal, ReadOptions
 from nearkin.reading.text import as_text, blank_out, by_level, first_true, shown, with_levels
 
@@ -70,13 +72,15 @@ class ColumnReader:
 
     def study(self, block: Block, formats: Sequence[ColumnFormat]) -> None:
         """Take note of what a block shows about decimal marks and date orders."""
-        spelled_out = [column for column in formats if column.kind in _SPELLED_OUT]
-        for_each_column(lambda column: self._studied(block, column), spelled_out, [block])
+        telling = [column for column in formats if column.kind in _SPELLED_OUT]
+        for_each_column(lambda column: self._studied(block, column), telling, [block])
 
     def read(self, blocks: Sequence[Block], formats: Sequence[ColumnFormat]) -> list[Column]:
         def prepare(column: ColumnFormat) -> Column | list[Readings]:
             if column.kind in _SPELLED_OUT:
                 return [self._studied(block, column) for block in blocks]
+            if column.kind == "vector":
+                return Column(*read_vectors(column, blocks, self._markers(column)))
             return self._read_words(column, blocks)
 
         # Numbers and dates are settled only once every column has given its evidence.
@@ -108,7 +112,9 @@ class ColumnReader:
         return Dates(cells, markers, "ymd" in (self.options.date_order, column.date_order))
 
     def _read_words(self, column: ColumnFormat, blocks: Sequence[Block]) -> Column:
-        cells = pl.concat(as_text(block.column(column.name)) for block in blocks)
+        parts = (block.column(column.name) for block in blocks)
+        # Vectors that are left out count as ids, and must not take longer than those in use.
+        cells = pl.concat(as_text(spelled_out(p) if column.kind == "id" else p) for p in parts)
         if column.kind == "empty":
             return Column(column, cells.clear(len(cells)))
         levels = cells.unique()

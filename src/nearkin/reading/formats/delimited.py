@@ -25,6 +25,7 @@ Piece = TypeVar("Piece")
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SAMPLE_CHARACTERS = 2**14
 _SAMPLE_LINES = 100
+_VECTOR = re.compile(r"\[(?:[-+.,;\s\deE()]|np\.float)++\]")
 
 
 def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[Block]:
@@ -37,7 +38,7 @@ def read_delimited(file: File, options: ReadOptions, layout: Layout | None) -> I
         raise NearkinError(
             f"{file.name} is not {encoding.name} text. If it is text, give --encoding."
         )
-    separator = options.separator or _separator(_sample(first, options), file.name, layout)
+    separator = options.separator or _separator(_sample(first, options, layout), file.name, layout)
     spelled = _SEPARATORS.get(separator or "", "spaces" if separator == " " else repr(separator))
     form = f"separated by {spelled}" if separator else "one column"
     backslashes = False if is_first_version(layout) else None
@@ -60,9 +61,12 @@ def _one_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
             yield piece
 
 
-def _sample(text: str, options: ReadOptions) -> list[str]:
+def _sample(text: str, options: ReadOptions, layout: Layout | None) -> list[str]:
     """The first lines that hold anything, from the header on. Only a very long one is cut."""
     skipped = options.header_row - 1 if isinstance(options.header_row, int) else 0
+    if not is_first_version(layout):
+        # The commas and spaces in a vector would outnumber those that part the cells.
+        text = _VECTOR.sub("[]", text, count=10 * _SAMPLE_LINES)
     lines = re.split(r"\r\n|\n|\r", text, maxsplit=min(skipped, len(text)) + _SAMPLE_LINES)
     sample: list[str] = []
     for line in filter(str.strip, lines[skipped:-1]):

@@ -11,6 +11,7 @@ from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_serie
 from nearkin.errors import NearkinError
 from nearkin.reading import limits
 from nearkin.reading.blocks import Block, Origin, positions_of
+from nearkin.reading.columns.vectors import are_vectors
 from nearkin.reading.formats.arrow import POLARS_FAILURES, PandasMetadata, allowing_offsets, plain
 from nearkin.reading.formats.periods import period_starts
 from nearkin.reading.formats.records import SparsityCheck, column_of, frame_of, frame_of_records
@@ -58,11 +59,11 @@ def _holds_figures(categorical: pl.Series) -> bool:
     return figures > 0 and figures >= len(levels) / 2
 
 
-def _unpacked(data: Any, layout: Layout | None = None) -> tuple[Origin, pl.DataFrame]:
+def _unpacked(data: Any, layout: Layout | None) -> tuple[Origin, pl.DataFrame]:
     if is_pandas_like_dataframe(data):
         return _from_pandas_frame(data, layout)
     if is_pandas_like_series(data):
-        return _single(_from_pandas(data))
+        return _single(_from_pandas(data, layout))
     if isinstance(data, pl.Series):
         return _single(data)
     if isinstance(data, pl.LazyFrame | pl.DataFrame):
@@ -72,16 +73,16 @@ def _unpacked(data: Any, layout: Layout | None = None) -> tuple[Origin, pl.DataF
         return _from_arrow(data)
     if isinstance(data, Mapping):
         if all(np.isscalar(value) or not hasattr(value, "__len__") for value in data.values()):
-            return _from_list([data])
-        columns = [column_of(list(cells)) for cells in data.values()]
+            return _from_list([data], layout)
+        columns = [column_of(list(cells), layout) for cells in data.values()]
         categoricals = [name for name, cells in data.items() if _is_categorical(cells)]
         return typed_table(_NAME, list(data), columns, categoricals=categoricals)
     if isinstance(data, np.ma.MaskedArray):
-        return _from_list(data.tolist())
+        return _from_list(data.tolist(), layout)
     if isinstance(data, np.ndarray):
-        return _from_array(np.asarray(data))
+        return _from_array(np.asarray(data), layout)
     if isinstance(data, list | tuple | Iterator):
-        return _from_list(list(data))
+        return _from_list(list(data), layout)
     raise NearkinError(
         f"Cannot read a table from {type(data).__name__}. Give a path, a pandas, polars or Arrow "
         "frame, a 2-D array, or a list of dicts or strings."
@@ -93,7 +94,9 @@ def _from_pandas_frame(data: Any, layout: Layout | None) -> tuple[Origin, pl.Dat
     # The first reader took a period as it is printed, which makes a year a number.
     dated = not is_first_version(layout)
     columns = [
-        _from_periods(c) if dated and str(c.dtype).startswith("period[") else _from_pandas(c)
+        _from_periods(c)
+        if dated and str(c.dtype).startswith("period[")
+        else _from_pandas(c, layout)
         for c in given
     ]
     numbered = list(data.columns) == list(range(len(columns)))
@@ -132,25 +135,25 @@ def _from_periods(column: Any) -> pl.Series:
     return period_starts(counts, column.array.freqstr)
 
 
-def _from_array(array: np.ndarray) -> tuple[Origin, pl.DataFrame]:
+def _from_array(array: np.ndarray, layout: Layout | None) -> tuple[Origin, pl.DataFrame]:
     if array.dtype.names:
-        return _unpacked({name: array[name] for name in array.dtype.names})
+        return _unpacked({name: array[name] for name in array.dtype.names}, layout)
     if array.ndim == 1:
-        return _from_list(array.tolist())
+        return _from_list(array.tolist(), layout)
     if array.ndim != 2:
         raise NearkinError(
             f"An array of rows has 2 dimensions, but this one has shape {array.shape}."
         )
     limits.check_columns(array.shape[1], _NAME)
-    return _without_names([_from_numpy(column) for column in array.T])
+    return _without_names([_from_numpy(column, layout) for column in array.T])
 
 
-def _from_list(rows: Sequence[Any]) -> tuple[Origin, pl.DataFrame]:
+def _from_list(rows: Sequence[Any], layout: Layout | None) -> tuple[Origin, pl.DataFrame]:
     if all(isinstance(row, Mapping) for row in rows):
         sparsity = SparsityCheck(_NAME)
         for row in rows:
             sparsity.add(row)
-        return Origin(_NAME), frame_of_records(rows, _NAME)
+        return Origin(_NAME), frame_of_records(rows, _NAME, layout)
     if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         return _single(column_of(rows))
     for position, row in enumerate(rows):
@@ -158,10 +161,12 @@ def _from_list(rows: Sequence[Any]) -> tuple[Origin, pl.DataFrame]:
             raise NearkinError(
                 f"Row {position} has {len(row)} cells, but row 0 has {len(rows[0])}."
             )
-    return _without_names([column_of(cells) for cells in zip(*rows, strict=True)])
+    return _without_names([column_of(cells, layout) for cells in zip(*rows, strict=True)])
 
 
 def _single(column: pl.Series) -> tuple[Origin, pl.DataFrame]:
+    if are_vectors(column.drop_nulls()):
+        return Origin(_NAME, header=False), pl.DataFrame({"vector": column})
     if column.dtype not in (pl.String, pl.Null):
         raise NearkinError(
             "A flat list or array must hold texts. Give other values as rows and columns: "
@@ -174,18 +179,18 @@ def _without_names(columns: Sequence[pl.Series]) -> tuple[Origin, pl.DataFrame]:
     return Origin(_NAME, header=False), frame_of([""] * len(columns), columns, _NAME)
 
 
-def _from_pandas(column: Any) -> pl.Series:
+def _from_pandas(column: Any, layout: Layout | None) -> pl.Series:
     """Column by column, since a whole frame converts only with pyarrow and without mixed cells."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
-        return _from_numpy(column.to_numpy())
+        return _from_numpy(column.to_numpy(), layout)
     if str(column.dtype).startswith("extension<"):
         return plain(pl.Series(column.array.__arrow_array__()))
-    return column_of(column.astype(object).where(column.notna(), None).tolist())
+    return column_of(column.astype(object).where(column.notna(), None).tolist(), layout)
 
 
-def _from_numpy(column: np.ndarray) -> pl.Series:
+def _from_numpy(column: np.ndarray, layout: Layout | None) -> pl.Series:
     if column.dtype.kind in "mM":
         return pl.Series(column.astype(f"{column.dtype.kind}8[us]"))
     if column.dtype.kind in "biuf" and column.dtype.isnative and column.itemsize <= 8:
         return pl.Series(column.copy())
-    return column_of(column.tolist())
+    return column_of(column.tolist(), layout)

@@ -38,7 +38,7 @@ def read_json(
     for number, records in enumerate(read(file, encoding.name)):
         if number == 0 and layout is None:
             check_keys_shared(records.values(), file.name)
-        cells = frame_of_records(list(records.values()), file.name)
+        cells = frame_of_records(list(records.values()), file.name, layout)
         if not cells.width:
             cells = pl.DataFrame(height=len(records))
         yield Block(origin, cells, pl.Series(list(records), dtype=pl.Int64), notes, doubts)

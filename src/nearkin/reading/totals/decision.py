@@ -90,7 +90,7 @@ def _signs(rows: list[int], labels: list[pl.Series], totals: set[int]) -> Iterat
             yield _surprisal(rest.is_null())
         elif column.dtype == pl.String:
             yield _label_sign(own.drop_nulls(), rest)
-        elif column.dtype.is_temporal() or _stands_for_gaps(own[0], rest):
+        elif not column.dtype.is_numeric() or _stands_for_gaps(own[0], rest):
             yield -1
 
 
