@@ -1,9 +1,10 @@
-"""A vector column against the same numbers as columns: accuracy on unseen rows, and training time.
+"""A vector column against the same numbers as columns: accuracy, and CPU time to fit and test.
 
 python -m benchmarks.vectors [digits] [letter] [satimage] [clusters]
 """
 
 import sys
+import time
 import warnings
 from functools import partial
 
@@ -13,14 +14,14 @@ from sklearn.datasets import load_digits
 
 import nearkin
 from benchmarks.suite import TABLES
-from benchmarks.timing import best_time, duration, machine, print_table
+from benchmarks.timing import duration, machine, print_table
 
 ROWS, TEST_ROWS = 1000, 2000
 
 
 def table(name):
     source = next(each for each in TABLES if each.name == name)
-    frame = source.frame()
+    frame = source.frame
     return frame.drop(source.target).to_numpy(), frame[source.target].to_numpy()
 
 
@@ -41,8 +42,9 @@ SETS = {
 def measured(frame):
     frame = frame.sample(fraction=1, shuffle=True, seed=0)
     train, test = frame[:ROWS], frame[ROWS : ROWS + TEST_ROWS]
-    seconds, model = best_time(partial(nearkin.train, train, "label", task="classify"), repeats=1)
-    return f"{model.evaluate(test).scores['accuracy']:.3f}", duration(seconds)
+    start = time.process_time()
+    model = nearkin.train(train, "label", task="classify", test=test, threads=1)
+    return f"{model.summary.scores['accuracy']:.3f}", duration(time.process_time() - start)
 
 
 def compared(name):
@@ -56,6 +58,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print(machine(), end="\n\n")
     numbers, labels = load_digits(return_X_y=True)
-    nearkin.train({"vector": numbers[:60], "label": labels[:60] % 2}, "label")  # Loads the kernels.
+    few = {"vector": numbers[:60], "label": labels[:60] % 2}
+    nearkin.train(few, "label", test=few)  # This loads the kernels.
     heading = ["Data", "Width", "As a vector", "Time", "As columns", "Time"]
     print_table(heading, map(compared, sys.argv[1:] or SETS))

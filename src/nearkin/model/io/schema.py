@@ -40,6 +40,8 @@ class Record(NamedTuple):
     keys: str
     tag: str | None = None
     """Saved under "type", where a field may hold any subclass of one of the `_FAMILIES`."""
+    optional: tuple[str, ...] = ()
+    """Keys that are left out at their default, so that only files with a newer tag hold them."""
 
 
 _FAMILIES = (
@@ -60,7 +62,8 @@ SCHEMA: dict[type, Record] = {
     Layout: Record("columns header separator encoding reader_version"),
     ColumnFormat: Record(
         "name kind missing decimal unit date_order moment verbatim fragile_levels truth_levels "
-        "width"
+        "width",
+        optional=("width",),
     ),
     targets.ClassTarget: Record(f"{_TARGET} given_order", tag="classify"),
     targets.LabelSetTarget: Record(f"{_TARGET} separator sets", tag="multi_label"),
@@ -160,7 +163,10 @@ def _converter(tensors: Tensors) -> cattrs.Converter:
 def _keys(cls: Any) -> dict[str, Any]:
     entries = (entry.split("=") for entry in SCHEMA[cls].keys.split())
     unsaved = dict.fromkeys(cls.__dataclass_fields__, override(omit=True))
-    return unsaved | {entry[-1]: override(rename=entry[0]) for entry in entries}
+    return unsaved | {
+        entry[-1]: override(rename=entry[0], omit_if_default=entry[0] in SCHEMA[cls].optional)
+        for entry in entries
+    }
 
 
 def _tagged(family: type, tag: str) -> type:

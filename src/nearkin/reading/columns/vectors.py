@@ -26,7 +26,7 @@ def are_vectors(cells: pl.Series) -> bool:
     lists = as_lists(cells)
     lengths = lists.list.len().filter(lists.list.len() > 0)
     numbers = lists.explode(empty_as_null=False).drop_nulls()
-    if not (lengths > 1).any() or len(numbers) < _MOST * lengths.sum():
+    if not (lengths > 1).any() or len(numbers) < _MOST * int(lengths.sum()):
         return False
     # Whole numbers in lists of many lengths are tags or tokens.
     usual = lengths.mode().min()
