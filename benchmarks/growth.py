@@ -11,6 +11,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+
 from benchmarks.timing import duration, machine, print_table
 from tests.tables import orchard
 
@@ -23,6 +26,9 @@ LINES = {
     "evaluate": "evaluate model new.csv",
     "explain": "explain model few.csv --json",
     "audit": "audit known.csv --target fruit",
+    "similar": "similar known.csv -o out.csv",
+    "outliers": "outliers known.csv -o out.csv",
+    "impute": "impute gaps.csv -o out.csv",
     "add": "add model new.csv",
     "remove": "remove model --id 1",
     "relabel": "relabel model --id 2 --to pear",
@@ -42,6 +48,9 @@ def at_size(n_rows, lines):
         for seed, (name, count) in enumerate({"known": 1, "new": 1, "few": 0.01}.items()):
             table = orchard(int(count * n_rows), seed)
             table.write_csv(Path(folder, f"{name}.csv"))
+        rng = np.random.default_rng(0)
+        gaps = (c.set(pl.Series(rng.random(n_rows) < 0.1), None) for c in orchard(n_rows))
+        pl.DataFrame(gaps).write_csv(Path(folder, "gaps.csv"))
         return [measured(line, folder) for line in lines]
 
 

@@ -12,7 +12,7 @@ _OPTIONS = (
     "before copies objective seed k metric vote ties max-terms distance select embed threads "
     "device scheduler coverage max-error row encoding separator decimal date-order header-row "
     "sheet missing keep-totals order multi-label positive threshold cost "
-    "probabilities top neighbors"
+    "probabilities top neighbors weight queries"
 ).replace(" ", "|")
 _CHOICES = "classify|regress|distance|ignore|balanced_accuracy|dmy|mdy|ymd|none"
 _SWITCHES = "keep-totals", "probabilities"

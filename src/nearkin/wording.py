@@ -25,6 +25,7 @@ SCORE_NAMES = {
 }
 _SPACES = {
     "plain": "on the plain encoding",
+    "entries": "on the plain encoding, with a column for each entry of a vector",
     "column weights": "with learned column weights",
     "linear map": "after a learned linear map",
     "terms": "on learned terms",

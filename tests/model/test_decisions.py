@@ -137,3 +137,10 @@ def test_an_order_changes_no_prediction():
     )
     assert "quadratic_kappa" not in plain.summary.scores
     assert plain.predict(orchard(50, 1)).equals(ordered.predict(orchard(50, 1)))
+
+
+def test_a_stored_threshold_does_not_pass_to_another_class():
+    model = nearkin.train(customers(200), "left", threshold=0.2, **SETTINGS)
+    assert model.predict(NEW[:9], positive="yes").equals(model.predict(NEW[:9]))
+    with pytest.raises(nearkin.NearkinError, match="is for 'Yes'"):
+        model.predict(NEW[:9], positive="No")

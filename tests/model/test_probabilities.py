@@ -130,3 +130,11 @@ def test_time_takes_the_names_of_months_and_wants_the_year_first():
     assert named == numbered
     with pytest.raises(nearkin.NearkinError, match="largest unit first"):
         nearkin.train(sales()[:400], "y", time="month,year", **FIXED)
+
+
+def test_a_row_of_nothing_but_gaps_gets_the_base_rates_and_abstains():
+    known = customers(600)
+    model = nearkin.train(known, "left", drop="chance", **FIXED)
+    (row,) = model.predict([{"months": None, "calls": None}], max_error=0.4).to_dicts()
+    assert (row["unfamiliar"], row["abstain"]) == (True, True)
+    assert row["confidence"] == pytest.approx((known["left"] == row["prediction"]).mean(), abs=0.01)

@@ -116,3 +116,22 @@ def test_format_1_is_exported_and_retrained(kind, tmp_path):
     rows = model.rows()
     model.retrain().save(tmp_path / "m")
     assert nearkin.load(tmp_path / "m").rows().equals(rows)
+
+
+def test_an_export_of_bins_by_name_can_be_scored_and_added():
+    bins = {"bins": [1.2, 1.6], "labels": "low,mid,high"}
+    model = nearkin.train(orchard(), "price", **bins, **FIXED)
+    model.relabel(0, "high")
+    rows = model.rows()
+    assert (model.evaluate(rows).rows, model.evaluate(rows).warnings) == (200, ())
+    assert model.add(rows[:2]) == [200, 201]
+    with pytest.raises(nearkin.NearkinError, match="give `order=`"):
+        nearkin.train(rows, "price", **bins)
+
+
+def test_what_an_added_row_leaves_open_is_told(recwarn):
+    model = nearkin.train(orchard(), "fruit", order="plum,apple,pear", time="picked", **FIXED)
+    model.add(NEW[:3].drop("picked").with_columns(fruit=pl.lit("grape")))
+    told = " ".join(str(each.message) for each in recwarn)
+    assert "'picked' has no value in 3 added rows" in told
+    assert "'grape' now counts as the highest class" in told

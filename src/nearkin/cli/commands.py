@@ -59,7 +59,7 @@ def train(
     as_json: flags.Json = False,
     goal: flags.Goal = flags.Goal(),
     decisions: flags.Decisions = flags.Decisions(),
-    columns: flags.Columns = flags.Columns(),
+    columns: flags.WeightedColumns = flags.WeightedColumns(),
     validation: flags.Validation = flags.Validation(),
     settings: flags.Settings = flags.Settings(),
     reading: flags.Reading = flags.Reading(),
@@ -140,7 +140,7 @@ def audit(
     threads: flags.Threads = None,
     as_json: flags.Json = False,
     goal: flags.Goal = flags.Goal(),
-    columns: flags.Columns = flags.Columns(),
+    columns: flags.WeightedColumns = flags.WeightedColumns(),
     reading: flags.Reading = flags.Reading(),
 ) -> None:
     """Find likely wrong labels, copies, outliers and columns that leak the target.

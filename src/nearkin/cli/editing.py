@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from warnings import catch_warnings
@@ -11,7 +10,7 @@ from warnings import catch_warnings
 from cyclopts import Parameter
 
 from nearkin.cli import flags, results, terminal
-from nearkin.cli.files import check_output, source, tell_writing
+from nearkin.cli.files import check_output, deliver, source
 from nearkin.errors import listing
 from nearkin.files import FileKind
 from nearkin.wording import counted
@@ -78,25 +77,17 @@ def relabel(
     _edit(model, lambda _: Relabel(ids, [to]), "Relabelled", as_json)
 
 
-def export(model: Path, /, *, output: flags.Output = None, as_json: flags.Json = False) -> None:
+def export(model: Path, /, *, output: flags.Rows = None, as_json: flags.Json = False) -> None:
     """Write a model's rows as they have been corrected, with their ids.
 
     Args:
         model: A file that `train` saved.
-        output: A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV on standard output.
     """
     from nearkin.model.export import exported
     from nearkin.model.io.file import read_state
-    from nearkin.reading import write_table
 
     check_output(output, None, model)
-    rows = exported(read_state(model)[0])
-    if as_json and output is None:
-        terminal.say_json_rows(rows.iter_rows(named=True))
-        return
-    tell_writing(written := write_table([rows], output), output)
-    if as_json:
-        terminal.say_json(asdict(written) | {"output": output})
+    deliver([exported(read_state(model)[0])], output, as_json)
 
 
 def retrain(

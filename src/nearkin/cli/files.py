@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,8 +13,25 @@ from nearkin.files import FileKind, check_writable
 from nearkin.wording import counted
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from nearkin.model.state import State
     from nearkin.reading import Written
+
+
+def deliver(
+    batches: Iterable[pl.DataFrame], output: Path | None, as_json: bool, **facts: object
+) -> None:
+    """Rows go to the file, or else to standard output. With `--json` the `facts` are printed."""
+    from nearkin.reading import write_table
+
+    if as_json and output is None:
+        rows = (row for batch in batches for row in batch.iter_rows(named=True))
+        terminal.say_json_rows(rows, **facts)
+        return
+    tell_writing(written := write_table(batches, output), output)
+    if as_json:
+        terminal.say_json(asdict(written) | {"output": output} | facts)
 
 
 def tell_writing(written: Written, output: Path | None) -> None:

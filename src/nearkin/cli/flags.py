@@ -22,6 +22,13 @@ def _not_a_flag(_: object, given: str | tuple[str, ...]) -> None:
 # A lone hyphen is standard input.
 Data = Annotated[str, Parameter(allow_leading_hyphen=True, validator=_not_a_flag)]
 Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+Rows = Annotated[
+    Path | None,
+    Parameter(
+        name=["--output", "-o"],
+        help="A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV on standard output.",
+    ),
+]
 Report = Annotated[Path | None, Parameter(help="Also write an HTML report to this file.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object and nothing else.")]
 Threads = Annotated[int | None, Parameter(help="Use at most this many cores.")]
@@ -31,7 +38,9 @@ Scheduler = Annotated[
 ]
 Kinds = Annotated[
     tuple[str, ...],
-    Parameter(help="COLUMN=KIND: read a column as number, category, date, text, id or empty."),
+    Parameter(
+        help="COLUMN=KIND: read a column as number, category, date, text, vector, id or empty."
+    ),
 ]
 _Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
@@ -85,6 +94,11 @@ class Columns(_Flags):
     """Use only these columns."""
     id_column: str | None = None
     """The column that names each row. By default a row's id is its position, from 0."""
+
+
+@Parameter(name="*", group=Group("Columns", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class WeightedColumns(Columns):
     sample_weight: str | None = None
     """The column that multiplies each row's vote."""
 
@@ -155,7 +169,12 @@ class Reading(_Flags):
 
 
 def kinds(given: tuple[str, ...]) -> dict[str, Any]:
-    pairs = [pair.rpartition("=") for pair in given]
-    if wrong := [kind for column, _, kind in pairs if not column]:
-        raise NearkinError(f"--kind cannot be {wrong[0]!r}. Give COLUMN=KIND, as in zip=category.")
-    return {column: kind.strip().lower() for column, _, kind in pairs}
+    found = pairs("--kind", given, "COLUMN=KIND, as in zip=category")
+    return {column: kind.strip().lower() for column, kind in found.items()}
+
+
+def pairs(flag: str, given: tuple[str, ...], form: str) -> dict[str, str]:
+    parts = [pair.rpartition("=") for pair in given]
+    if wrong := [value for name, _, value in parts if not name]:
+        raise NearkinError(f"{flag} cannot be {wrong[0]!r}. Give {form}.")
+    return {name: value for name, _, value in parts}

@@ -28,7 +28,7 @@ def predict(
     data: flags.Data,
     /,
     *,
-    output: flags.Output = None,
+    output: flags.Rows = None,
     coverage: float | None = None,
     max_error: float | None = None,
     probabilities: bool = False,
@@ -46,7 +46,6 @@ def predict(
     Args:
         model: A file that `train` saved.
         data: A file, a folder of documents, or - for standard input.
-        output: A .csv, .tsv, .xlsx, .parquet or .jsonl file. By default, CSV on standard output.
         coverage: Add sets of classes, or intervals, that hold the truth this often, such as 0.9.
         max_error: Abstain so that the other rows err at this rate at most, such as 0.05.
         probabilities: Add each class's probability.

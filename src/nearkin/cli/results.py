@@ -62,7 +62,8 @@ def show_summary(summary: Summary) -> None:
         say(f"Neighbours share the row's {same!r}.")
     if before := summary.settings.before:
         say(f"Neighbours are earlier by {before!r}.")
-    if len(summary.importance) > 1 and any(v.distance != "plain" for v in summary.settings.views):
+    distances = {view.distance for view in summary.settings.views}
+    if len(summary.importance) > 1 and distances - {"plain", "entries"}:
         leading = list(summary.importance.items())[:_MOST_COLUMNS]
         say("Columns that matter: " + ", ".join(f"{name} {part:.0%}" for name, part in leading))
     say()
@@ -70,7 +71,10 @@ def show_summary(summary: Summary) -> None:
     say(f"Scored on {counted(split.scored_rows, 'unseen row')}: {split.description}.")
     if split.crossing_copies:
         say(f"{split.crossing_copies:,} of them had a copy among the training rows.")
-    ranges = {name: " to ".join(map(figure, ends)) for name, ends in intervals.scores.items()}
+    ranges = {
+        name: " to ".join(score_figure(name, end) for end in ends)
+        for name, ends in intervals.scores.items()
+    }
     columns = {f"{intervals.confidence:.0%} interval": ranges}
     if summary.scores_on_new_rows and summary.scores_with_copies:
         on_new_rows = summary.scores == summary.scores_on_new_rows

@@ -36,18 +36,24 @@ def say_json(value: dict[str, Any]) -> None:
     print(json.dumps(value, indent=2, default=str))
 
 
-def say_json_rows(rows: Iterable[object]) -> None:
-    """The object `{"rows": [...]}`, a row to a line, so that they are never all in memory."""
+def say_json_rows(rows: Iterable[object], **more: object) -> None:
+    """The object `{"rows": [...], **more}`, a row to a line, so that few are in memory."""
     encoder = json.JSONEncoder(default=lambda part: vars(part) if is_dataclass(part) else str(part))
     print('{"rows": [', end="")
     for number, row in enumerate(rows):
         print(",\n" if number else "\n", encoder.encode(row), sep="", end="")
-    print("\n]}")
+    print("\n]", *(f", {encoder.encode(more)[1:-1]}",) * bool(more), "}", sep="")
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
     for number, line in enumerate(aligned([header, *rows], align)):
         say(line, "" if number else "bold")
+
+
+def remark(lines: Iterable[str], *, aside: bool) -> None:
+    """A summary, which goes `aside` to standard error when standard output has the rows."""
+    for line in lines:
+        _write(Text(inert(line)), stderr=aside)
 
 
 @contextmanager
@@ -81,7 +87,8 @@ class _Relay(logging.Handler):
 def _write(text: Text, *, stderr: bool) -> None:
     stream = sys.stderr if stderr else sys.stdout
     # A label in a script that the terminal lacks is spelled out, rather than ending the command.
-    text.plain = text.plain.encode(stream.encoding, "backslashreplace").decode(stream.encoding)
+    encoding = stream.encoding or "utf-8"
+    text.plain = text.plain.encode(encoding, "backslashreplace").decode(encoding)
     if stream.isatty():
         Console(file=stream).print(text, soft_wrap=True)
     else:

@@ -11,5 +11,5 @@ Prediction, explanation, tuning and the estimators all take the same steps:
 `inner_cv` and `tuning` choose a rule, `transforms/` learn a distance, and `selection/` chooses
 columns. `probabilities` calibrates the shares, and a `policy` decides from those. From the
 `outcomes`, `scores` and `calibration` say how far to trust it all, as do `audit`, `leaks` and
-`near_copies`.
+`near_copies`. `outliers` and `gaps` need no target.
 """

@@ -17,6 +17,7 @@ Each part imports only those below it.
     splitting    the columns that say how rows are split for validation
     held_out     the outcomes of validation, which calibrate
     summary      what training found, as plain data
+    outlier_scores  how odd each row is
     predictor    views, and their vote
     table_index  an encoder and an index, with no labels
     dataset      rows, with their ids, weights, groups and copies

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.learn.arrays import Floats, Ints
-from nearkin.learn.audit import LIKELY_WRONG, Proximity, nonconformity
+from nearkin.learn.audit import LIKELY_WRONG, near_copies, nonconformity
 from nearkin.learn.outcomes import Outcomes
 from nearkin.learn.splits import Fold, grouped_folds
 from nearkin.model.dataset import Dataset, LabelledDataset
@@ -23,12 +23,13 @@ from nearkin.model.options import (
     listed,
     read_options,
 )
+from nearkin.model.outlier_scores import score_outliers
 from nearkin.model.predictor import Predictor
 from nearkin.model.roles import columns_wanted, row_ids
 from nearkin.model.state import State
 from nearkin.model.table_index import TableIndex
 from nearkin.model.targets import Target
-from nearkin.model.training.fitting import fit
+from nearkin.model.training.fitting import ROWS_TO_VALIDATE_LEARNING, fit
 from nearkin.model.training.leakage import leaks
 from nearkin.model.training.parallel import run_fits
 from nearkin.model.training.preparation import TrainingData
@@ -148,7 +149,7 @@ def audit_table(table: Table, goal: Goal, roles: Roles, options: FitOptions) -> 
     folds = grouped_folds(groups, task, dataset.targets, _FOLDS, options.seed)
 
     def score_fold(fold: Fold) -> tuple[Outcomes, Floats | None]:
-        predictor = fit(dataset.take(fold.train), options, is_kept=False).predictor
+        predictor = fit(dataset.take(fold.train), options, ROWS_TO_VALIDATE_LEARNING).predictor
         unseen = dataset.take(fold.test)
         apart = _nonconformity(predictor, unseen) if task.doubts_by_distance else None
         return predictor.outcomes(unseen.features, unseen.targets).without_probabilities(), apart
@@ -156,7 +157,7 @@ def audit_table(table: Table, goal: Goal, roles: Roles, options: FitOptions) -> 
     parts, apart = zip(*run_fits([partial(score_fold, fold) for fold in folds]), strict=True)
     judged = dataset.ids.gather(np.concatenate([fold.test for fold in folds]))
     doubts = np.concatenate(apart) if task.doubts_by_distance else None
-    found = _audit(dataset, data.target, judged, Outcomes.joined(parts), doubts)
+    found = _audit(dataset, data.target, judged, Outcomes.joined(parts), doubts, options.seed)
     everyone = row_ids(table, roles.id_column, np.arange(len(table.values))).to_frame("id")
     return Audit(everyone.join(found.rows, on="id", how="left", maintain_order="left"), found.leaks)
 
@@ -188,6 +189,7 @@ def _audit(
     judged: pl.Series,
     outcomes: Outcomes,
     doubts: Floats | None = None,
+    seed: int = 0,
 ) -> Audit:
     """The vote says which labels are likely wrong, and ranks them too unless given `doubts`."""
     by_vote = dataset.task.label_doubts(outcomes) if len(judged) else np.zeros(0)
@@ -202,22 +204,22 @@ def _audit(
     rows = pl.DataFrame({"id": dataset.ids, "label": target.named(dataset.targets)})
     rows = rows.join(findings, on="id", how="left", maintain_order="left")
     clashes = pl.col("label").n_unique().over(pl.lit(pl.Series(dataset.copies))) > 1
-    rows = rows.hstack(_likenesses(dataset)).with_columns(clashes=clashes)
+    rows = rows.hstack(_likenesses(dataset, seed)).with_columns(clashes=clashes)
     return Audit(rows, tuple(leak.column for leak in leaks(dataset)))
 
 
-def _likenesses(dataset: Dataset) -> pl.DataFrame:
+def _likenesses(dataset: Dataset, seed: int) -> pl.DataFrame:
     """Copies and outliers, under the plain distance: a learned one overlooks columns on purpose."""
     _, firsts, kinds = np.unique(dataset.copies, return_index=True, return_inverse=True)
     distinct = dataset.features[firsts]
-    clipped = TableIndex.fit(distinct, dataset.texts)
-    table = clipped.unclipped(distinct)
-    around = Proximity.of(table.index, table.points, table.space.metric)
+    table = TableIndex.fit(distinct, dataset.texts).unclipped(distinct)
+    nearest, is_near_copy = near_copies(table.index, table.points)
+    outliers, _ = score_outliers(dataset, seed)
 
     rows = np.arange(len(dataset))
     is_copy = firsts[kinds] < rows
-    alike: Ints = np.where(is_copy, firsts[kinds], firsts[around.nearest][kinds])
-    has_original = is_copy | (around.is_near_copy[kinds] & (alike < rows))
+    alike: Ints = np.where(is_copy, firsts[kinds], firsts[nearest][kinds])
+    has_original = is_copy | (is_near_copy[kinds] & (alike < rows))
     if dataset.near_copies is not None:  # These are found even where every row has several.
         _, earliest, sets = np.unique(dataset.near_copies, return_index=True, return_inverse=True)
         alike = np.where(has_original, alike, earliest[sets])
@@ -226,7 +228,7 @@ def _likenesses(dataset: Dataset) -> pl.DataFrame:
         {
             "duplicate_of": dataset.ids.gather(alike).scatter(np.flatnonzero(~has_original), None),
             "exact_copy": is_copy,
-            "outlier": (around.is_outlier | clipped.space.encoder.has_extremes(distinct))[kinds],
-            "isolation": around.isolation[kinds],
+            "outlier": outliers.flagged,
+            "isolation": outliers.scores,
         }
     )

@@ -185,10 +185,10 @@ class Predictor:
             spreads += part * voters.task.spreads(vote, values)
         nearest, encoder = votes[0].neighborhoods.nearest_distances, first.space.encoder
         # The distance understates a number that was drawn in, and a row of which nothing is known.
-        is_blank, relative = (
-            encoder.knows_nothing(encoded[0]),
-            in_radii(nearest, first.familiar_radius),
-        )
+        is_blank = encoder.knows_nothing(encoded[0])
+        if all(inputs[name].has_nulls() for name in self.columns):
+            is_blank |= np.all([inputs[name].is_null() for name in self.columns], axis=0)
+        relative = in_radii(nearest, first.familiar_radius)
         relative[is_blank & (nearest > 0)] = np.inf
         unfamiliar = (relative > 1) | (encoder.has_extremes(inputs) & (nearest > 0)) | is_blank
         return Predictions(values, spreads, relative, unfamiliar, np.ones(len(values), bool))

@@ -1,6 +1,6 @@
 """`--group` and `--time`: the columns that say how rows are split for validation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +13,7 @@ from nearkin.model.dataset import comparable, row_codes
 from nearkin.model.scope import as_times
 from nearkin.reading import Table
 from nearkin.reading.columns.months import month_numbers
+from nearkin.wording import counted
 
 _YEARS = 1000, 3000
 
@@ -62,6 +63,16 @@ class Splitting:
             return pl.concat([stored, new.cast(stored.dtype, strict=False)], rechunk=True)
 
         return self._each(longer)
+
+    def about_gaps(self, first: int) -> Iterator[str]:
+        """Among the rows from this one on."""
+        fates = [(self.group, "a group of its own"), *((e, "the latest") for e in self.time)]
+        for cells, fate in fates:
+            if cells is not None and (gaps := cells[first:].null_count()):
+                yield (
+                    f"{cells.name!r} has no value in {counted(gaps, 'added row')}. When the model "
+                    f"is trained again, such a row counts as {fate}."
+                )
 
     def _each(self, change: Callable[[pl.Series], pl.Series]) -> Self:
         group = None if self.group is None else change(self.group)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Floats
 from nearkin.model.dataset import feature_frame
 from nearkin.model.decisions import Decisions
@@ -37,8 +38,15 @@ class State:
         if decisions == Decisions():
             return self
         voters = self.predictor.voters
-        asked = decisions.over(self.target.decisions(voters.task.policy))
-        task = voters.task.deciding(self.target.policy(asked, voters.targets))
+        stored = self.target.decisions(voters.task.policy)
+        task = voters.task.deciding(self.target.policy(decisions.over(stored), voters.targets))
+        is_inherited = task.policy.threshold and not decisions.threshold
+        if is_inherited and task.policy.positive != voters.task.policy.positive:
+            owner = "every label" if stored.positive is None else repr(stored.positive)
+            raise NearkinError(
+                f"The model's threshold of {stored.threshold:g} is for {owner}. With another "
+                "--positive, give a --threshold too."
+            )
         return replace(self, predictor=replace(self.predictor, voters=replace(voters, task=task)))
 
     @property

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from nearkin.encode.vectors import is_vector
 from nearkin.errors import NearkinError, listing
 from nearkin.model.options import Goal, TaskName
 from nearkin.model.targets import ClassTarget, LabelSetTarget, NumberTarget, Target
@@ -24,6 +25,11 @@ def find_target(table: Table, goal: Goal) -> tuple[Target, Table]:
     kind = "number" if goal.bins else chosen.kind
     if not kind == _kind_of(table, column) == "number":
         table = table.with_kinds({column: kind})
+    if goal.bins and not table.values[column].count():
+        raise NearkinError(
+            f"No row has a number in {column!r} for --bins to cut. If it holds classes already, "
+            "give --order in its place."
+        )
     if not table.values[column].count():
         raise NearkinError(f"No row has a value in {column!r}. Choose another --target.")
     return chosen.of(table, column, goal), table
@@ -48,6 +54,11 @@ def _likely_task(table: Table, column: str) -> TaskName:
         raise NearkinError(
             f"The target {column!r} holds dates, and nearkin predicts classes or numbers. "
             "Give --task classify to treat each date as a class."
+        )
+    if is_vector(values):
+        raise NearkinError(
+            f"The target {column!r} holds lists of numbers. If those are labels, give "
+            "--multi-label ';'. Otherwise choose another --target."
         )
     if not values.dtype.is_numeric():
         # Rising whole numbers look like ids, but nobody asks to predict an id.

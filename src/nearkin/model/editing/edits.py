@@ -18,6 +18,7 @@ from nearkin.model.spelled import spelled
 from nearkin.model.state import State
 from nearkin.model.summary import STALE, Edits
 from nearkin.reading import ReadOptions, Table, read_table
+from nearkin.wording import counted
 
 _MOST_CHUNKS = 32
 # Votes are summed, and that must not overflow.
@@ -49,7 +50,7 @@ class Add:
         return cls(read_table(data, options, layout=state.layout, required=state.columns_to_add))
 
     def apply(self, state: State) -> Edited:
-        table, rules = self.table, state.row_rules
+        table, rules = state.target.reread(self.table), state.row_rules
         labels = state.target.cells(table)
         weights = row_weights(table, rules.weight_column, labels.is_not_null().to_numpy())
         if not len(rows := np.flatnonzero(weights)):
@@ -72,6 +73,9 @@ class Add:
         everything = pl.concat([state.features, features], rechunk=_is_fragmented(state.features))
         predictor = state.predictor.with_tables(lambda each: each.grown(features, state.features))
         predictor = predictor.plus(inputs, targets, _in_range(weights[rows] / rules.weight_unit))
+        amounts = None
+        if state.amounts is not None and labels.dtype.is_numeric():
+            amounts = np.append(state.amounts, _amounts(labels))
         longer = replace(
             state,
             target=target,
@@ -79,11 +83,12 @@ class Add:
             ids=pl.concat([state.ids, ids], rechunk=True),
             features=everything,
             recipe=replace(state.recipe, splitting=state.recipe.splitting.plus(table, rows)),
-            amounts=None if state.amounts is None else np.append(state.amounts, _amounts(labels)),
+            amounts=amounts,
             predictor=with_classes(predictor, target.task, everything),
         )
         check = InputCheck(state.predictor, state.features).count(inputs)
         doubts = [*(doubt.message for doubt in table.doubts), *check.warnings(stored=True)]
+        doubts += longer.recipe.splitting.about_gaps(first=len(state.ids))
         if skipped := len(weights) - len(rows):
             doubts.append(
                 f"Rows with no label or no values, or of weight 0, were not added: {skipped:,}."
@@ -123,8 +128,8 @@ class Relabel:
     def apply(self, state: State) -> Edited:
         if len(self.labels) not in (1, len(self.ids)):
             raise NearkinError(
-                f"There are {len(self.labels):,} labels for {len(self.ids):,} ids. "
-                "Give one label, or one for each id."
+                f"There are {len(self.labels):,} labels for {counted(len(self.ids), 'id')}. Give "
+                "one label, or one for each id. Several labels for one row go in one string."
             )
         rows = _rows_of(state, self.ids)
         if not len(rows):
@@ -174,6 +179,11 @@ def _about_new_classes(state: State, n_old: int) -> Iterator[str]:
         return
     gained, old = listing(names[n_old:]), listing(names[:n_old])
     yield f"The model has gained the {state.target.noun} {gained}, beside {old}."
+    if state.target.is_ordered and state.target.order[-1] >= n_old:
+        yield (
+            f"{names[state.target.order[-1]]!r} now counts as the highest class. If it is not, "
+            "write the rows with `nearkin export`, and train with another --order."
+        )
     if losers := outvoted(state.predictor, state.inputs, range(n_old, len(names))):
         yield (
             f"The new {state.target.noun} {listing(names[code] for code in losers)} has too few "

@@ -54,7 +54,7 @@ class TestSet:
 
     @classmethod
     def of(cls, table: Table, target: Target, columns: list[str]) -> Self:
-        values = target.cells(table)
+        values = target.cells(table := target.reread(table))
         if not table.values[target.column].count():
             raise NearkinError(f"No row has a value in {target.column!r}, so none can be scored.")
         inputs = feature_frame(table, columns).filter(values.is_not_null())
@@ -91,7 +91,7 @@ def evaluate(state: State, table: Table) -> Evaluation:
         unanswered=scored.split.unanswered,
         notes=table.notes,
         warnings=(
-            *doubts_about(state, table),
+            *doubts_about(state, test.table),
             *about_calibration(state),
             *scored.warnings(state.target, test.labels),
         ),

@@ -74,6 +74,14 @@ class ClassTarget(Target):
         pairs = zip(self.bin_names, _bin_names(self.bins) if self.bins else (), strict=True)
         return {name: amounts for name, amounts in pairs if name != amounts}
 
+    def reread(self, table: Table) -> Table:
+        """In the place of amounts it may have the bins' names, as `export` can write them."""
+        if not self.bins or table.values[self.column].count():
+            return table
+        named = table.with_kinds({self.column: "category"})
+        found = set(map(loosely, named.values[self.column].drop_nulls().unique()))
+        return named if found <= set(map(loosely, self.bin_names)) else table
+
     def encode(self, values: pl.Series) -> tuple[Targets, list[str]]:
         """Labels that are not among the classes get codes past them, and so count as mistakes."""
         is_amounts = self.bins and values.dtype.is_numeric()
@@ -91,6 +99,8 @@ class ClassTarget(Target):
             return texts
         by_folded = {name.casefold(): name for name in self.bin_names}
         named = [by_folded.get(text.casefold()) for text in texts]
+        if None in named and any(named) and texts.cast(pl.Float64, strict=False).count():
+            raise NearkinError("Give the bins' names or else numbers, and not some of each.")
         return self._typed_numbers(texts) if None in named else pl.Series(named)
 
     def admitting(self, names: list[str]) -> Self:

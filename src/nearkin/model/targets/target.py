@@ -73,6 +73,10 @@ class Target(ABC):
         levels = with_truth_levels(column, self.labels.cast(pl.String)).truth_levels
         return levels[1] if levels else None
 
+    def reread(self, table: Table) -> Table:
+        """A later file, with its column read otherwise than in training if need be."""
+        return table
+
     def cells(self, table: Table) -> pl.Series:
         """Its column, with null where a row is not labelled."""
         return table.values[self.column]

@@ -11,7 +11,7 @@ from nearkin.learn.tasks import Task
 from nearkin.model.dataset import LabelledDataset
 from nearkin.model.prediction.evaluation import Validation
 from nearkin.model.targets import Target
-from nearkin.model.targets.label_sets import likely_separator
+from nearkin.model.targets.label_sets import likely_separator, split
 from nearkin.model.training.leakage import Leak, independent_rows
 from nearkin.model.training.scoring import Results
 from nearkin.wording import SCORE_NAMES, counted
@@ -54,7 +54,7 @@ def about_groups(dataset: LabelledDataset) -> Iterator[str]:
 
 def about_labels(labels: list[str], task: Task) -> Iterator[str]:
     if separator := likely_separator(labels):
-        joined = listing((label for label in labels if separator in label), most=2)
+        joined = listing((label for label in labels if len(split(label, separator)) > 1), most=2)
         fate = (
             f"Each combination is now one of {len(labels):,} classes"
             if task.exclusive

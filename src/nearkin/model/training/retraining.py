@@ -52,11 +52,14 @@ def _training_data(state: State, options: FitOptions) -> TrainingData:
         scope=state.predictor.scope,
     )
     target, targets = state.target.restricted(voters.targets)
-    decisions = _among(state.target.decisions(voters.task.policy), target.names)
+    stored = state.target.decisions(voters.task.policy)
+    decisions = _among(stored, target.names)
     dataset = labelled(rows, target, targets, state.amounts, decisions, options)
     everyone = np.arange(len(rows))
     provenance = Provenance(everyone, state.row_rules, splitting, 0, 0, unused, pl.DataFrame())
     doubts = [_UNRECORDED] * (not state.recipe.is_recorded) + [_UNTESTED] * summary.split.is_test
+    if (stored.threshold, stored.costs or ()) != (decisions.threshold, decisions.costs):
+        doubts.append("A threshold or a cost was for a class that has no rows left, and has gone.")
     return TrainingData(
         state.layout, target, dataset, provenance, (), tuple(Doubt(None, each) for each in doubts)
     )

@@ -14,7 +14,7 @@ from nearkin.model.dataset import LabelledDataset
 from nearkin.model.options import FitOptions
 from nearkin.model.prediction.evaluation import Validation
 from nearkin.model.summary import Split, SplitKind
-from nearkin.model.training.fitting import fit
+from nearkin.model.training.fitting import ROWS_TO_VALIDATE_LEARNING, fit
 
 _FOLDS = 5
 # Above this, one fold is thousands of rows, and four more fits would buy little precision.
@@ -73,7 +73,7 @@ def score_fold(dataset: LabelledDataset, options: FitOptions, fold: Fold) -> Fol
     seen, held_out = dataset.take(fold.train), dataset.take(fold.test)
     if not len(able := np.flatnonzero(seen.scope.has_neighbors(held_out.inputs))):
         return None
-    predictor, unseen = fit(seen, options, is_kept=False).predictor, held_out.take(able)
+    predictor, unseen = fit(seen, options, ROWS_TO_VALIDATE_LEARNING).predictor, held_out.take(able)
     with_copies = None
     if has_two_scores(dataset) and options.copies == "together":
         whole = predictor.plus(held_out.inputs, held_out.targets, held_out.weights)
