@@ -55,6 +55,7 @@ nav:
       - Who will leave?: churn.md
       - What is it worth?: prices.md
       - Routing messages: text.md
+      - Which do they stock?: catalogue.md
   - Models:
       - Commands: commands.md
       - Reading: reading.md
@@ -65,6 +66,11 @@ nav:
       - The report: report.md
       - Correcting a model: editing.md
       - Serving: serving.md
+  - Without a target:
+      - Similar rows: similar.md
+      - Outliers: outliers.md
+      - Filling gaps: impute.md
+      - Matching and duplicates: matching.md
   - Arrays:
       - scikit-learn: scikit-learn.md
       - Search: search.md

@@ -10,7 +10,7 @@ NAMES = [
     *("search", "engines", "footprint", "tensors", "cluster"),
     *("reading", "tuning", "training", "growth", "map", "editing", "serving"),
     *("libraries", "audit", "accuracy", "decisions"),
-    *("unlabelled", "vectors", "drop_ins"),
+    *("unlabelled", "vectors", "drop_ins", "matching"),
 ]
 
 failed = []

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from nearkin.estimators.imputer import KNNImputer
     from nearkin.estimators.search_cv import NeighborsSearchCV
     from nearkin.learn.selection import CorrelationSelector, PValueSelector
+    from nearkin.matching import dedupe, match
     from nearkin.model import Model, load, train
     from nearkin.model.auditing import audit
     from nearkin.reading import read
@@ -51,9 +52,11 @@ _HOMES = {
     "RadiusNeighborsRegressor": "nearkin.estimators",
     "RadiusNeighborsTransformer": "nearkin.estimators",
     "audit": "nearkin.model.auditing",
+    "dedupe": "nearkin.matching",
     "impute": "nearkin.unlabelled",
     "kneighbors_graph": "nearkin.estimators",
     "load": "nearkin.model",
+    "match": "nearkin.matching",
     "outliers": "nearkin.unlabelled",
     "radius_neighbors_graph": "nearkin.estimators",
     "read": "nearkin.reading",
@@ -80,9 +83,11 @@ __all__ = [
     "RadiusNeighborsRegressor",
     "RadiusNeighborsTransformer",
     "audit",
+    "dedupe",
     "impute",
     "kneighbors_graph",
     "load",
+    "match",
     "outliers",
     "radius_neighbors_graph",
     "read",

@@ -12,10 +12,10 @@ _OPTIONS = (
     "before copies objective seed k metric vote ties max-terms distance select embed threads "
     "device scheduler coverage max-error row encoding separator decimal date-order header-row "
     "sheet missing keep-totals order multi-label positive threshold cost "
-    "probabilities top neighbors weight queries"
+    "probabilities top neighbors weight queries on many examples review"
 ).replace(" ", "|")
 _CHOICES = "classify|regress|distance|ignore|balanced_accuracy|dmy|mdy|ymd|none"
-_SWITCHES = "keep-totals", "probabilities"
+_SWITCHES = "keep-totals", "probabilities", "many"
 _METHODS = {
     "`nearkin retrain`": "`model.retrain()`",
     "`nearkin export`": "`model.rows()`",

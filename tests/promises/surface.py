@@ -38,6 +38,11 @@ COMMAND_LINES = [
     "add fruit fruit.csv",
     "relabel fruit --id 1 --to pear",
     "remove fruit --id 1",
+    "similar fruit.csv",
+    "outliers fruit.csv",
+    "impute fruit.csv --distance plain",
+    "match fruit.csv fruit.csv --features weight",
+    "dedupe fruit.csv",
 ]
 
 

@@ -17,6 +17,7 @@ from nearkin.cli.demo import demo
 from nearkin.cli.editing import add, export, relabel, remove, retrain
 from nearkin.cli.explaining import explain
 from nearkin.cli.flags import UnknownFlagError
+from nearkin.cli.matching import dedupe, match
 from nearkin.cli.predicting import predict
 from nearkin.cli.serving import serve
 from nearkin.cli.unlabelled import impute, outliers, similar
@@ -25,7 +26,7 @@ from nearkin.errors import NearkinError, with_flags
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(demo, inspect, train, predict, evaluate, explain, audit),
     *(add, remove, relabel, export, retrain, serve),
-    *(similar, outliers, impute),
+    *(similar, outliers, impute, match, dedupe),
 )
 _USAGE_ERROR, _BROKEN_PIPE, _INTERRUPTED = 2, 1, 130
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -30,7 +30,7 @@ class _Phrase(NamedTuple):
 
 
 def reasons(dataset: Dataset, table: TableIndex, flagged: Bools) -> list[str]:
-    """For each flagged row. Similar rows are ordinary ones, as outliers cannot excuse each other."""
+    """For each flagged row. Similar rows are ordinary ones: outliers cannot excuse each other."""
     if not len(odd := np.flatnonzero(flagged)):
         return []
     ordinary = np.argsort(dataset.copies, kind="stable")

@@ -1,0 +1,102 @@
+"""A field is what one column of each list says, for the rows of both lists in turn."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.encode.dates import to_seconds
+from nearkin.encode.grams import gram_sets, simplified
+from nearkin.encode.vectors import is_vector
+from nearkin.learn.arrays import Floats, Ints, unit_rows
+from nearkin.learn.term_sets import TermSets
+from nearkin.reading.columns.dates import without_midnight
+from nearkin.reading.text import as_text
+
+# A field is a description, and not a name, from this mean length. Only its opening is compared.
+_LONG, _MOST_CHARACTERS = 100, 300
+_MOST_WORDS_IN_ACRONYM = 6
+
+
+@dataclass(frozen=True)
+class Field:
+    """`amounts` and `directions` are there if every list has numbers or dates, or has vectors."""
+
+    name: str
+    texts: pl.Series
+    is_long: bool
+    amounts: Floats | None = None
+    directions: Floats | None = None
+
+    @classmethod
+    def of(cls, name: str, lists: list[list[pl.Series]]) -> Self:
+        """Each list may give several columns, as a first and a last name are for a whole one."""
+        columns = [column for each in lists for column in each]
+        is_single, amounts, directions = len(columns) == len(lists), None, None
+        if is_single and all(each.dtype.is_numeric() for each in columns):
+            amounts = np.concatenate([each.cast(pl.Float64) for each in columns])
+        elif is_single and all(each.dtype.is_temporal() for each in columns):
+            amounts = np.concatenate([to_seconds(each) for each in columns])
+        elif is_single and all(is_vector(c) and c.dtype == columns[0].dtype for c in columns):
+            directions = unit_rows(np.nan_to_num(np.vstack([each.to_numpy() for each in columns])))
+        texts = [joined([spelled(column) for column in each]) for each in lists]
+        lengths = (each.filter(each != "").str.len_chars().to_numpy() for each in texts)
+        is_long = any(len(each) and each.mean() > _LONG for each in lengths)
+        return cls(name, pl.concat(texts).str.head(_MOST_CHARACTERS), is_long, amounts, directions)
+
+    @cached_property
+    def with_acronyms(self) -> pl.Series:
+        """Each text, and its initials if some other text has those as a word."""
+        words = self.texts.str.split(" ")
+        initials = words.list.eval(pl.element().str.head(1)).list.join("")
+        is_phrase = words.list.len().is_between(2, _MOST_WORDS_IN_ACRONYM)
+        is_used = is_phrase & initials.is_in(self.texts.filter(words.list.len() == 1).implode())
+        return joined([self.texts, initials.set(~is_used, "")]) if is_used.any() else self.texts
+
+    def agreement(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+        """Two measures from 0 to 1, of which the first is stricter. NaN where a row has a gap."""
+        if self.directions is not None:
+            cosines = dots(self.directions, first, second).clip(0)
+            cosines[cosines == 0] = np.nan
+            return cosines**2, cosines
+        if self.amounts is None:
+            return self._grams.overlaps(first, second)
+        places = self._places
+        gaps = np.abs(places[first] - places[second])
+        is_equal = self.amounts[first] == self.amounts[second]
+        return np.where(np.isnan(gaps), np.nan, is_equal), np.exp(-5 * gaps)
+
+    @cached_property
+    def _grams(self) -> TermSets:
+        return TermSets.of(gram_sets(self.with_acronyms))
+
+    @cached_property
+    def _places(self) -> Floats:
+        """Each amount's quantile. A 0 among prices or weights stands for one that is not known."""
+        amounts = pl.Series(self.amounts).fill_nan(None)
+        if self.is_measure and (amounts >= 0).all():
+            amounts = amounts.replace(0, None)
+        return (amounts.rank() / max(1, amounts.count())).to_numpy()
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether it has fractions, and so is no year, postcode or phone number."""
+        return self.amounts is not None and bool((self.amounts % 1 > 0).any())
+
+
+def spelled(values: pl.Series) -> pl.Series:
+    if is_vector(values):
+        return pl.repeat("", len(values), eager=True)
+    return simplified(as_text(without_midnight(values)).str.head(2 * _MOST_CHARACTERS))
+
+
+def joined(texts: list[pl.Series]) -> pl.Series:
+    return pl.select(pl.concat_str(texts, separator=" ").str.strip_chars()).to_series()
+
+
+def dots(points: Floats, first: Ints, second: Ints) -> Floats:
+    n_batches = 1 + len(first) * points.shape[1] // 2**22
+    ends = zip(np.array_split(first, n_batches), np.array_split(second, n_batches), strict=True)
+    return np.concatenate([np.vecdot(points[a], points[b]) for a, b in ends]).astype(np.float64)

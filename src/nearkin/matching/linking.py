@@ -1,0 +1,112 @@
+"""Each left record's best candidate in the right list, and whether that is its match."""
+
+import logging
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nearkin.learn.arrays import Bools, Floats, Ints
+from nearkin.learn.linkage import Linkage, Pairs, one_each
+from nearkin.matching.answers import Answers
+from nearkin.matching.candidates import Candidates, spaces_of
+from nearkin.matching.records import WEIGHTS, Records
+
+_log = logging.getLogger(__name__)
+
+# Where true pairs are very few, the best F1 is to be had by guessing. Nobody wants that.
+_LEAST_THRESHOLD = 0.3
+
+
+class Agreement(NamedTuple):
+    """How alike a field is, from 0 to 1, in the matches and in their rows' other candidates."""
+
+    field: str
+    in_matches: float
+    in_near_misses: float
+
+
+@dataclass(frozen=True)
+class Links:
+    """One entry for each left row. Its `candidate` is a right row, or -1 if it has none."""
+
+    candidates: Ints
+    confidence: Floats
+    matched: Bools
+    threshold: float
+    agreements: list[Agreement]
+
+    @classmethod
+    def between(
+        cls, records: Records, answers: Answers, *, many: bool, threshold: float | None
+    ) -> Self:
+        pairs, crowding = candidate_pairs(records, answers, many=many)
+        _log.info("Comparing %s pairs", f"{len(pairs.first):,}")
+        usual = records.comparisons(pairs.first, pairs.second, crowding)
+        details, weights = records.details(pairs.first, pairs.second), np.array([*WEIGHTS.values()])
+        both = np.hstack([usual, _centred(details, Linkage.of(pairs, usual, weights).chances)])
+        chances = Linkage.learned(pairs, both, np.pad(weights, (0, details.shape[1]))).chances
+        chances = np.where(np.isnan(pairs.answers), chances, pairs.answers)
+
+        chosen = one_each(pairs, chances) & (pairs.answers != 0)
+        threshold = threshold or _best_threshold(chances[chosen], chances.sum())
+        is_match = chosen & (chances >= threshold)
+        # A row that lost all its candidates to other rows still shows the best of them.
+        ranked = np.lexsort((pairs.answers == 0, -chances, ~chosen))
+        rows, places = np.unique(pairs.first[ranked], return_index=True)
+        best, n_left = ranked[places], pairs.sizes[0]
+        found = cls(
+            np.full(n_left, -1),
+            np.zeros(n_left),
+            np.zeros(n_left, np.bool_),
+            threshold,
+            _agreements(records, details, is_match, np.isin(pairs.first, pairs.first[is_match])),
+        )
+        found.candidates[rows] = pairs.second[best] - n_left
+        found.confidence[rows], found.matched[rows] = chances[best], is_match[best]
+        return found
+
+
+def candidate_pairs(records: Records, answers: Answers, *, many: bool) -> tuple[Pairs, Floats]:
+    """Those that the search finds and those that have answers, with each one's crowding."""
+    everyone = np.arange(n_rows := len(records.texts))
+    left, right = everyone[records.left], everyone[records.right]
+    found = Candidates.among(spaces_of(records), [(left, right), (right, left)], records.keys)
+    answered = answers.left * n_rows + right[answers.right]
+    keys = np.union1d(found.first * n_rows + found.second, answered)
+    given = np.full(len(keys), np.nan)
+    given[keys.searchsorted(answered)] = answers.are_matches
+    first, second = np.divmod(keys, n_rows)
+    pairs = Pairs(
+        first, second, given, (len(left), len(right)), "many to one" if many else "one to one"
+    )
+    # A right row that many left ones may share is not crowded by them.
+    return pairs, (found.crowding[first] + found.crowding[first if many else second]) / 2
+
+
+def _centred(details: Floats, chances: Floats) -> Floats:
+    """With 0 for a gap, and for what a doubtful pair usually has, so that a gap tips no pair."""
+    doubts, is_known = chances * (1.001 - chances) + 1e-12, ~np.isnan(details)
+    means = doubts @ np.nan_to_num(details) / (doubts @ is_known).clip(1e-12)
+    return np.where(is_known, details - means, 0)
+
+
+def _best_threshold(chances: Floats, n_true: float) -> float:
+    """Under true chances, F1 peaks at a threshold of half its peak (Lipton and others, 2014)."""
+    ranked = -np.sort(-chances)
+    halves = ranked.cumsum() / (n_true + 1 + np.arange(len(ranked)))
+    return float(halves.max(initial=_LEAST_THRESHOLD))
+
+
+def _agreements(
+    records: Records, details: Floats, is_match: Bools, is_rival: Bools
+) -> list[Agreement]:
+    """The fields that most set matches apart come first. A gap is no agreement."""
+    if not is_match.any():
+        return []
+    strict = np.nan_to_num(details[:, : 2 * len(records.fields) : 2])
+    means = (
+        strict[rows].sum(axis=0) / max(1, rows.sum()) for rows in (is_match, is_rival & ~is_match)
+    )
+    found = map(Agreement, (each.name for each in records.fields), *(m.tolist() for m in means))
+    return sorted(found, key=lambda each: each.in_near_misses - each.in_matches)

@@ -1,0 +1,140 @@
+"""Reading one list or two. A flag's column need only be in one of them."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.encode.embedding import Embedding
+from nearkin.errors import NearkinError
+from nearkin.learn.arrays import Ints
+from nearkin.matching.fields import Field, spelled
+from nearkin.matching.pairing import Pairing
+from nearkin.matching.records import Records
+from nearkin.model.dataset import only, row_codes
+from nearkin.model.export import as_typed
+from nearkin.model.options import names
+from nearkin.model.roles import row_ids
+from nearkin.reading import Table, read_table
+from nearkin.reading.names import resolve
+from nearkin.unlabelled.source import Source
+
+_log = logging.getLogger(__name__)
+
+# Distinct whole numbers that fill this much of their range are a count of rows. Where the reader
+# has taken them for ids, far less will do.
+_DENSE, _DENSE_FOR_IDS, _FEWEST_COUNTED = 1 / 3, 1 / 50, 30
+
+
+@dataclass(frozen=True)
+class List:
+    """`usable` are the columns that may be compared, and `keys` the one for `--same`."""
+
+    table: Table
+    ids: pl.Series
+    usable: pl.DataFrame
+    keys: pl.Series | None
+
+    @classmethod
+    def read(cls, source: Source) -> Self:
+        roles, kinds = source.roles, source.kinds or {}
+
+        def wanted(columns: Sequence[str]) -> set[str]:
+            named = _present(roles.features, columns) if roles.features else columns
+            parts = _present([roles.same], columns)
+            return {*named, *parts} - {*_present([*roles.drop, *kinds], columns)}
+
+        _log.info("Reading")
+        table = read_table(source.data, source.options, wanted=wanted, keep_totals=True)
+        columns = table.values.columns
+        given = {name: kind for each, kind in kinds.items() for name in _present([each], columns)}
+        table, named = table.with_kinds(given), _present(roles.features, columns)
+        id_column = next(iter(_present([roles.id_column], columns)), None)
+        keys = None if roles.same is None else table.values[table.column(roles.same)]
+        unused = {*_present([*roles.drop, roles.same], columns), id_column}
+        unused |= {name for name, kind in given.items() if kind in ("id", "empty")}
+        usable = [
+            each.name
+            for each in table.layout.columns
+            if each.name not in unused
+            and (values := table.values[each.name]).count()
+            and not (table.documents and each.name == "path")
+            and (each.name in named if roles.features else not _counts_rows(values, each.kind))
+        ]
+        ids = row_ids(table, id_column, np.arange(len(table.values)))
+        return cls(table, ids, only(table.values, usable), keys)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def is_key(self, name: str) -> bool:
+        """Whether a column holds codes that no two rows share."""
+        kind = next(each.kind for each in self.table.layout.columns if each.name == name)
+        texts = spelled(self.table.values[name].drop_nulls())
+        return kind == "id" and texts.str.contains(r"\d").all() and texts.is_unique().all()
+
+    def columns(self, side: str, rows: pl.Series, chosen: Iterable[str] = ()) -> list[pl.Series]:
+        """By default all but the ids. Their names say which list they are from."""
+        values = self.table.values
+        own = [values[name] for name in chosen] or [c for c in values if not c.equals(self.ids)]
+        return [
+            as_typed(c).gather(rows).alias(f"{side}_{'own_' * (c.name.lower() == 'id')}{c.name}")
+            for c in own
+        ]
+
+
+def read_lists(source: Source, *others: Any) -> list[List]:
+    """The source, and other data that is read by the same flags."""
+    lists = [List.read(replace(source, data=each)) for each in (source.data, *others)]
+    roles = source.roles
+    columns = list(dict.fromkeys(name for each in lists for name in each.table.values.columns))
+    given = filter(None, (*roles.drop, *roles.features, *(source.kinds or ()), roles.id_column))
+    for name in (n for each in given for n in ([each] if each in columns else names(each))):
+        if not any(_present([name], each.table.values.columns) for each in lists):
+            resolve(name, columns)  # Its refusal suggests a name.
+    return lists
+
+
+def records_of(lists: list[List], pairings: list[Pairing], embed: str | None) -> Records:
+    fields = [
+        Field.of(
+            p.name,
+            [
+                [each.table.values[n] for n in side]
+                for each, side in zip(lists, p[:2], strict=False)
+            ],
+        )
+        for p in pairings
+    ]
+    keys: Ints | None = None
+    if given := [spelled(each.keys) for each in lists if each.keys is not None]:
+        keys = row_codes([pl.concat(given)])
+    embedding = None if embed is None else Embedding.open(embed)
+    return Records.of(fields, list(map(len, lists)), keys, embedding)
+
+
+def _present(given: Iterable[str | None], columns: Sequence[str]) -> list[str]:
+    """The columns that these name. One entry may name several, with commas between them."""
+    found = []
+    for entry in (each for each in given if each is not None):
+        for name in names(entry) if entry not in columns else [entry]:
+            with suppress(NearkinError):
+                found.append(resolve(name, columns))
+    return found
+
+
+def _counts_rows(values: pl.Series, kind: str) -> bool:
+    """Whether a column only numbers the rows, which says nothing of what they are."""
+    if kind == "id":
+        values = values.str.extract(r"^\D*(\d{1,15})\D*$").cast(pl.Float64)
+    elif not values.dtype.is_integer() or len(values) < _FEWEST_COUNTED:
+        return False
+    if values.has_nulls() or not values.is_unique().all():
+        return False
+    return bool(
+        len(values) >= np.ptp(values.to_numpy()) * (_DENSE_FOR_IDS if kind == "id" else _DENSE)
+    )
