@@ -1,4 +1,4 @@
-"""Lists to match: the public ones, made-up ones, and either with most true partners removed."""
+"""Lists to match, public or made up, with any share of true partners removed, and their scores."""
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
+import nearkin
 from benchmarks.suite import data_folder
 
 PUBLIC = "abt_buy", "amazon_google", "dblp_acm"
@@ -130,3 +131,22 @@ def garbled(row, rng):
         return text
 
     return {name: changed(name, value) for name, value in row.items()}
+
+
+def f1(found, truth):
+    return 2 * len(found & truth) / (len(found) + len(truth))
+
+
+def matched(lists, **options):
+    """The confidence of each pair that was matched."""
+    lines = nearkin.match(lists.left, lists.right, id_column="id", **options).drop_nulls("right_id")
+    return {(int(a), int(b)): p for a, b, p in lines["left_id", "right_id", "confidence"].rows()}
+
+
+def pairs_in(ids, groups):
+    rows = pl.DataFrame({"id": ids, "group": groups})
+    return set(
+        rows.join(rows, on="group")
+        .filter(pl.col("id") < pl.col("id_right"))["id", "id_right"]
+        .rows()
+    )

@@ -24,6 +24,7 @@ _MOST_PAIRS_TO_LEARN_FROM = 100_000
 _MOST_MATCHED = {"one to one": 0.97, "many to one": 0.97, "groups": 0.7}
 # An answer counts as this many pairs whose chances are only our own.
 _ANSWER_WEIGHT = 3.0
+_GAP_EDGES, _PSEUDO_MATCHES = np.append(0, 0.005 * 2.0 ** np.arange(7)), 10
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,21 @@ def fit_logistic(
         return surprise + pull * weights @ weights / 2, (slopes + pull * weights) / scales
 
     return minimize(loss, np.zeros(len(scales)), jac=True, method="L-BFGS-B").x / scales
+
+
+def gap_evidence(gaps: Floats, chances: Floats) -> Floats:
+    """The log of how much commoner such a gap is in likely matches (Fellegi and Sunter, 1969).
+
+    The gaps are from 0 to 1, and NaN is no evidence.
+    """
+    known = np.flatnonzero(~np.isnan(gaps))
+    bins, size = _GAP_EDGES.searchsorted(gaps[known]), len(_GAP_EDGES) + 1
+    others = np.bincount(bins, 1 - chances[known], size) + 0.5
+    others /= others.sum()
+    matches = np.bincount(bins, chances[known] ** 2, size) + _PSEUDO_MATCHES * others
+    evidence = np.zeros(len(gaps))
+    evidence[known] = np.log(matches / matches.sum() / others)[bins]
+    return evidence
 
 
 def one_each(pairs: Pairs, chances: Floats) -> Bools:

@@ -26,7 +26,17 @@ class TermSets:
         used = np.flatnonzero(counts)
         places = np.cumsum(counts > 0, dtype=np.int32)[marks.indices] - 1
         marks = csr_array((marks.data, places, marks.indptr), shape=(marks.shape[0], len(used)))
-        idf = 1 + np.log((1 + marks.shape[0]) / (1 + np.append(counts[used], 1)))
+        return cls._weighted(marks, counts[used], marks.shape[0])
+
+    def counted_by(self, groups: Ints) -> Self:
+        """With each group of rows counted once, as a term is no commoner for being copied."""
+        sizes, marks = np.bincount(groups), self.marks
+        counts = np.maximum((1 / sizes[groups]) @ marks, 1)
+        return self._weighted(marks, counts, int(np.count_nonzero(sizes)))
+
+    @classmethod
+    def _weighted(cls, marks: csr_array, counts: Floats | Ints, total: int) -> Self:
+        idf = 1 + np.log((1 + total) / (1 + np.append(counts, 1)))
         weights = ((idf[:-1] / idf[-1]) ** 2).astype(np.float32)
         return cls(marks, weights, (marks @ weights).astype(np.float64))
 

@@ -63,10 +63,13 @@ class Field:
             return cosines**2, cosines
         if self.amounts is None:
             return self._grams.overlaps(first, second)
-        places = self._places
-        gaps = np.abs(places[first] - places[second])
+        gaps = self.gaps(first, second)
         is_equal = self.amounts[first] == self.amounts[second]
         return np.where(np.isnan(gaps), np.nan, is_equal), np.exp(-5 * gaps)
+
+    def gaps(self, first: Ints, second: Ints) -> Floats:
+        """The share of all amounts that lie between each pair's two."""
+        return np.abs(self._places[first] - self._places[second])
 
     @cached_property
     def _grams(self) -> TermSets:

@@ -30,7 +30,10 @@ _SAMPLES = 5
 # good, in log odds.
 _NEARLY = 1.0
 _MOST_CROWDING = 0.4
-KEEP, BETA = 0.0, 0.0
+_COSINE = list(WEIGHTS).index("cosine")
+# Two parts of one group are about this nearly as alike as each is within itself. The log odds rise
+# and fall with that ratio, at this slope. Set on the lists of benchmarks/matching.py.
+_USUAL_FIT, _BEST_FIT, _FIT_SLOPE = 0.85, 1.1, 10.0
 
 
 @dataclass(frozen=True)
@@ -80,16 +83,14 @@ class _Grouping:
             _log.info(
                 "Grouping: round %d, %s groups", number + 1, f"{len(np.unique(self.firsts)):,}"
             )
+            self._records = self._records.counted_by(self.firsts)
             pairs = self._candidates(active)
             comparisons = self._between(pairs.first, pairs.second)
-            sizes = np.bincount(self.firsts)
-            comparisons[:, 0] += (
-                BETA * np.log(sizes[pairs.first] * sizes[pairs.second]) / self._weights[0]
-            )
-            linkage = Linkage.of(pairs, comparisons, self._weights)
+            evidence = comparisons @ self._weights + self._fit(pairs, comparisons[:, _COSINE])
+            linkage = Linkage.of(pairs, evidence[:, None], np.ones(1))
             self._prior = self._prior if number else linkage.prior
             self._note_rivals(pairs, linkage.chances)
-            merged = _merges(pairs, comparisons @ self._weights, linkage.chances >= threshold)
+            merged = _merges(pairs, evidence, linkage.chances >= threshold)
             renamed = np.arange(len(self.firsts))
             renamed[pairs.second[merged]] = pairs.first[merged]
             # Only the new groups and those around them can have anything new to say.
@@ -100,16 +101,12 @@ class _Grouping:
 
     def witnesses(self) -> tuple[Ints, Floats]:
         """A fellow member for each record that has one, or else its likeliest rival."""
-        order = np.argsort(self.firsts, kind="stable")
-        follows = np.append(self.firsts[order[1:]] == self.firsts[order[:-1]], False)
-        fellows = np.empty_like(order)
-        fellows[order] = np.where(follows, np.roll(order, -1), self.firsts[order])
-        rows = np.flatnonzero(fellows != np.arange(len(order)))
-        evidence = self._compared(rows, fellows[rows]) @ self._weights
+        rows, fellows = self._fellows()
+        evidence = self._compared(rows, fellows) @ self._weights
         partners, chances = self._rivals.copy(), self._rival_chances.copy()
-        partners[rows], chances[rows] = fellows[rows], expit(evidence + self._prior)
+        partners[rows], chances[rows] = fellows, expit(evidence + self._prior)
         settled = self._settled()
-        chances[rows[settled[rows] == settled[fellows[rows]]]] = 1
+        chances[rows[settled[rows] == settled[fellows]]] = 1
         return partners, chances
 
     def weights_from_answers(self) -> Floats:
@@ -168,8 +165,28 @@ class _Grouping:
         """A record whose runners-up are its own duplicates only seems crowded, hence the cap."""
         usual = min(_MOST_CROWDING, np.median(self._crowding[np.unique(self.firsts)]))
         crowding = self._crowding[self.firsts[[first, second]]].mean(axis=0)
-        crowding -= (1 - KEEP) * (crowding - usual).clip(0)
+        crowding -= (crowding - usual).clip(0)
         return self._records.comparisons(first, second, crowding)
+
+    def _fit(self, pairs: Pairs, cosines: Floats) -> Floats:
+        """Log odds from how much the groups vary within themselves, which copies cannot show."""
+        (rows, fellows), ends = self._fellows(), np.array([pairs.first, pairs.second])
+        is_asked = np.isin(self.firsts[rows], ends)
+        rows, fellows = rows[is_asked], fellows[is_asked]
+        alike = self._compared(rows, fellows)[:, _COSINE]
+        is_varied, groups, size = alike < 0.999, self.firsts[rows], len(self.firsts)
+        counts = np.bincount(groups, is_varied, size)[ends]
+        within = np.bincount(groups, alike * is_varied, size)[ends] / counts.clip(1)
+        n_varied = np.count_nonzero(counts, axis=0)
+        ratios = cosines * n_varied / within.sum(axis=0).clip(0.05)
+        return n_varied / 2 * _FIT_SLOPE * (ratios.clip(max=_BEST_FIT) - _USUAL_FIT)
+
+    def _fellows(self) -> tuple[Ints, Ints]:
+        """Each record that is not alone, and the next in its group, or for the last the first."""
+        rows = np.argsort(self.firsts, kind="stable")
+        follows = np.append(self.firsts[rows[1:]] == self.firsts[rows[:-1]], False)
+        fellows = np.where(follows, np.roll(rows, -1), self.firsts[rows])
+        return rows[rows != fellows], fellows[rows != fellows]
 
     def _note_rivals(self, pairs: Pairs, chances: Floats) -> None:
         rows, others = np.append(pairs.first, pairs.second), np.append(pairs.second, pairs.first)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nearkin.learn.arrays import Bools, Floats, Ints
-from nearkin.learn.linkage import Linkage, Pairs, one_each
+from nearkin.learn.linkage import Linkage, Pairs, gap_evidence, one_each
 from nearkin.matching.answers import Answers
 from nearkin.matching.candidates import Candidates, spaces_of
 from nearkin.matching.records import WEIGHTS, Records
@@ -16,6 +16,8 @@ _log = logging.getLogger(__name__)
 
 # Where true pairs are very few, the best F1 is to be had by guessing. Nobody wants that.
 _LEAST_THRESHOLD = 0.3
+# A model that learns from its own answers grows too sure of them, and this tempers it.
+_UNLEARNED_SHARE = 0.3
 
 
 class Agreement(NamedTuple):
@@ -42,11 +44,8 @@ class Links:
     ) -> Self:
         pairs, crowding = candidate_pairs(records, answers, many=many)
         _log.info("Comparing %s pairs", f"{len(pairs.first):,}")
-        usual = records.comparisons(pairs.first, pairs.second, crowding)
-        details, weights = records.details(pairs.first, pairs.second), np.array([*WEIGHTS.values()])
-        both = np.hstack([usual, _centred(details, Linkage.of(pairs, usual, weights).chances)])
-        chances = Linkage.learned(pairs, both, np.pad(weights, (0, details.shape[1]))).chances
-        chances = np.where(np.isnan(pairs.answers), chances, pairs.answers)
+        details = records.details(pairs.first, pairs.second)
+        chances = _chances(records, pairs, crowding, details)
 
         chosen = one_each(pairs, chances) & (pairs.answers != 0)
         threshold = threshold or _best_threshold(chances[chosen], chances.sum())
@@ -84,6 +83,19 @@ def candidate_pairs(records: Records, answers: Answers, *, many: bool) -> tuple[
     return pairs, (found.crowding[first] + found.crowding[first if many else second]) / 2
 
 
+def _chances(records: Records, pairs: Pairs, crowding: Floats, details: Floats) -> Floats:
+    usual, weights = records.comparisons(pairs.first, pairs.second, crowding), [*WEIGHTS.values()]
+    first = Linkage.of(pairs, usual, np.array(weights)).chances
+    # Prices and the like are in no text, so their evidence is new and counts from the start.
+    gaps = (each.gaps(pairs.first, pairs.second) for each in records.fields if each.is_measure)
+    measures = [gap_evidence(each, first) for each in gaps]
+    comparisons = np.column_stack([usual, *measures, _centred(details, first)])
+    start = np.pad(weights + [1.0] * len(measures), (0, details.shape[1]))
+    learned = Linkage.learned(pairs, comparisons, start).chances
+    chances = (1 - _UNLEARNED_SHARE) * learned + _UNLEARNED_SHARE * first
+    return np.where(np.isnan(pairs.answers), chances, pairs.answers)
+
+
 def _centred(details: Floats, chances: Floats) -> Floats:
     """With 0 for a gap, and for what a doubtful pair usually has, so that a gap tips no pair."""
     doubts, is_known = chances * (1.001 - chances) + 1e-12, ~np.isnan(details)
@@ -104,9 +116,10 @@ def _agreements(
     """The fields that most set matches apart come first. A gap is no agreement."""
     if not is_match.any():
         return []
-    strict = np.nan_to_num(details[:, : 2 * len(records.fields) : 2])
+    places = [2 * n + each.is_measure for n, each in enumerate(records.fields)]
+    alike = np.nan_to_num(details[:, places])
     means = (
-        strict[rows].sum(axis=0) / max(1, rows.sum()) for rows in (is_match, is_rival & ~is_match)
+        alike[rows].sum(axis=0) / max(1, rows.sum()) for rows in (is_match, is_rival & ~is_match)
     )
     found = map(Agreement, (each.name for each in records.fields), *(m.tolist() for m in means))
     return sorted(found, key=lambda each: each.in_near_misses - each.in_matches)

@@ -1,7 +1,6 @@
 """The rows of both lists as whole records: how any two of them compare."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -22,6 +21,7 @@ class Records:
     """The `left` and `right` rows, which are the same ones when a list is compared with itself.
 
     `texts` join a record's short fields, so a value counts even where it is in the wrong column.
+    `codes` are their words with both letters and digits, in which near misses most often differ.
     Only records with equal `keys` can match.
     """
 
@@ -29,6 +29,8 @@ class Records:
     left: slice
     right: slice
     texts: pl.Series
+    grams: TermSets
+    codes: TermSets
     directions: list[Floats]
     keys: Ints | None
 
@@ -47,14 +49,19 @@ class Records:
         if embedding:
             directions.append(embedding.vectors(texts).astype(np.float64))
         left, right = slice(0, sizes[0]), slice(sum(sizes) - sizes[-1], sum(sizes))
-        return cls(fields, left, right, texts, directions, keys)
+        codes = texts.str.extract_all(r"\S*(?:\d\pL|\pL\d)\S*").list.join(" ")
+        sets = TermSets.of(gram_sets(texts)), TermSets.of(gram_sets(codes))
+        return cls(fields, left, right, texts, *sets, directions, keys)
+
+    def counted_by(self, groups: Ints) -> Self:
+        return replace(self, grams=self.grams.counted_by(groups))
 
     def comparisons(self, first: Ints, second: Ints, crowding: Floats) -> Floats:
         """For each pair, what the `WEIGHTS` weigh. `crowding` is its two rows' mean."""
         by_grams = [self.grams.overlaps(first, second)] if self.has_text else []
         by_direction = [(dots(each, first, second).clip(0) ** 2,) * 2 for each in self.directions]
         cosine, contained = np.nan_to_num(np.mean(by_grams + by_direction, axis=0)).clip(0, 1)
-        codes = np.nan_to_num(self._codes.overlaps(first, second)[1] - 0.5)
+        codes = np.nan_to_num(self.codes.overlaps(first, second)[1] - 0.5)
         return np.column_stack([np.ones(len(first)), cosine, contained, crowding, codes])
 
     def details(self, first: Ints, second: Ints) -> Floats:
@@ -71,17 +78,7 @@ class Records:
     def has_text(self) -> bool:
         return self.grams.marks.nnz > 0 or not self.directions
 
-    @cached_property
-    def grams(self) -> TermSets:
-        return TermSets.of(gram_sets(self.texts))
-
     @property
     def _names(self) -> pl.Series:
         names = [each.texts for each in self.fields if not each.is_long and each.amounts is None]
         return joined(names) if names else self.texts
-
-    @cached_property
-    def _codes(self) -> TermSets:
-        """Words with both letters and digits, in which two near misses most often differ."""
-        codes = self.texts.str.extract_all(r"\S*(?:\d\pL|\pL\d)\S*").list.join(" ")
-        return TermSets.of(gram_sets(codes))

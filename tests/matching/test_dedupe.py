@@ -1,0 +1,75 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import nearkin
+from benchmarks.lists import cora, f1, garbled, pairs_in
+from nearkin import NearkinError
+
+
+def grouped(table, **options):
+    found = nearkin.dedupe(table, id_column="id", **options)
+    return pairs_in(found["id"], found["cluster"])
+
+
+def test_rows_come_back_as_typed_under_their_groups_first_id(tmp_path):
+    lines = ["no;firm", "007;Ely Garden Centre Ltd", "008;Rye Motors", "009;ELY GARDEN CENTER LTD."]
+    (path := tmp_path / "firms.csv").write_text("\n".join(lines))
+    found = nearkin.dedupe(path, id_column="no")
+    assert found.columns == ["no", "firm", "cluster", "confidence"]
+    assert found["no", "cluster"].rows() == [("007", "007"), ("008", "008"), ("009", "007")]
+    assert found["confidence"].is_between(0.5, 1).all()
+
+
+@pytest.mark.parametrize("share", [0, 0.8])
+def test_pairs_are_found_whether_many_or_few(people, share):
+    table, truth = people.broken(share).as_one()
+    assert f1(grouped(table), truth) > 0.88
+
+
+def test_a_list_without_duplicates_keeps_its_rows_apart(firms):
+    assert len(grouped(firms.left)) <= 2
+
+
+def test_a_group_may_hold_a_hundred(people):
+    rng, others = np.random.default_rng(0), people.left.drop("id")
+    copies = pl.DataFrame([garbled(others.row(0, named=True), rng) for _ in range(100)])
+    clusters = nearkin.dedupe(pl.concat([copies, others[1:]]))["cluster"]
+    assert clusters[:100].value_counts()["count"].max() >= 80
+    assert not clusters[100:].is_in(clusters[:100].implode()).any()
+
+
+def test_a_chain_of_links_does_not_join_its_ends(firms):
+    words = firms.right["name"].str.split(" ").list.first().unique(maintain_order=True)[:40]
+    chain = [" ".join(words[n : n + 5]) for n in range(30)]
+    clusters = nearkin.dedupe({"name": [*chain, *firms.left["name"][100:]]})["cluster"]
+    assert all(clusters[n] != clusters[n + 5] for n in range(25))
+
+
+def test_copies_are_one_but_empty_rows_are_not():
+    found = nearkin.dedupe(
+        {"firm": ["Rye Motors", "-", "rye  motors", "?"], "n": [1, None, 1, None]}
+    )
+    assert found["cluster"].to_list() == [0, 1, 0, 3]
+    assert found["confidence"][2] == 1
+
+
+def test_same_and_the_threshold_keep_rows_apart(people):
+    table = {"firm": ["Rye Motors"] * 3, "town": ["Ely", "Deal", "Ely"]}
+    assert nearkin.dedupe(table, same="town")["cluster"].to_list() == [0, 1, 0]
+    table, _ = people.broken(0.5).as_one()
+    assert grouped(table, threshold=0.99) < grouped(table)
+
+
+def test_one_row_is_its_own_group():
+    assert nearkin.dedupe({"firm": ["Rye Motors"]})["cluster"].to_list() == [0]
+
+
+def test_ids_alone_are_refused():
+    with pytest.raises(NearkinError, match="features="):
+        nearkin.dedupe({"ref": [f"R{n:04}" for n in range(200)], "row": range(200)})
+
+
+def test_cora(data):
+    table, truth = cora()
+    assert f1(grouped(table), truth) > 0.8
