@@ -110,13 +110,47 @@ def firms(n_rows, rng):
     return [{"name": " ".join(parts).strip()} for parts in zip(*names, trades, forms, strict=True)]
 
 
-KINDS = {"people": people, "firms": firms}
+def customers(n_rows, rng):
+    """Every word is common, and only all of them together tell a row apart."""
+    given, surnames, streets, towns = (words(n_rows, size, rng) for size in (40, 40, 15, 12))
+    parts = zip(given, surnames, rng.integers(1, 200, n_rows), streets, towns, strict=True)
+    return [{"name": f"{a} {b}", "address": f"{n} {s} road", "town": t} for a, b, n, s, t in parts]
+
+
+def invoices(n_rows, rng):
+    days, amounts = rng.integers(365, size=n_rows), rng.lognormal(6, 1, n_rows).round(2)
+    parts = zip(words(n_rows, 20, rng), days.tolist(), amounts.tolist(), strict=True)
+    return [
+        {"name": f"{name} limited", "sent": date(2024, 1, 1) + timedelta(day), "amount": amount}
+        for name, day, amount in parts
+    ]
+
+
+def goods(n_rows, rng):
+    """They come in families, which differ only in a model's number and a little in price."""
+    families = np.cumsum(rng.random(n_rows + 1) < 0.5)[:-1]
+    size = n_rows + 1
+    brands, things, series = (words(size, count, rng) for count in (30, 60, 200))
+    numbers, prices = rng.integers(100, 900, size), rng.lognormal(4, 1, size)
+    return [
+        {
+            "name": f"{brands[f]} {things[f]} {series[f][:2]}-{numbers[f] + 5 * (n % 9)}",
+            "price": round(float(prices[f] * rng.uniform(0.8, 1.2)), 2),
+        }
+        for n, f in enumerate(families)
+    ]
+
+
+KINDS = {each.__name__: each for each in (people, firms, customers, invoices, goods)}
 
 
 def garbled(row, rng):
     def changed(name, value):
         if name != "name" and rng.random() < 0.15:
             return None
+        if isinstance(value, float):
+            spread = 0.05 if name == "price" or rng.random() < 0.1 else 0
+            return round(value * rng.lognormal(0, spread), 2)
         if isinstance(value, date):
             return value + timedelta(int(rng.choice([0, 1, 30, 365], p=[0.88, 0.04, 0.04, 0.04])))
         parts = [SHORT.get(word, word) if rng.random() < 0.5 else word for word in value.split()]

@@ -86,7 +86,7 @@ def duplicates():
     tables = {"cora": cora(), "people, in groups of up to 100": crowds()}
     for name, lists in all_lists().items():
         tables[f"{name}, as one list"] = lists.as_one()
-        tables[f"{name}, as one list, 80% removed"] = lists.broken(0.8).as_one()
+        tables[f"{name}, as one list, 96% removed"] = lists.broken(0.96).as_one()
     show_header("List", "F1", "Precision", "Time")
     for name, (table, truth) in tables.items():
         found, seconds = timed(lambda table=table: nearkin.dedupe(table, id_column="id"))
@@ -131,7 +131,7 @@ def at_scale(job, kind):
 
 def scale():
     show_header("100,000 against 100,000", "nearkin", "`fuzzy_join`")
-    for kind in KINDS:
+    for kind in ("people", "firms"):
         with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
             show_cells(kind, *pool.map(at_scale, (matched, fuzzy_join), (kind, kind)))
 
@@ -156,7 +156,7 @@ def labelled_pairs(lists):
 def weights():
     """Fits `WEIGHTS`, and scores each kind of list under weights that were fitted without it."""
     every, usual = all_lists(), dict(WEIGHTS)
-    known = {n: [labelled_pairs(e.broken(s)) for s in (0, 0.5, 0.8)] for n, e in every.items()}
+    known = {n: [labelled_pairs(e.broken(s)) for s in (0, 0.8, 1)] for n, e in every.items()}
     show_header("Fitted without", *WEIGHTS, "Its F1", "80% removed")
     for name in ("nothing", *every):
         parts = (part for other in known if other != name for part in known[other])

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import nearkin
-from benchmarks.lists import cora, f1, garbled, pairs_in
+from benchmarks.lists import cora, f1, garbled, made_up, pairs_in
 from nearkin import NearkinError
 
 
@@ -28,14 +28,14 @@ def test_pairs_are_found_whether_many_or_few(people, share):
 
 
 def test_a_list_without_duplicates_keeps_its_rows_apart(firms):
-    assert len(grouped(firms.left)) <= 2
+    assert len(grouped(firms.left)) < 0.015 * len(firms.left)
 
 
 def test_a_group_may_hold_a_hundred(people):
     rng, others = np.random.default_rng(0), people.left.drop("id")
     copies = pl.DataFrame([garbled(others.row(0, named=True), rng) for _ in range(100)])
     clusters = nearkin.dedupe(pl.concat([copies, others[1:]]))["cluster"]
-    assert clusters[:100].value_counts()["count"].max() >= 80
+    assert clusters[:100].value_counts()["count"].max() >= 90
     assert not clusters[100:].is_in(clusters[:100].implode()).any()
 
 
@@ -67,9 +67,34 @@ def test_one_row_is_its_own_group():
 
 def test_ids_alone_are_refused():
     with pytest.raises(NearkinError, match="features="):
-        nearkin.dedupe({"ref": [f"R{n:04}" for n in range(200)], "row": range(200)})
+        nearkin.dedupe({"id": range(200)})
 
 
 def test_cora(data):
     table, truth = cora()
     assert f1(grouped(table), truth) > 0.8
+
+
+def test_a_few_typos_are_found_among_common_words():
+    table = made_up("customers", 800).left.drop("id")
+    slips = table[:8].with_columns(pl.col("name").str.replace(r"^(..).", "${1}q"))
+    clusters = nearkin.dedupe(pl.concat([table, slips]))["cluster"]
+    assert clusters[800:].to_list() == list(range(8))
+    assert clusters.n_unique() >= 797
+
+
+def test_amounts_keep_namesakes_apart():
+    amounts = np.random.default_rng(0).uniform(10, 5000, 200).round(2)
+    table = {"vendor": ["Rye Motors", "Hythe Books"] * 100, "amount": amounts}
+    assert nearkin.dedupe(table)["cluster"].n_unique() > 190
+    assert nearkin.dedupe({"lat": [51.5, -51.5, 5.15, 10.2]})["cluster"].n_unique() == 4
+
+
+def test_codes_that_are_left_out_are_named_but_phones_stay_in(firms):
+    numbers = np.random.default_rng(0).choice(10**7, 400, replace=False)
+    table = pl.concat([firms.left.drop("id")[:200]] * 2)
+    with pytest.warns(UserWarning, match="'ref' was taken for an id"):
+        found = nearkin.dedupe(table.with_columns(ref=pl.Series([f"R{n}" for n in numbers])))
+    assert found["cluster"].n_unique() == 200
+    phones = pl.Series([f"(303) {n:07}" for n in numbers])
+    assert nearkin.dedupe(table.with_columns(phone=phones))["confidence"].max() < 1

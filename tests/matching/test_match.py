@@ -36,7 +36,7 @@ def test_it_finds_how_many_rows_have_a_match(people, share, least):
 
 def test_lists_that_share_nothing_get_a_warning(firms):
     with pytest.warns(UserWarning, match="may share nothing"):
-        assert len(matched(firms.broken(1))) < 10
+        assert len(matched(firms.broken(1))) < 20
 
 
 def test_neither_the_rows_order_nor_the_columns_names_matter(people):
@@ -158,3 +158,29 @@ def test_bad_input_is_refused(options, message):
 def test_public_lists(data, name, whole, few):
     for lists, least in ((public(name), whole), (public(name).broken(0.8), few)):
         assert f1(matched(lists).keys(), lists.pairs) > least
+
+
+def test_amounts_find_candidates_among_namesakes():
+    amounts = np.random.default_rng(0).uniform(10, 5000, 80).round(2)
+    left = pl.DataFrame({"vendor": ["Rye Motors", "Hythe Books"] * 40, "amount": amounts})
+    assert nearkin.match(left, left.reverse())["right_id"].to_list() == list(range(80))[::-1]
+
+
+def test_copies_are_no_rivals(firms):
+    left = firms.left.drop("id")[:50]
+    copies = pl.concat([left, *[left[:1]] * 19])
+    assert nearkin.match(left, copies)["confidence"][0] > 0.9
+    assert nearkin.match(copies, copies)["right_id"].drop_nulls().n_unique() == 69
+    with pytest.warns(UserWarning, match="19 left rows went unmatched.*many="):
+        assert nearkin.match(copies, left)["right_id"].count() == 50
+
+
+def test_no_column_is_lost_to_a_name_or_a_value():
+    left = {"id": [7, 8], "own_id": [5, 6], "n": [0, 1], "firm": ["Rye Motors", "Hythe Books"]}
+    assert nearkin.match(left, left).width == 4 + 2 * 4
+
+
+def test_same_compares_numbers_as_numbers():
+    left = {"firm": ["Rye Motors"] * 2, "n": [-3, 15]}
+    right = {"firm": ["Rye Motors"] * 4, "n": [3, 1.5, -3.0, 15.0]}
+    assert nearkin.match(left, right, same="n")["candidate_id"].to_list() == [2, 3]

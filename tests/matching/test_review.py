@@ -68,3 +68,7 @@ def test_a_review_never_replaces_the_answers(tmp_path):
     answers((0, 1, "yes")).write_csv(path := tmp_path / "answers.csv")
     with pytest.raises(NearkinError, match="input"):
         nearkin.dedupe(FIRMS, examples=path, review=path)
+    with pytest.raises(NearkinError, match="holds answers"):
+        nearkin.dedupe(FIRMS, review=path)
+    nearkin.dedupe(FIRMS, examples=answers((0, 1, "y")), review=path)
+    assert nearkin.read(path)["match"].count() == 1

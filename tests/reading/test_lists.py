@@ -117,7 +117,7 @@ def test_a_total_is_told_from_rows_that_have_vectors():
 def test_later_files_must_have_the_trained_width():
     layout = read_table(FRAME).layout
     assert read_table({"v": [None]}, layout=layout).values["v"].dtype == pl.Array(pl.Float64, 3)
-    with pytest.raises(NearkinError, match=r"row 0: .* 2 numbers, but the model was trained on 3"):
+    with pytest.raises(NearkinError, match=r"row 0: .* 2 numbers, but the stored rows have 3"):
         read_table({"v": [[1, 2]]}, layout=layout)
 
 

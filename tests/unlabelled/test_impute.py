@@ -1,4 +1,5 @@
 import io
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -107,3 +108,29 @@ def test_a_first_guess_is_the_gaussian_conditional_mean():
     np.testing.assert_allclose(found[0], [1, 1.2, 2], atol=0.04)
     slopes = np.linalg.solve(covariance[1:, 1:], covariance[0, 1:])
     assert found[1, 0] == pytest.approx(slopes @ [1, -1], abs=0.04)
+
+
+def test_a_pandas_frame_keeps_its_own_objects():
+    bands, days = pd.cut([1, 1, np.nan, 4], 2), [date(2024, 1, 2), None, date(2024, 1, 2), None]
+    given = pd.DataFrame({"band": bands, "day": days, "x": [1.5, np.inf, np.nan, 2.5]})
+    with pytest.warns(UserWarning, match="inf"):
+        found = nearkin.impute(given, output="pandas")
+    assert found["band"].tolist() == [bands[0]] * 3 + [bands[3]]
+    assert found["day"].tolist() == days[:1] * 4
+    assert found["x"].tolist() == [1.5, np.inf, 2, 2.5]
+
+
+def test_totals_are_neither_used_nor_filled(tmp_path):
+    rng, lines = np.random.default_rng(0), ["shop,units,sales,staff"]
+    for _ in range(6):
+        units = rng.integers(10, 90, 8)
+        lines += [f"{'ab'[n % 2]},{n},{10 * n},{n // 10}.00" for n in units]
+        lines.append(f",{units.sum()},{10 * units.sum()},")
+    lines[1] = lines[1].rpartition(",")[0] + ","
+    (path := tmp_path / "sales.csv").write_text("\n".join(lines))
+    with pytest.warns(UserWarning, match="totals"):
+        filled, odd = nearkin.impute(path, distance="plain"), nearkin.outliers(path)
+    assert filled["imputed"].to_list() == ["staff"] + [""] * 53
+    assert float(filled["staff"][0]) == pytest.approx(int(filled["units"][0]) // 10, abs=1)
+    assert filled["staff"][0][-3] == "."
+    assert odd["outlier_score"].is_null().arg_true().to_list() == list(range(8, 54, 9))

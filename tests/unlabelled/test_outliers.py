@@ -92,3 +92,12 @@ def test_the_audit_has_the_same_scores():
         nearkin.audit(table, "fruit", distance="plain"),
     )
     assert ours["outlier_score", "outlier"].rows() == audit["isolation", "outlier"].rows()
+
+
+@pytest.mark.parametrize("step", [10, 18])
+def test_no_gap_borrows_an_outliers_value(step):
+    y = [50 + n % 7 if n % step == 45 % step else None for n in range(100)]
+    y[45] = 5000
+    found = nearkin.outliers({"x": np.random.default_rng(0).permutation(100), "y": y})
+    assert found["outlier"][45]
+    assert not found["outlier_score"].filter(found["y"].is_null()).gt(3).any()

@@ -109,3 +109,13 @@ def test_an_embedding_finds_meaning_without_shared_words():
 def test_what_makes_no_sense_is_refused(options, message):
     with pytest.raises(nearkin.NearkinError, match=message):
         nearkin.similar(noise(20, 1), **options)
+
+
+def test_far_values_are_told_apart():
+    found = nearkin.similar({"x": [*range(50), 5000, 9000]}, [{"x": 9000}], k=2)
+    assert found["x"].to_list() == [9000, 5000]
+
+
+def test_every_own_column_is_kept_under_a_free_name():
+    found = nearkin.similar({"id": [3, 1, 2], "neighbor_id": [5, 5, 6], "n": [0, 1, 2]}, k=1)
+    assert found.width == 8

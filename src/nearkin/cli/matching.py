@@ -64,7 +64,7 @@ def match(
         many: Let several left rows share a right one.
         threshold: Match from this confidence up. By default it follows from the data.
     """
-    _check_outputs(output, review, left, right, examples, embed)
+    _check_outputs(output, review, examples, left, right, embed)
     with terminal.progress("Reading"):
         from nearkin.matching.two_lists import Matching
         from nearkin.model.options import core_limit
@@ -107,19 +107,18 @@ def dedupe(
         data: Files to join by column name, a folder of documents, or - for standard input.
         threshold: Merge two groups from this chance up that they are one. 0.5 by default.
     """
-    _check_outputs(output, review, *data, examples, embed)
+    _check_outputs(output, review, examples, *data, embed)
     with terminal.progress("Reading"):
         from nearkin.matching.one_list import Duplicates
         from nearkin.model.options import core_limit
         from nearkin.model.prediction.columns import beside
         from nearkin.reading import cells_for
-        from nearkin.unlabelled.source import doubts_in
 
         given = source_of(data, kind, columns, reading, same=same)
         with core_limit(threads):
             found = Duplicates.of(given, examples, embed, threshold)
     terminal.note(*(table := found.rows.table).notes)
-    terminal.warn(doubts_in(table))
+    terminal.warn(found.warnings())
     sizes = found.groups.sizes
     facts = {"clusters": len(sizes), "duplicates": len(found.rows) - len(sizes)}
     deliver([beside(cells_for(table, output), found.columns())], output, as_json, **facts)
@@ -128,9 +127,13 @@ def dedupe(
         terminal.remark(_about_groups(found), aside=output is None)
 
 
-def _check_outputs(output: Path | None, review: Path | None, *inputs: str | Path | None) -> None:
-    check_output(output, None, *inputs)
-    check_output(review, None, *inputs)
+def _check_outputs(
+    output: Path | None, review: Path | None, examples: Path | None, *inputs: str | None
+) -> None:
+    from nearkin.matching.review import check_review
+
+    check_output(output, None, examples, *inputs)
+    check_review(review, examples, *inputs)
     if output and review and output.resolve() == review.resolve():
         raise NearkinError("--output and --review name one file. Give each its own.")
 
@@ -162,7 +165,9 @@ def _about_matches(found: Matching) -> Iterator[str]:
 
 def _about_groups(found: Duplicates) -> Iterator[str]:
     sizes = found.groups.sizes
-    yield "Compared: " + "; ".join(each.name for each in found.comparison.pairings)
+    yield "Compared: " + "; ".join(each.name for each in found.pairings)
+    if found.rows.counters:
+        yield f"Not compared: {', '.join(found.rows.counters)}"
     summary = f"Duplicates: {len(found.rows) - len(sizes):,} of {counted(len(found.rows), 'row')}"
     if n_groups := int((sizes > 1).sum()):
         summary += f", in {counted(n_groups, 'group')} of up to {sizes.max():,}"

@@ -93,17 +93,18 @@ def outliers(
         from nearkin.model.prediction.columns import beside
         from nearkin.reading import cells_for
         from nearkin.unlabelled.anomalies import outlier_columns
-        from nearkin.unlabelled.source import doubts_in
+        from nearkin.unlabelled.source import WholeTable
 
         with core_limit(threads):
-            table, dataset = source_of(data, kind, columns, reading).read(every_row=True)
-            ours = outlier_columns(dataset, seed)
+            whole = WholeTable.read(source_of(data, kind, columns, reading))
+            ours, table = outlier_columns(whole, seed), whole.table
     terminal.note(*table.notes)
-    terminal.warn(doubts_in(table))
+    terminal.warn(whole.warnings)
     rows, flagged = beside(cells_for(table, output), ours), int(ours["outlier"].sum())
     deliver([rows], output, as_json, outliers=flagged)
     if not as_json:
-        terminal.remark(_about_outliers(ours.with_columns(id=dataset.ids)), aside=output is None)
+        scored = ours[whole.rows].with_columns(id=whole.dataset.ids)
+        terminal.remark(_about_outliers(scored), aside=output is None)
 
 
 def impute(
@@ -165,7 +166,7 @@ def _about_outliers(rows: pl.DataFrame) -> Iterator[str]:
 
 def _about_fills(errors: list[ColumnError]) -> Iterator[str]:
     if not errors:
-        yield "There was no gap to fill."
+        yield "No gap was filled."
         return
 
     def shown(error: float | None, unit: str) -> str:

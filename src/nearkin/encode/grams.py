@@ -14,6 +14,7 @@ _BITS = 22
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SPACE = ord(" ")
 _TEXTS_PER_BATCH = 20_000
+_COMMONER = 5
 
 
 def simplified(texts: pl.Series) -> pl.Series:
@@ -21,6 +22,26 @@ def simplified(texts: pl.Series) -> pl.Series:
     plain = texts.fill_null("").str.normalize("NFKD").str.to_lowercase()
     joined = plain.str.replace_all(r"[\u0300-\u036f'’\-‐‑./]", "")
     return joined.str.replace_all(r"[^\pL\pN\pM]+", " ").str.strip_chars()
+
+
+def without_slips(texts: pl.Series) -> pl.Series:
+    """For `simplified` texts: each word that is one slip from a far commoner word becomes that.
+
+    Otherwise a slip, being rare, would outweigh all the common words beside it. Two words are one
+    slip apart if they are equal once each has lost a letter at most.
+    """
+    words, word = texts.str.split(" "), pl.col("word")
+    counts = words.alias("word").explode(empty_as_null=False).value_counts(name="n")
+    counts = counts.filter(word.str.contains(r"^\pL{4,20}$"))
+    cuts = (word.str.head(n) + word.str.slice(n + 1) for n in range(21))
+    stems = counts.with_columns(stem=pl.concat_list(cuts).list.unique()).explode(
+        "stem", empty_as_null=False
+    )
+    common = stems.filter(pl.col("n") >= _COMMONER).sort("n", "word").unique("stem", keep="last")
+    slips = stems.join(common, "stem").filter(pl.col("n_right") >= _COMMONER * pl.col("n"))
+    slips = slips.sort("n_right", "word_right").unique("word", keep="last")
+    mended = pl.element().replace(slips["word"], slips["word_right"])
+    return words.list.eval(mended).list.join(" ") if len(slips) else texts
 
 
 def gram_sets(texts: pl.Series) -> csr_array:

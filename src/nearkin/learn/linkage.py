@@ -22,6 +22,8 @@ _MOST_PAIRS_TO_LEARN_FROM = 100_000
 # The prior takes no more than this share of the rows to have a match. In groups nothing else
 # holds it back, as rivals do not exclude each other.
 _MOST_MATCHED = {"one to one": 0.97, "many to one": 0.97, "groups": 0.7}
+# Nor fewer than this in groups, or where duplicates are rare each doubt would deepen the rest.
+_LEAST_GROUPED = 0.1
 # An answer counts as this many pairs whose chances are only our own.
 _ANSWER_WEIGHT = 3.0
 _GAP_EDGES, _PSEUDO_MATCHES = np.append(0, 0.005 * 2.0 ** np.arange(7)), 10
@@ -41,7 +43,11 @@ class Pairs:
     def prior(self, matched: float) -> float:
         """The log odds that so many matches add: a row's chance of one, over that of being free."""
         limits = self.sizes[:1] if self.cardinality == "many to one" else self.sizes
-        matched = min(matched + 0.5, _MOST_MATCHED[self.cardinality] * min(limits))
+        most = min(limits)  # A few rows cannot show that nearly all have a match.
+        least = _LEAST_GROUPED * most * (self.cardinality == "groups")
+        matched = min(
+            max(matched, least) + 0.5, _MOST_MATCHED[self.cardinality] * most**2 / (most + 1)
+        )
         return self.rate(matched) - float(np.log1p(-matched / np.array(limits)).sum())
 
     def rate(self, matched: float) -> float:

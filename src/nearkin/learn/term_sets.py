@@ -34,6 +34,10 @@ class TermSets:
         counts = np.maximum((1 / sizes[groups]) @ marks, 1)
         return self._weighted(marks, counts, int(np.count_nonzero(sizes)))
 
+    def unweighted(self) -> Self:
+        sizes = np.diff(self.marks.indptr).astype(np.float64)
+        return type(self)(self.marks, np.ones_like(self.weights), sizes)
+
     @classmethod
     def _weighted(cls, marks: csr_array, counts: Floats | Ints, total: int) -> Self:
         idf = 1 + np.log((1 + total) / (1 + np.append(counts, 1)))

@@ -25,26 +25,9 @@ class Answers:
 
     @classmethod
     def read(cls, examples: Any, left_ids: pl.Series, right_ids: pl.Series) -> Self:
-        """A line whose `match` is empty has not been judged."""
         if examples is None:
             return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.bool_))
-        table = read_table(examples, wanted=lambda _: (), keep_totals=True)
-        try:
-            cells = [table.values[table.column(name)].cast(pl.String) for name in _COLUMNS]
-        except NearkinError:
-            raise NearkinError(
-                f"--examples needs the columns {listing(_COLUMNS)}, as --review writes them. It "
-                f"has {listing(table.values.columns)}."
-            ) from None
-        left, right, words = (each.filter(cells[-1].is_not_null()) for each in cells)
-        said = words.str.to_lowercase().replace_strict(
-            _WORDS, default=None, return_dtype=pl.Boolean
-        )
-        if said.has_nulls():
-            wrong = listing(words.filter(said.is_null()).unique(maintain_order=True))
-            raise NearkinError(
-                f"In --examples, match is {wrong}. Give yes or no, or leave it empty."
-            )
+        left, right, said = judged_lines(examples)
         if said.is_empty():
             raise NearkinError("No line of --examples has an answer. Put yes or no under match.")
         rows = np.unique([_rows(left, left_ids), _rows(right, right_ids), said.to_numpy()], axis=1)
@@ -52,6 +35,24 @@ class Answers:
             pair = left_ids[int(rows[0, twice[0]])], right_ids[int(rows[1, twice[0]])]
             raise NearkinError(f"--examples says both yes and no of {listing(pair)}. Keep one.")
         return cls(rows[0], rows[1], rows[2].astype(np.bool_))
+
+
+def judged_lines(examples: Any) -> pl.DataFrame:
+    """Two ids as text, and whether they match. A line whose `match` is empty is left out."""
+    table = read_table(examples, wanted=lambda _: (), keep_totals=True)
+    try:
+        cells = [table.values[table.column(name)].cast(pl.String) for name in _COLUMNS]
+    except NearkinError:
+        raise NearkinError(
+            f"--examples needs the columns {listing(_COLUMNS)}, as --review writes them. It "
+            f"has {listing(table.values.columns)}."
+        ) from None
+    left, right, words = (each.filter(cells[-1].is_not_null()) for each in cells)
+    said = words.str.to_lowercase().replace_strict(_WORDS, default=None, return_dtype=pl.Boolean)
+    if said.has_nulls():
+        wrong = listing(words.filter(said.is_null()).unique(maintain_order=True))
+        raise NearkinError(f"In --examples, match is {wrong}. Give yes or no, or leave it empty.")
+    return pl.DataFrame([left, right, said])
 
 
 def _rows(given: pl.Series, ids: pl.Series) -> Ints:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.learn.arrays import Floats, Ints, Matrix
+from nearkin.learn.arrays import Bools, Floats, Ints, Matrix
 from nearkin.matching.records import Records
 from nearkin.search import NO_FILTERS, Filters, Index, NeighborTable, up_to
 
@@ -20,11 +20,11 @@ _ROWS_PER_REPORT = 25_000
 
 
 def spaces_of(records: Records) -> list[Matrix]:
-    """The records as unit vectors: by their characters, and by any embeddings."""
-    if not records.has_text:
+    """The records as unit vectors: by their terms, and by any embeddings."""
+    if not records.has_terms:
         return list(records.directions)
-    most = _LINKS_PER_ROW * len(records.texts)
-    return [records.grams.points(records.left, records.right, most), *records.directions]
+    most = _LINKS_PER_ROW * len(records)
+    return [records.terms.points(records.left, records.right, most), *records.directions]
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class Candidates:
         for points in spaces:
             lengths, power = np.sqrt((points**2).sum(axis=1)), 1 + isinstance(points, np.ndarray)
             for asking, stored in sides:
-                for rows, others, ranks, cosines in _nearest(points, asking, stored, keys):
+                for rows, others, is_first, cosines in _nearest(points, asking, stored, keys):
                     alike = (cosines * lengths[rows] * lengths[others]).clip(0) ** power
-                    crowding += np.bincount(rows, alike * (ranks > 0), n_points)
+                    crowding += np.bincount(rows, alike * ~is_first, n_points)
                     low, high = np.sort([rows, others], axis=0)[:, alike > 0]
                     pairs.append(low * n_points + high)
         first, second = np.divmod(np.unique(np.concatenate(pairs)), n_points)
@@ -61,8 +61,8 @@ class Candidates:
 
 def _nearest(
     points: Matrix, asking: Ints, stored: Ints, keys: Ints | None
-) -> Iterator[tuple[Ints, Ints, Ints, Floats]]:
-    """In batches: each asking point, a stored one, its rank from 0, and their cosine."""
+) -> Iterator[tuple[Ints, Ints, Bools, Floats]]:
+    """In batches: each asking point, a stored one, whether none is nearer, and their cosine."""
     index = Index(points[stored], "cosine")
     for start in range(0, len(asking), _ROWS_PER_REPORT):
         if len(asking) > _ROWS_PER_REPORT:
@@ -72,5 +72,5 @@ def _nearest(
         if keys is not None:
             filters = filters._replace(same=(keys[stored], keys[rows]))
         found = NeighborTable.of(*up_to(index, points[rows], min(_NEAREST, len(stored)), filters))
-        ranks = np.arange(len(found.rows)) - found.offsets[found.queries]
-        yield rows[found.queries], stored[found.rows], ranks, 1 - found.distances
+        is_first = found.distances == found.distances[found.offsets[found.queries]]
+        yield rows[found.queries], stored[found.rows], is_first, 1 - found.distances

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from nearkin.encode.dates import to_seconds
 from nearkin.encode.grams import gram_sets, simplified
@@ -18,6 +19,12 @@ from nearkin.reading.text import as_text
 # A field is a description, and not a name, from this mean length. Only its opening is compared.
 _LONG, _MOST_CHARACTERS = 100, 300
 _MOST_WORDS_IN_ACRONYM = 6
+# Levels of agreement, as in Fellegi and Sunter (1969): texts by the cosine of their unweighted
+# grams, and amounts by their gap. Then how often a match is taken to reach each, and what is
+# assumed of chance where there are few rows to measure it on.
+_ALIKE, _APART = np.array([0.999, 0.8, 0.6, 0.4, 0.2]), np.array([0, 0.005, 0.02, 0.08, 0.3])
+_IN_MATCHES = np.array([0.5, 0.14, 0.14, 0.1, 0.07, 0.05])
+_PSEUDO_PAIRS, _RANDOM_PAIRS = np.array([0.2, 0.2, 0.5, 2, 10, 90]), 30_000
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,47 @@ class Field:
         """The share of all amounts that lie between each pair's two."""
         return np.abs(self._places[first] - self._places[second])
 
+    def evidence(self, first: Ints, second: Ints) -> Floats:
+        """The log of how much likelier such agreement is in a match than by chance. 0 for a gap."""
+        return np.append(np.log(_IN_MATCHES / self._by_chance), 0)[self._levels(first, second)]
+
+    def terms(self) -> csr_array:
+        """An amount as terms to search by: itself, and the ever wider ranges that it is in."""
+        rows = np.flatnonzero(~np.isnan(self._places))
+        sizes = np.array([[2 * len(rows)], [128], [32], [8]]) + 1
+        terms = (
+            (self._places[rows] * (sizes - 1)).round().astype(int) + sizes.cumsum()[:, None] - sizes
+        )
+        places = np.tile(rows, len(sizes)), terms.ravel()
+        return csr_array((np.ones(terms.size, np.float32), places), (len(self.texts), sizes.sum()))
+
+    @property
+    def values(self) -> pl.Series:
+        """Equal where two rows read the same."""
+        if self.directions is not None:
+            return pl.Series(self.directions)
+        return self.texts if self.amounts is None else pl.Series(self.amounts)
+
+    def _levels(self, first: Ints, second: Ints) -> Ints:
+        """From 0 where a pair's values are equal, to 5 where they are unlike. 6 is a gap."""
+        alike = self._grams.unweighted().overlaps(first, second)[0]
+        levels = np.searchsorted(-_ALIKE, -alike)
+        if self.amounts is not None:
+            alike = gaps = self.gaps(first, second)
+            by_gap = np.searchsorted(_APART, gaps)
+            levels = by_gap if self.is_measure else np.minimum(by_gap, levels.clip(1))
+        return np.where(np.isnan(alike), len(_IN_MATCHES), levels)
+
+    @cached_property
+    def _by_chance(self) -> Floats:
+        """How often two rows agree at each level. Sorted, so that their order plays no part."""
+        order, n_rows = self.texts.arg_sort().to_numpy().astype(np.int64), len(self.texts)
+        size = min(n_rows * (n_rows - 1) // 2, max(n_rows, _RANDOM_PAIRS))
+        first, step = np.random.default_rng(0).integers([[0], [1]], max(n_rows, 2), (2, size))
+        levels = self._levels(order[first], order[(first + step) % n_rows])
+        counts = np.bincount(levels, minlength=len(_IN_MATCHES) + 1)[:-1] + _PSEUDO_PAIRS
+        return counts / counts.sum()
+
     @cached_property
     def _grams(self) -> TermSets:
         return TermSets.of(gram_sets(self.with_acronyms))
@@ -93,6 +141,10 @@ def spelled(values: pl.Series) -> pl.Series:
     if is_vector(values):
         return pl.repeat("", len(values), eager=True)
     return simplified(as_text(without_midnight(values)).str.head(2 * _MOST_CHARACTERS))
+
+
+def unspaced(values: pl.Series) -> pl.Series:
+    return spelled(values).str.replace_all(" ", "")
 
 
 def joined(texts: list[pl.Series]) -> pl.Series:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
@@ -19,10 +18,11 @@ from nearkin.learn.linkage import Linkage, Pairs, fit_logistic
 from nearkin.matching.answers import Answers
 from nearkin.matching.candidates import Candidates, spaces_of
 from nearkin.matching.records import WEIGHTS, Records
-from nearkin.model.dataset import row_codes
 
 _log = logging.getLogger(__name__)
 
+# In one list no rival rules a pair out, and the fields' own evidence must do more of the work.
+_WEIGHTS = WEIGHTS | {"fields": 0.35}
 _MOST_ROUNDS = 30
 # Two groups are compared on this many pairs of their members.
 _SAMPLES = 5
@@ -30,10 +30,10 @@ _SAMPLES = 5
 # good, in log odds.
 _NEARLY = 1.0
 _MOST_CROWDING = 0.4
-_COSINE = list(WEIGHTS).index("cosine")
-# Two parts of one group are about this nearly as alike as each is within itself. The log odds rise
-# and fall with that ratio, at this slope. Set on the lists of benchmarks/matching.py.
-_USUAL_FIT, _BEST_FIT, _FIT_SLOPE = 0.85, 1.1, 10.0
+_COSINE, _CROWDING, _FIELDS = map(list(WEIGHTS).index, ("cosine", "crowding", "fields"))
+# Two parts of one group are at least this nearly as alike as each is within itself. The log odds
+# rise and fall with that ratio, at this slope. Set on the lists of benchmarks/matching.py.
+_USUAL_FIT, _BEST_FIT, _FIT_SLOPE = 0.75, 1.1, 10.0
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class _Grouping:
 
     def __init__(self, records: Records, answers: Answers, weights: Floats | None = None) -> None:
         self._records, self._answers = records, answers
-        self._weights = np.array([*WEIGHTS.values()]) if weights is None else weights
-        self._spaces, n_rows = spaces_of(records), len(records.texts)
+        self._weights = np.array([*_WEIGHTS.values()]) if weights is None else weights
+        self._spaces, n_rows = spaces_of(records), len(records)
         self._crowding, self._prior = np.zeros(n_rows), 0.0
         self._rivals, self._rival_chances = np.full(n_rows, -1), np.zeros(n_rows)
         self.firsts = self._settled()
@@ -118,17 +118,12 @@ class _Grouping:
 
     def _settled(self) -> Ints:
         """Records are one if the user says so, or if they read the same and no answer objects."""
-        records, answers, everyone = self._records, self._answers, np.arange(len(self._crowding))
-        columns = [each.texts for each in records.fields]
-        columns += [
-            pl.Series(each) for each in (records.keys, *records.directions) if each is not None
-        ]
-        _, firsts, places = np.unique(row_codes(columns), return_index=True, return_inverse=True)
-        is_own = (records.texts == "").to_numpy() & records.has_text
+        answers, everyone = self._answers, np.arange(len(self._records))
+        originals, is_own = self._records.originals(), np.zeros(len(everyone), np.bool_)
         is_own[np.append(answers.left, answers.right)[np.tile(~answers.are_matches, 2)]] = True
-        first = np.append(everyone[~is_own], answers.left[answers.are_matches])
-        twins = np.where(is_own[firsts[places]], everyone, firsts[places])
-        second = np.append(twins[~is_own], answers.right[answers.are_matches])
+        twins = np.where(is_own | is_own[originals], everyone, originals)
+        first = np.append(everyone, answers.left[answers.are_matches])
+        second = np.append(twins, answers.right[answers.are_matches])
         links = coo_array((np.ones(len(first)), (first, second)), shape=(len(everyone),) * 2)
         groups = connected_components(links, directed=False)[1]
         return np.unique(groups, return_index=True)[1][groups]
@@ -162,18 +157,19 @@ class _Grouping:
         return means @ self._compared(*members)
 
     def _compared(self, first: Ints, second: Ints) -> Floats:
-        """A record whose runners-up are its own duplicates only seems crowded, hence the cap."""
+        """A record among its duplicates only seems crowded. Its fields show when that is so."""
         usual = min(_MOST_CROWDING, np.median(self._crowding[np.unique(self.firsts)]))
         crowding = self._crowding[self.firsts[[first, second]]].mean(axis=0)
-        crowding -= (crowding - usual).clip(0)
-        return self._records.comparisons(first, second, crowding)
+        found = self._records.comparisons(first, second, crowding)
+        found[:, _CROWDING] -= (crowding - usual).clip(0) * expit(found[:, _FIELDS])
+        return found
 
     def _fit(self, pairs: Pairs, cosines: Floats) -> Floats:
         """Log odds from how much the groups vary within themselves, which copies cannot show."""
         (rows, fellows), ends = self._fellows(), np.array([pairs.first, pairs.second])
         is_asked = np.isin(self.firsts[rows], ends)
         rows, fellows = rows[is_asked], fellows[is_asked]
-        alike = self._compared(rows, fellows)[:, _COSINE]
+        alike = self._records.similarities(rows, fellows)[0]
         is_varied, groups, size = alike < 0.999, self.firsts[rows], len(self.firsts)
         counts = np.bincount(groups, is_varied, size)[ends]
         within = np.bincount(groups, alike * is_varied, size)[ends] / counts.clip(1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
 from nearkin.learn.arrays import Bools, Floats, Ints
 from nearkin.learn.linkage import Linkage, Pairs, gap_evidence, one_each
@@ -16,6 +17,7 @@ _log = logging.getLogger(__name__)
 
 # Where true pairs are very few, the best F1 is to be had by guessing. Nobody wants that.
 _LEAST_THRESHOLD = 0.3
+_NEARLY_EQUAL = 0.9
 # A model that learns from its own answers grows too sure of them, and this tempers it.
 _UNLEARNED_SHARE = 0.3
 
@@ -37,6 +39,8 @@ class Links:
     matched: Bools
     threshold: float
     agreements: list[Agreement]
+    n_displaced: int
+    """How many went unmatched though nearly equal to a right row, which another wanted too."""
 
     @classmethod
     def between(
@@ -48,31 +52,32 @@ class Links:
         chances = _chances(records, pairs, crowding, details)
 
         chosen = one_each(pairs, chances) & (pairs.answers != 0)
-        threshold = threshold or _best_threshold(chances[chosen], chances.sum())
+        n_true, chances = chances.sum(), _with_copies(pairs, chances, records.originals())
+        threshold = threshold or _best_threshold(chances[chosen], n_true)
         is_match = chosen & (chances >= threshold)
         # A row that lost all its candidates to other rows still shows the best of them.
         ranked = np.lexsort((pairs.answers == 0, -chances, ~chosen))
         rows, places = np.unique(pairs.first[ranked], return_index=True)
         best, n_left = ranked[places], pairs.sizes[0]
-        found = cls(
-            np.full(n_left, -1),
-            np.zeros(n_left),
-            np.zeros(n_left, np.bool_),
-            threshold,
-            _agreements(records, details, is_match, np.isin(pairs.first, pairs.first[is_match])),
-        )
-        found.candidates[rows] = pairs.second[best] - n_left
-        found.confidence[rows], found.matched[rows] = chances[best], is_match[best]
-        return found
+        candidates, confidence = np.full(n_left, -1), np.zeros(n_left)
+        candidates[rows], confidence[rows] = pairs.second[best] - n_left, chances[best]
+        matched = np.isin(np.arange(n_left), pairs.first[is_match])
+        agreements = _agreements(records, details, is_match, matched[pairs.first])
+        is_contested = np.bincount(pairs.second[best])[pairs.second[best]] > 1
+        lost = best[is_contested & ~is_match[best] & np.isnan(pairs.answers[best])]
+        cosines = records.similarities(pairs.first[lost], pairs.second[lost])[0]
+        n_displaced = 0 if many else int((cosines >= _NEARLY_EQUAL).sum())
+        return cls(candidates, confidence, matched, threshold, agreements, n_displaced)
 
 
 def candidate_pairs(records: Records, answers: Answers, *, many: bool) -> tuple[Pairs, Floats]:
     """Those that the search finds and those that have answers, with each one's crowding."""
-    everyone = np.arange(n_rows := len(records.texts))
+    everyone = np.arange(n_rows := len(records))
     left, right = everyone[records.left], everyone[records.right]
     found = Candidates.among(spaces_of(records), [(left, right), (right, left)], records.keys)
     answered = answers.left * n_rows + right[answers.right]
-    keys = np.union1d(found.first * n_rows + found.second, answered)
+    searched, copied = found.first * n_rows + found.second, _copies(records) @ [n_rows, 1]
+    keys = np.unique(np.concatenate([searched, copied, answered]))
     given = np.full(len(keys), np.nan)
     given[keys.searchsorted(answered)] = answers.are_matches
     first, second = np.divmod(keys, n_rows)
@@ -83,10 +88,31 @@ def candidate_pairs(records: Records, answers: Answers, *, many: bool) -> tuple[
     return pairs, (found.crowding[first] + found.crowding[first if many else second]) / 2
 
 
+def _copies(records: Records) -> Ints:
+    """Left and right rows that read the same, paired off in order: a search finds only a few."""
+    rows = pl.DataFrame({"original": records.originals()}).with_row_index()
+    turn = pl.row_index("turn").over("original")
+    left, right = (rows[side].with_columns(turn) for side in (records.left, records.right))
+    return (
+        left.join(right, ["original", "turn"])["index", "index_right"].to_numpy().astype(np.int64)
+    )
+
+
+def _with_copies(pairs: Pairs, chances: Floats, originals: Ints) -> Floats:
+    """Rows that read the same are no rivals, as one is as good as another."""
+    ends = originals[pairs.first], originals[pairs.second]
+    kinds = np.unique(ends[0] * len(originals) + ends[1], return_inverse=True)[1]
+    n_left = np.bincount(originals[: pairs.sizes[0]])[ends[0]]
+    n_right = np.bincount(originals[pairs.sizes[0] :])[ends[1]]
+    room = n_left if pairs.cardinality == "many to one" else np.minimum(n_left, n_right)
+    pooled = np.maximum(np.bincount(kinds, chances)[kinds] / room, chances).clip(max=1)
+    return np.where(np.isnan(pairs.answers), pooled, chances)
+
+
 def _chances(records: Records, pairs: Pairs, crowding: Floats, details: Floats) -> Floats:
     usual, weights = records.comparisons(pairs.first, pairs.second, crowding), [*WEIGHTS.values()]
     first = Linkage.of(pairs, usual, np.array(weights)).chances
-    # Prices and the like are in no text, so their evidence is new and counts from the start.
+    # How near the prices of one thing are varies so with the lists that it is measured in them.
     gaps = (each.gaps(pairs.first, pairs.second) for each in records.fields if each.is_measure)
     measures = [gap_evidence(each, first) for each in gaps]
     comparisons = np.column_stack([usual, *measures, _centred(details, first)])

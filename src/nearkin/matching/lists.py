@@ -12,11 +12,11 @@ import polars as pl
 from nearkin.encode.embedding import Embedding
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Ints
-from nearkin.matching.fields import Field, spelled
+from nearkin.matching.fields import Field, unspaced
 from nearkin.matching.pairing import Pairing
 from nearkin.matching.records import Records
 from nearkin.model.dataset import only, row_codes
-from nearkin.model.export import as_typed
+from nearkin.model.export import as_typed, free_name
 from nearkin.model.options import names
 from nearkin.model.roles import row_ids
 from nearkin.reading import Table, read_table
@@ -28,15 +28,21 @@ _log = logging.getLogger(__name__)
 # Distinct whole numbers that fill this much of their range are a count of rows. Where the reader
 # has taken them for ids, far less will do.
 _DENSE, _DENSE_FOR_IDS, _FEWEST_COUNTED = 1 / 3, 1 / 50, 30
+_CONTACT = r"@|^[+(]|^\d{2,5}([ .-]\d{2,8}){1,4}$"  # An email address or a phone number
 
 
 @dataclass(frozen=True)
 class List:
-    """`usable` are the columns that may be compared, and `keys` the one for `--same`."""
+    """`usable` are the columns that may be compared, `counters` those that only number the rows.
+
+    `keys` is the column for `--same`.
+    """
 
     table: Table
     ids: pl.Series
+    id_column: str | None
     usable: pl.DataFrame
+    counters: list[str]
     keys: pl.Series | None
 
     @classmethod
@@ -57,33 +63,48 @@ class List:
         keys = None if roles.same is None else table.values[table.column(roles.same)]
         unused = {*_present([*roles.drop, roles.same], columns), id_column}
         unused |= {name for name, kind in given.items() if kind in ("id", "empty")}
-        usable = [
-            each.name
+        filled = [
+            each
             for each in table.layout.columns
             if each.name not in unused
-            and (values := table.values[each.name]).count()
+            and table.values[each.name].count()
             and not (table.documents and each.name == "path")
-            and (each.name in named if roles.features else not _counts_rows(values, each.kind))
+            and (each.name in named or not roles.features)
         ]
+        counters = [
+            c.name for c in filled if not named and _counts_rows(table.values[c.name], c.kind)
+        ]
+        usable = only(table.values, (each.name for each in filled if each.name not in counters))
         ids = row_ids(table, id_column, np.arange(len(table.values)))
-        return cls(table, ids, only(table.values, usable), keys)
+        return cls(table, ids, id_column, usable, counters, keys)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def is_key(self, name: str) -> bool:
-        """Whether a column holds codes that no two rows share."""
+        """Whether a column holds codes that no two rows share, and that only this list may know."""
         kind = next(each.kind for each in self.table.layout.columns if each.name == name)
-        texts = spelled(self.table.values[name].drop_nulls())
-        return kind == "id" and texts.str.contains(r"\d").all() and texts.is_unique().all()
+        values = self.table.values[name].drop_nulls()
+        # The reader takes codes for text where a table would otherwise have a single column.
+        is_code = kind == "text" and not values.str.contains(" ").any() and self.usable.width > 1
+        if not (kind == "id" or is_code):
+            return False
+        texts, contacts = unspaced(values), values.cast(pl.String).str.contains(_CONTACT).sum()
+        return (
+            contacts < len(texts) / 2
+            and texts.str.contains(r"\d").all()
+            and texts.is_unique().all()
+        )
 
     def columns(self, side: str, rows: pl.Series, chosen: Iterable[str] = ()) -> list[pl.Series]:
         """By default all but the ids. Their names say which list they are from."""
         values = self.table.values
-        own = [values[name] for name in chosen] or [c for c in values if not c.equals(self.ids)]
+        own = free_name("own_id", values.columns, "own_")
         return [
-            as_typed(c).gather(rows).alias(f"{side}_{'own_' * (c.name.lower() == 'id')}{c.name}")
-            for c in own
+            as_typed(values[name])
+            .gather(rows)
+            .alias(f"{side}_{own if name.lower() == 'id' else name}")
+            for name in chosen or (each for each in values.columns if each != self.id_column)
         ]
 
 
@@ -111,8 +132,12 @@ def records_of(lists: list[List], pairings: list[Pairing], embed: str | None) ->
         for p in pairings
     ]
     keys: Ints | None = None
-    if given := [spelled(each.keys) for each in lists if each.keys is not None]:
-        keys = row_codes([pl.concat(given)])
+    if given := [each.keys for each in lists if each.keys is not None]:
+        are_numbers = all(each.dtype.is_numeric() for each in given)
+        parts = given if are_numbers else map(unspaced, given)
+        keys = row_codes(
+            [pl.concat((each.to_frame("") for each in parts), how="vertical_relaxed")[""]]
+        )
     embedding = None if embed is None else Embedding.open(embed)
     return Records.of(fields, list(map(len, lists)), keys, embedding)
 

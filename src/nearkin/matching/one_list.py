@@ -1,6 +1,6 @@
 """`dedupe`: the groups of rows in one list that are the same thing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from nearkin.errors import NearkinError, listing
 from nearkin.matching.answers import Answers
 from nearkin.matching.grouping import Groups
 from nearkin.matching.lists import List, read_lists, records_of
-from nearkin.matching.pairing import Pairing
+from nearkin.matching.pairing import Pairing, unpaired
 from nearkin.matching.review import Comparison, check_review
 from nearkin.model.decisions import check_share
 from nearkin.model.options import Roles, core_limit, listed, read_options
@@ -75,14 +75,15 @@ def dedupe(
     [0, 1, 0, 3]
     """
     check_output(output)
-    check_review(review, data, examples)
+    check_review(review, examples, data)
     roles = Roles(listed(drop), listed(features), id_column, same=same)
     with core_limit(threads):
         source = Source(data, read_options(reading, dedupe), roles, kind)
         found = Duplicates.of(source, examples, embed, threshold)
     if review is not None:
         write_table([found.comparison.review()], Path(review))
-    warn(doubts_in(table := found.rows.table))
+    warn(found.warnings())
+    table = found.rows.table
     return as_output(
         beside(table.cells, found.columns()), output, data, table=table, passes_cells=True
     )
@@ -117,6 +118,14 @@ class Duplicates:
                 "thing. Mend one of them."
             )
         return cls(rows, pairings, answers, groups)
+
+    def warnings(self) -> Iterator[str]:
+        yield from doubts_in(self.rows.table)
+        if keys := unpaired(self.rows.usable, self.pairings, 0):
+            yield (
+                f"{listing(keys)} was taken for an id and not compared, as no two rows share a "
+                "value. If that is right, give --id-column or --drop; if not, --features."
+            )
 
     def columns(self) -> pl.DataFrame:
         clusters = self.rows.ids.gather(self.groups.firsts)

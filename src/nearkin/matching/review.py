@@ -8,9 +8,10 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 import polars as pl
 
+from nearkin.errors import NearkinError
 from nearkin.files import check_writable
 from nearkin.learn.arrays import Bools, Floats, Ints
-from nearkin.matching.answers import Answers
+from nearkin.matching.answers import Answers, judged_lines
 from nearkin.matching.lists import List
 from nearkin.matching.pairing import Pairing
 from nearkin.reading.writing import check_format
@@ -21,11 +22,22 @@ _SIDES: tuple[Side, Side] = "left", "right"
 _REVIEWED, _SURE = 100, 0.9
 
 
-def check_review(path: str | PathLike[str] | None, *inputs: Any) -> None:
-    if path is not None:
-        files = (one for each in inputs for one in (each if isinstance(each, list) else [each]))
-        check_writable(Path(path), None, files)
-        check_format(Path(path))
+def check_review(path: str | PathLike[str] | None, examples: Any, *lists: Any) -> None:
+    """A review replaces no input, and no answer that would then be lost."""
+    if path is None:
+        return
+    files = (one for each in lists for one in (each if isinstance(each, list) else [each]))
+    check_writable(file := Path(path), None, [examples, *files])
+    check_format(file)
+    try:
+        held = {*judged_lines(file).rows()} if file.is_file() else set()
+    except NearkinError:
+        return
+    if held and not (examples is not None and held <= {*judged_lines(examples).rows()}):
+        raise NearkinError(
+            f"{file} holds answers, which a new review would replace. Pass it as --examples, and "
+            "give --review another name."
+        )
 
 
 @dataclass(frozen=True)

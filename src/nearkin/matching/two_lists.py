@@ -11,7 +11,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError, listing
 from nearkin.matching.answers import Answers
-from nearkin.matching.fields import spelled
+from nearkin.matching.fields import unspaced
 from nearkin.matching.linking import Links
 from nearkin.matching.lists import List, read_lists, records_of
 from nearkin.matching.pairing import Pairing, pair_columns, requested, unpaired
@@ -90,7 +90,7 @@ def match(
     ['Steel ketle KT200', 'Brass desk lamp', None]
     """
     check_output(output)
-    check_review(review, left, right, examples)
+    check_review(review, examples, left, right)
     roles = Roles(listed(drop), listed(features), id_column, same=same)
     source = Source(left, read_options(reading, match), roles, kind)
     with core_limit(threads):
@@ -155,16 +155,24 @@ class Matching:
         return Comparison.of(self.lists, self.pairings, pairs, self.answers)
 
     def unused(self) -> Iterator[list[str]]:
-        """For each list, the columns that might have been compared and were not."""
+        """For each list, the columns that were not compared, unless the user said so."""
         for side, each in enumerate(self.lists):
-            yield unpaired(each.usable, self.pairings, side)
+            yield unpaired(each.usable, self.pairings, side) + each.counters
 
     def warnings(self) -> Iterator[str]:
         yield from doubts_in(*(each.table for each in self.lists))
-        if (matched := int(self.links.matched.sum())) < _FEW_MATCHED * min(map(len, self.lists)):
+        matched, displaced = int(self.links.matched.sum()), self.links.n_displaced
+        if displaced > _FEW_MATCHED * len(self.lists[0]):
+            yield (
+                f"{counted(displaced, 'left row')} went unmatched because others want the same "
+                "right row. If they may share it, give --many."
+            )
+        elif matched < _FEW_MATCHED * min(map(len, self.lists)):
+            compared = listing([each.name for each in self.pairings], most=20)
             yield (
                 f"{counted(matched, 'row')} matched, so the lists may share nothing. Some rows "
-                "look alike by chance: check any matches by eye, and which columns were compared."
+                f"look alike by chance, so check any matches by eye. Compared were {compared}; "
+                "--on names other columns."
             )
 
 
@@ -174,7 +182,7 @@ def _paired(left: List, right: List) -> list[Pairing]:
         first, second = left.table.values[pairing.left[0]], right.table.values[pairing.right[0]]
         if not (left.is_key(first.name) and right.is_key(second.name)):
             return True
-        return spelled(first.drop_nulls()).is_in(spelled(second.drop_nulls()).implode()).any()
+        return unspaced(first.drop_nulls()).is_in(unspaced(second.drop_nulls()).implode()).any()
 
     if not (found := list(filter(is_telling, pair_columns(left.usable, right.usable)))):
         sides = (listing(each.table.values.columns, most=20) for each in (left, right))

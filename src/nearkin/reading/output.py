@@ -36,7 +36,7 @@ def as_output(
 
     `table` is the source as read, and `rows` the place in it of each of the frame's lines.
     `passes_cells` says that the frame begins with the table's cells, for which a pandas source
-    gets its own columns back. Those that have `changed` keep only their types.
+    gets its own columns back. In those that have `changed`, the changed cells are the frame's.
     """
     check_output(output)
     if output == "polars":
@@ -63,9 +63,22 @@ def as_output(
     if not places.keys() >= set(changed):
         return _converted(frame).set_axis(own.index)
     for name in changed:
-        dtype = own.dtypes.iloc[places[name]]
-        own.isetitem(places[name], pd.Series(_column(frame[name])).astype(dtype).array)
+        column = own.iloc[:, places[name]]
+        own.isetitem(places[name], _updated(column, table.cells[name], frame[name]))
     return _beside(own, _converted(frame[:, table.cells.width :]))
+
+
+def _updated(own: Any, old: pl.Series, new: pl.Series) -> Any:
+    """A cell that another row had is that row's own object, which polars may not hold."""
+    rows = new.ne_missing(old).arg_true()
+    known = old.to_frame("cell").with_row_index().unique("cell", keep="first")
+    found = new.gather(rows).to_frame("cell").join(known, "cell", "left", maintain_order="left")
+    cells, is_new = own.array.copy(), found["index"].is_null()
+    cells[rows.filter(~is_new).to_numpy()] = own.array.take(found["index"].drop_nulls().to_numpy())
+    if is_new.any():
+        fresh = _pandas().Series(_column(found["cell"].filter(is_new))).astype(own.dtype)
+        cells[rows.filter(is_new).to_numpy()] = fresh.array
+    return _pandas().Series(cells, own.index, own.dtype)
 
 
 def _pandas() -> Any:

@@ -146,7 +146,7 @@ def read_table(
         keep_totals |= is_first_version(layout)
     table, values = typed(blocks)
     if not (keep_totals or options.keep_totals):
-        data = list(_without_totals(blocks, values))
+        data = list(without_totals(blocks, values))
         # Read anew, since a total's label or size may have swayed a column's kind.
         if any(kept is not block for kept, block in zip(data, blocks, strict=True)):
             del table, values
@@ -208,13 +208,6 @@ def _numbered(sources: Sequence[Source]) -> Iterator[tuple[int, Block]]:
                 yield number, held
                 held = block
         yield number, held
-
-
-def _without_totals(blocks: Sequence[Block], values: Sequence[pl.Series]) -> Iterator[Block]:
-    start = 0
-    for block in blocks:
-        yield without_totals(block, [column.slice(start, block.cells.height) for column in values])
-        start += block.cells.height
 
 
 def _read_again(

@@ -12,6 +12,7 @@ from nearkin.reading.blocks import Block, Doubt
 from nearkin.reading.columns.values import Column, ColumnReader, new_format
 from nearkin.reading.layout import READER_VERSION, Kind, Layout
 from nearkin.reading.names import resolve
+from nearkin.reading.totals import without_totals
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,15 @@ class Table:
     def positions(self) -> pl.Series:
         """Where each row stands in its source. A frame's rows are counted from 0."""
         return pl.concat(block.positions for block in self._blocks)
+
+    def totals(self) -> tuple[pl.Series, list[Doubt]]:
+        """For a table that was read with its rows of totals: which those are, and what to say."""
+        data = without_totals(self._blocks, self.values.get_columns())
+        pairs = list(zip(self._blocks, data, strict=True))
+        marks = (~whole.positions.is_in(rest.positions.implode()) for whole, rest in pairs)
+        return pl.concat(marks), [
+            d for whole, rest in pairs for d in rest.doubts[len(whole.doubts) :]
+        ]
 
     def typed_columns(self) -> dict[str, Column]:
         """The columns whose kind is known, by their names among the cells."""

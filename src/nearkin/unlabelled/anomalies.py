@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.model.dataset import Dataset
 from nearkin.model.options import Roles, check_count, core_limit, listed, read_options
 from nearkin.model.outlier_scores import score_outliers
 from nearkin.model.prediction.columns import beside
 from nearkin.reading import Kind, Output, as_output, check_output
 from nearkin.spelling import warn
 from nearkin.unlabelled.reasons import reasons
-from nearkin.unlabelled.source import Source, doubts_in
+from nearkin.unlabelled.source import Source, WholeTable
 
 _log = logging.getLogger(__name__)
 
@@ -61,15 +60,14 @@ def outliers(
     check_output(output)
     roles = Roles(listed(drop), listed(features), id_column)
     with core_limit(threads):
-        table, dataset = Source(data, read_options(reading, outliers), roles, kind).read(
-            every_row=True
-        )
-        ours = outlier_columns(dataset, seed)
-    warn(doubts_in(table))
+        whole = WholeTable.read(Source(data, read_options(reading, outliers), roles, kind))
+        ours, table = outlier_columns(whole, seed), whole.table
+    warn(whole.warnings)
     return as_output(beside(table.cells, ours), output, data, table=table, passes_cells=True)
 
 
-def outlier_columns(dataset: Dataset, seed: int) -> pl.DataFrame:
+def outlier_columns(whole: WholeTable, seed: int) -> pl.DataFrame:
+    dataset = whole.dataset
     check_count("--seed", seed, least=0)
     _log.info("Scoring %s rows", f"{len(dataset):,}")
     found, table = score_outliers(dataset, seed)
@@ -77,4 +75,5 @@ def outlier_columns(dataset: Dataset, seed: int) -> pl.DataFrame:
     why = np.full(len(dataset), "", object)
     why[found.flagged] = reasons(dataset, table, found.flagged)
     reason = pl.Series(why.tolist(), dtype=pl.String)
-    return pl.DataFrame({"outlier_score": found.scores, "outlier": found.flagged, "reason": reason})
+    ours = pl.DataFrame({"outlier_score": found.scores, "outlier": found.flagged, "reason": reason})
+    return whole.spread(ours).with_columns(pl.col("outlier").fill_null(False))

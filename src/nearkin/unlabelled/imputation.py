@@ -10,9 +10,18 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import listing
-from nearkin.learn.arrays import Ints
-from nearkin.model.options import Distance, FitOptions, Roles, core_limit, listed, read_options
+from nearkin.learn.arrays import Bools
+from nearkin.model.options import (
+    Distance,
+    FitOptions,
+    Goal,
+    Roles,
+    core_limit,
+    listed,
+    read_options,
+)
 from nearkin.model.prediction.columns import beside
+from nearkin.model.roles import columns_wanted
 from nearkin.model.targets.classes import MOST_CLASSES
 from nearkin.model.training.parallel import run_fits
 from nearkin.reading import Kind, Output, Table, as_output, cells_for, check_output, read_table
@@ -22,7 +31,7 @@ from nearkin.reading.writing import check_format
 from nearkin.spelling import warn
 from nearkin.unlabelled.filling import ColumnError, Filling
 from nearkin.unlabelled.scales import scale_for
-from nearkin.unlabelled.source import Source, doubts_in
+from nearkin.unlabelled.source import Source, WholeTable
 
 
 def impute(
@@ -94,29 +103,31 @@ class Imputation:
 
     @classmethod
     def of(cls, source: Source, options: FitOptions) -> Self:
-        table, dataset = source.read(every_row=True)
+        whole = WholeTable.read(source)
+        table, dataset, rows = whole.table, whole.dataset, whole.rows
         kinds, jobs, unfilled = {each.name: each.kind for each in table.layout.columns}, [], []
         for values in dataset.features:
-            if not len(gaps := _gaps(table, values.name)):
+            if not len(gaps := np.flatnonzero(_are_gaps(table, values.name)[rows])):
                 continue
             kind = kinds[values.name]
             is_few = kind == "category" and values.n_unique() <= MOST_CLASSES
             if is_few or kind in ("number", "date"):
-                scale = scale_for(values, table.cells[values.name])
+                scale = scale_for(values, table.cells[values.name].gather(rows))
                 jobs.append(partial(Filling.of, dataset, scale, gaps, options))
             else:
                 unfilled.append(values.name)
         fillings: list[Filling] = run_fits(jobs) if jobs else []
 
-        cells, names = table.cells, pl.repeat("", len(dataset), eager=True)
+        cells, names = table.cells, pl.repeat("", len(table.cells), eager=True)
         for each in fillings:
-            name, sources = each.scale.name, np.arange(len(cells))
-            sources[each.gaps] = len(cells) + np.arange(len(each.gaps))
+            name, gaps, sources = each.scale.name, rows[each.gaps], np.arange(len(cells))
+            sources[gaps] = len(cells) + np.arange(len(gaps))
             both = pl.concat([cells[name], each.scale.cells(each.targets)])
             cells = cells.with_columns(both.gather(sources))
-            names = names.scatter(each.gaps, names.gather(each.gaps) + f"{name}, ")
-        warnings = doubts_in(table)
-        unfilled += [name for name, kind in kinds.items() if kind == "empty"]
+            names = names.scatter(gaps, names.gather(gaps) + f"{name}, ")
+        warnings, wanted = list(whole.warnings), columns_wanted(Goal(), source.roles, list(kinds))
+        idle = (name for name, kind in kinds.items() if kind in ("empty", "id") and name in wanted)
+        unfilled += [name for name in idle if table.values[name].gather(rows).has_nulls()]
         if unfilled:
             warnings.append(
                 f"The gaps in {listing(unfilled)} were left. Only numbers, dates and categories "
@@ -133,7 +144,7 @@ class Imputation:
         return beside(cells, self.imputed)
 
 
-def _gaps(table: Table, name: str) -> Ints:
+def _are_gaps(table: Table, name: str) -> Bools:
     """A cell that could not be read is no gap. The user typed something there, which must stay."""
     is_gap, cells = table.values[name].is_null(), table.cells[name]
     if is_gap.any() and cells.dtype == pl.String:
@@ -142,4 +153,6 @@ def _gaps(table: Table, name: str) -> Ints:
         numbers = typed.str.replace(",", ".").cast(pl.Float64, strict=False)
         is_marker = numbers.is_not_null() & without_markers(numbers, markers).is_null()
         is_gap &= typed.is_null() | is_marker
-    return np.flatnonzero(is_gap)
+    elif cells.dtype.is_float():
+        is_gap &= ~cells.is_infinite().fill_null(False)
+    return is_gap.to_numpy()

@@ -130,6 +130,12 @@ class PlainNumbers(Amounts):
 
     @cached_property
     def _decimals(self) -> int | None:
+        if self._cells.dtype == pl.String:
+            typed = self._cells.gather(self.known).str.strip_chars()
+            if not typed.str.contains("[eE]").any():
+                return int(
+                    typed.str.extract(r"[.,](\d*)$").fill_null("").str.len_chars().to_numpy().max()
+                )
         fitting = (
             n for n in range(_MOST_DECIMALS + 1) if (self.targets.round(n) == self.targets).all()
         )

@@ -107,6 +107,7 @@ class SimilarRows:
     stored: Table
     asked: Table
     dataset: Dataset
+    id_column: str | None
     query_ids: pl.Series
     space: WeightedSpace
     k: int
@@ -116,14 +117,15 @@ class SimilarRows:
         cls, source: Source, queries: Any, k: int, weights: Mapping[str, float], embed: str | None
     ) -> Self:
         check_count("--k", k, least=1)
-        stored, dataset = source.read(every_row=False)
+        stored, dataset = source.read()
         asked, ids, named = stored, dataset.ids, source.roles.id_column
+        id_column = named and stored.column(named)
         if queries is not None:
             layout, columns = stored.layout, dataset.inputs.columns
             asked = read_table(
                 queries, source.options, layout=layout, required=columns, keep_totals=True
             )
-            named = named if named and stored.column(named) in asked.values else None
+            named = named if id_column and id_column in asked.values else None
             ids = row_ids(asked, named, np.arange(len(asked.values)))
         elif len(dataset) < 2:
             raise NearkinError("There is only one row, and so none like it. Give --queries.")
@@ -131,7 +133,8 @@ class SimilarRows:
         space = WeightedSpace.fit(
             dataset, weights, with_embedding(FitOptions(), embed, dataset).embedding
         )
-        return cls(stored, asked, dataset, ids, space, min(k, len(dataset) - (queries is None)))
+        k = min(k, len(dataset) - (queries is None))
+        return cls(stored, asked, dataset, id_column, ids, space, k)
 
     def batches(self) -> Iterator[tuple[Ints, pl.DataFrame]]:
         """The lines, and each one's row among the queries. A row with no neighbour has one line."""
@@ -176,14 +179,14 @@ class SimilarRows:
 
     def _own_columns(self) -> pl.DataFrame:
         """All but the ids, which `neighbor_id` has."""
-        columns = [as_typed(c) for c in self.stored.values if not c.equals(self.dataset.ids)]
+        own = []
+        columns = [as_typed(c) for c in self.stored.values if c.name != self.id_column]
         taken = [*_OURS, *(each.name for each in columns)]
-        return pl.DataFrame(
-            each.alias(free_name(each.name, taken, "neighbor_"))
-            if each.name.casefold() in _OURS
-            else each
-            for each in columns
-        )
+        for each in columns:
+            is_ours = each.name.casefold() in _OURS
+            taken.append(free_name(each.name, taken, "neighbor_") if is_ours else each.name)
+            own.append(each.alias(taken[-1]))
+        return pl.DataFrame(own)
 
 
 def _checked(weights: Any, table: Table, dataset: Dataset) -> dict[str, float]:

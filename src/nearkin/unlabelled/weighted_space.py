@@ -37,7 +37,8 @@ class WeightedSpace(Space):
                 return embedding.encoder(values.name)
             # Fitted without its gaps, an encoder has no mark or level for them.
             known = values.drop_nulls().to_frame()
-            return FrameEncoder.fit_transform(known, dataset.texts)[0].columns[0]
+            # Far values stay where they are, or they would all be equal.
+            return FrameEncoder.fit_transform(known, dataset.texts)[0].unclipped(known).columns[0]
 
         used = [each for each in dataset.features if weights.get(each.name, 1)]
         by_direction = len(used) == 1 and (used[0].name in dataset.texts or is_vector(used[0]))
@@ -64,7 +65,7 @@ class WeightedSpace(Space):
             blocks.append(_scaled(block, np.where(is_gap & at_zero, 0, weight**0.5)))
             unknown[:, int(as_queries)] += weight * is_gap
         points = self.encoder.side_by_side(blocks)
-        if self.metric == "cosine":  # There a row of zeros is as far from all as can be.
+        if self.metric == "cosine":  # There a row of zeros is unrelated to all, itself included.
             return points
         if sparse.issparse(points):
             return sparse.hstack([points, sparse.csr_array(unknown**0.5)], format="csr")

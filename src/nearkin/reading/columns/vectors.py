@@ -69,7 +69,7 @@ def _checked(column: ColumnFormat, width: int, block: Block, lists: pl.Series) -
         place = is_finite[row].arg_min() + 1
         raise refusal(row, f"has an entry that is not a finite number, at place {place:,}")
     if (row := first_true(lists.list.len() != width)) is not None:
-        others = "the model was trained on" if column.width else "the others have"
+        others = "the stored rows have" if column.width else "the others have"
         raise refusal(row, f"has {counted(len(lists[row]), 'number')}, but {others} {width:,}")
     matrix = lists.drop_nulls().explode(empty_as_null=False).to_numpy().reshape(-1, width)
     return from_matrix(np.ascontiguousarray(matrix), lists.is_not_null().to_numpy())

@@ -25,11 +25,18 @@ _LABEL = re.compile(
 )
 
 
-def without_totals(block: Block, values: Sequence[pl.Series]) -> Block:
-    """A source less its rows of totals, and with a doubt that names them.
+def without_totals(blocks: Sequence[Block], values: Sequence[pl.Series]) -> Iterator[Block]:
+    """Each source less its rows of totals, and with a doubt that names them.
 
-    `values` are its columns as read. If there is nothing to say, the block itself comes back.
+    `values` are their columns as read. If there is nothing to say, the block itself comes back.
     """
+    start = 0
+    for block in blocks:
+        yield _data_of(block, [column.slice(start, block.cells.height) for column in values])
+        start += block.cells.height
+
+
+def _data_of(block: Block, values: Sequence[pl.Series]) -> Block:
     amounts = _both_ends([v for v in values if v.dtype.is_numeric() and v.count() >= _FEWEST_ROWS])
     if not amounts:
         return block
