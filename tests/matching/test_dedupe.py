@@ -95,6 +95,6 @@ def test_codes_that_are_left_out_are_named_but_phones_stay_in(firms):
     table = pl.concat([firms.left.drop("id")[:200]] * 2)
     with pytest.warns(UserWarning, match="'ref' was taken for an id"):
         found = nearkin.dedupe(table.with_columns(ref=pl.Series([f"R{n}" for n in numbers])))
-    assert found["cluster"].n_unique() == 200
+    assert found["cluster"][:200].equals(found["cluster"][200:])
     phones = pl.Series([f"(303) {n:07}" for n in numbers])
     assert nearkin.dedupe(table.with_columns(phone=phones))["confidence"].max() < 1

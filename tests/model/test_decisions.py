@@ -5,7 +5,7 @@ import pytest
 import nearkin
 from tests.tables import FIXED, customers, orchard
 
-SETTINGS = FIXED | {"k": 40, "drop": "chance"}
+SETTINGS = FIXED | {"k": 40, "vote": "uniform", "drop": "chance"}
 MISS = {("Yes", "No"): 5}
 NEW = customers(3000, seed=1)
 

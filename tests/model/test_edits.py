@@ -153,8 +153,9 @@ def test_bins_take_a_name_or_a_number():
     for label, expected in (("Silly", "silly"), (0.3, "low")):
         model.relabel([0, 1], label)
         assert model.predict(FRUIT[:2])["prediction"].to_list() == [expected] * 2
-    with pytest.raises(NearkinError, match="'low' in column 'price' is not a number"):
-        model.add([KIWI | {"price": "low", "fruit": "plum"}])
+    model.add([KIWI | {"price": "low", "fruit": "plum"}])
+    with pytest.raises(NearkinError, match="'cheap' in column 'price' is not a number"):
+        model.add([KIWI | {"price": "cheap", "fruit": "plum"}])
 
 
 @pytest.mark.parametrize(

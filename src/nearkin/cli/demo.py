@@ -52,5 +52,4 @@ def _write_wines(known: Path, new: Path) -> None:
 
 
 def _show_command(*arguments: str) -> None:
-    terminal.say()
     terminal.say(f"$ nearkin {shlex.join(arguments)}", "bold cyan")
