@@ -1,6 +1,6 @@
 """Each command's time and peak memory at a usual size and at ten times that. It needs Linux.
 
-python -m benchmarks.growth [ROWS]
+python -m benchmarks.growth [ROWS [COMMAND ...]]
 """
 
 import os
@@ -54,16 +54,17 @@ def at_size(n_rows, lines):
         return [measured(line, folder) for line in lines]
 
 
-def main(n_rows=20_000):
+def main(n_rows="20000", *names):
+    n_rows, names = int(n_rows), names or LINES
     print(machine(), end="\n\n")
     at_size(n_rows, [LINES["train"]])  # So that no figure includes compiling.
-    sizes = [at_size(size, LINES.values()) for size in (n_rows, 10 * n_rows)]
+    sizes = [at_size(size, [LINES[name] for name in names]) for size in (n_rows, 10 * n_rows)]
     cells = [
         [f"`{name}`", *(f"{duration(seconds)}, {peak:,.0f} MB" for seconds, peak in both)]
-        for name, *both in zip(LINES, *sizes, strict=True)
+        for name, *both in zip(names, *sizes, strict=True)
     ]
     print_table(["Command", f"{n_rows:,} rows", f"{10 * n_rows:,} rows"], cells)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

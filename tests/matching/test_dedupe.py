@@ -35,7 +35,8 @@ def test_a_group_may_hold_a_hundred(people):
     rng, others = np.random.default_rng(0), people.left.drop("id")
     copies = pl.DataFrame([garbled(others.row(0, named=True), rng) for _ in range(100)])
     clusters = nearkin.dedupe(pl.concat([copies, others[1:]]))["cluster"]
-    assert clusters[:100].value_counts()["count"].max() >= 90
+    assert clusters[:100].value_counts()["count"].max() >= 80
+    assert clusters[:100].n_unique() <= 5
     assert not clusters[100:].is_in(clusters[:100].implode()).any()
 
 

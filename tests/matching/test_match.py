@@ -172,7 +172,8 @@ def test_copies_are_no_rivals(firms):
     assert nearkin.match(left, copies)["confidence"][0] > 0.9
     assert nearkin.match(copies, copies)["right_id"].drop_nulls().n_unique() == 69
     with pytest.warns(UserWarning, match="19 left rows went unmatched.*many="):
-        assert nearkin.match(copies, left)["right_id"].count() == 50
+        found = nearkin.match(copies, left)
+    assert found["right_id"].count() == (found["confidence"] > 0.5).sum() == 50
 
 
 def test_no_column_is_lost_to_a_name_or_a_value():

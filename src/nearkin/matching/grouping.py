@@ -133,7 +133,9 @@ class _Grouping:
         shares = 1 / np.bincount(self.firsts)[self.firsts]
         means = csr_array((shares, (self.firsts, np.arange(n_rows))), shape=(n_rows, n_rows))
         sides = [(active, np.unique(self.firsts))]
-        found = Candidates.among([means @ each for each in self._spaces], sides, self._records.keys)
+        found = Candidates.among(
+            [means @ each for each in self._spaces], sides, self._records.keys, self.firsts
+        )
         self._crowding[active] = found.crowding[active]
         apart = np.sort(self.firsts[[answers.left, answers.right]], axis=0)[:, ~answers.are_matches]
         is_open = ~np.isin(found.first * n_rows + found.second, apart[0] * n_rows + apart[1])
