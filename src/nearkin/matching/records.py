@@ -15,14 +15,14 @@ from nearkin.matching.fields import Field, dots, joined
 from nearkin.model.dataset import row_codes
 
 WEIGHTS = {
-    "any pair": -4.3,
-    "cosine": 8.8,
-    "contained": 2.1,
-    "crowding": -6.9,
-    "codes": 1.4,
-    "numbers": 1.2,
+    "any pair": -4.9,
+    "cosine": 9.4,
+    "contained": 2.2,
+    "crowding": -7.1,
+    "codes": 1.5,
+    "numbers": 1.1,
     "fields": 0.1,
-    "conflicts": 1.0,
+    "conflicts": 0.9,
 }
 """The log odds of a match for each comparison, in data of any kind: see benchmarks/matching.py."""
 
