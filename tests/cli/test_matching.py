@@ -50,7 +50,7 @@ def test_a_review_is_answered_and_passed_back(run):
     asked = sheet("doubts.xlsx")
     pair = asked["left_id"][0], asked["right_id"][0]
     for answer in ("yes", "no"):
-        Path("answers.csv").write_text(f"Left_ID;Right_ID;Match\n{';'.join(pair)};{answer}\n")
+        Path("answers.csv").write_text(f"Left Id;Right_ID;Match\n{';'.join(pair)};{answer}\n")
         rows = run(f"{line} --examples answers.csv --json").json["rows"]
         clusters = {row["cluster"] for row in rows if row["account"] in pair}
         assert len(clusters) == 1 + (answer == "no")

@@ -41,7 +41,9 @@ def judged_lines(examples: Any) -> pl.DataFrame:
     """Two ids as text, and whether they match. A line whose `match` is empty is left out."""
     table = read_table(examples, wanted=lambda _: (), keep_totals=True)
     try:
-        cells = [table.values[table.column(name)].cast(pl.String) for name in _COLUMNS]
+        spelled = {name.replace(" ", "_").casefold(): name for name in table.values.columns}
+        names = (table.column(spelled.get(name, name)) for name in _COLUMNS)
+        cells = [table.values[name].cast(pl.String) for name in names]
     except NearkinError:
         raise NearkinError(
             f"--examples needs the columns {listing(_COLUMNS)}, as --review writes them. It "
