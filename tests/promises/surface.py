@@ -54,7 +54,8 @@ def surface():
         pl.concat([table, table[:5], clash]).write_csv("fruit.csv")
         row = json.loads(table[:1].write_json())[0]
         found = {*_python(), *_flags(), *_json(), *_routes(row)}
-    return {line for line in found if line.split()[-1].split(".")[-1] not in table.columns}
+    own = {side + name for side in ("", "left_", "right_") for name in table.columns}
+    return {line for line in found if line.split()[-1].split(".")[-1] not in own}
 
 
 def _python():
