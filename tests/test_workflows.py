@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import neighbors
 from sklearn.datasets import load_files
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
@@ -162,4 +163,7 @@ class TestNewsgroups:
         ).fit(X, y)
         assert search.best_params_["n_neighbors"] == 1
         assert search.best_score_ == pytest.approx(0.82, abs=0.005)
-        assert round(search.score(Q, truth), 4) in (0.6393, 0.6395)
+        # Terms tie for the last places in the vocabulary, and the processor's sort settles which
+        # get in. That moves the score in its fourth place, for scikit-learn too.
+        peer = neighbors.KNeighborsClassifier(**search.best_params_).fit(X, y)
+        assert search.score(Q, truth) == peer.score(Q, truth) == pytest.approx(0.6395, abs=0.001)
