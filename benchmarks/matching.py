@@ -109,13 +109,15 @@ def peers():
     show_header("Lists", "nearkin", "`fuzzy_join`", "Splink")
     for job in (matched, fuzzy_join, splink):  # So that no time includes an import.
         job(made_up("people", 300))
+    joins = [partial(fuzzy_join, numbers_as=form) for form in (None, "text", "numbers")]
     for name, whole in all_lists().items():
         for title, lists in ((name, whole), (f"{name}, 80% removed", whole.broken(0.8))):
             found, seconds = timed(partial(matched, lists))
             cells = [f"{f1(found.keys(), lists.pairs):.3f} ({seconds:.1f} s)"]
-            for peer in (fuzzy_join, splink):
-                scores, seconds = timed(partial(peer, lists))
-                cells.append(f"{best_f1(scores, lists.pairs):.3f} ({seconds:.1f} s)")
+            for settings in (joins, [splink]):
+                runs = [timed(partial(peer, lists)) for peer in settings]
+                score, seconds = max((best_f1(each, lists.pairs), took) for each, took in runs)
+                cells.append(f"{score:.3f} ({seconds:.1f} s)")
             show_cells(title, *cells)
 
 

@@ -13,38 +13,46 @@ def names(table):
     return [c.name for c in table if c.dtype == pl.String and c.str.len_chars().mean() < 100]
 
 
-def fuzzy_join(lists):
-    """On all the short texts as one key."""
+def numbers(table):
+    return [c.name for c in table if c.dtype != pl.String and c.name != "id"]
+
+
+def fuzzy_join(lists, numbers_as=None):
+    """On all the short texts as one key. Numbers and dates may join it, as "text" or "numbers"."""
     import skrub
 
-    left, right = (
-        table.select(
-            "id", key=pl.concat_str(pl.col(names(lists.left)), separator=" ", ignore_nulls=True)
-        )
-        for table in (lists.left, lists.right)
-    )
+    others = numbers(lists.left)
+    in_key = names(lists.left) + (others if numbers_as == "text" else [])
+    beside = others if numbers_as == "numbers" else []
+    key = pl.concat_str(pl.col(in_key), separator=" ", ignore_nulls=True)
+    filled = [pl.col(name).to_physical().fill_null(strategy="mean") for name in beside]
+    left, right = (t.select("id", *filled, key=key).to_pandas() for t in (lists.left, lists.right))
     joined = skrub.fuzzy_join(
-        left.to_pandas(), right.to_pandas(), on="key", suffix="_right", add_match_info=True
+        left, right, on=["key", *beside], suffix="_right", add_match_info=True
     )
     ends = zip(joined["id"], joined["id_right"], strict=True)
     return dict(zip(ends, -joined["skrub_Joiner_rescaled_distance"], strict=True))
 
 
 def splink(lists):
-    """Blocked on any shared rare word. Names are compared by their words and their spelling."""
+    """Blocked on any shared rare word, or where words are few, on any equal number or date.
+
+    Names are compared by their words and their spelling.
+    """
     import splink.comparison_library as compare
     from splink import DuckDBAPI, Linker, SettingsCreator, block_on
 
     logging.disable(logging.WARNING)
-    texts = names(lists.left)
-    others = [c.name for c in lists.left if c.dtype != pl.String and c.name != "id"]
+    texts, others = names(lists.left), numbers(lists.left)
     tables = [prepared(each, texts, others, lists) for each in (lists.left, lists.right)]
-    blocking = block_on("rare", arrays_to_explode=["rare"])
+    blocking, training = [block_on("rare", arrays_to_explode=["rare"])], [block_on("rarest")]
+    if tables[0]["rarest"].is_null().mean() > 0.5:
+        blocking = training = [block_on(name) for name in others]
     settings = SettingsCreator(
         "link_only",
         unique_id_column_name="id",
         probability_two_random_records_match=0.5 / max(map(len, tables)),
-        blocking_rules_to_generate_predictions=[blocking],
+        blocking_rules_to_generate_predictions=blocking,
         comparisons=[
             *(by_words(name) for name in texts),
             compare.ArrayIntersectAtSizes("rare", [4, 2, 1]),
@@ -58,7 +66,8 @@ def splink(lists):
     ]
     linker = Linker(frames, settings)
     linker.training.estimate_u_using_random_sampling(1e6, seed=1)
-    linker.training.estimate_parameters_using_expectation_maximisation("l.rarest = r.rarest")
+    for rule in training:
+        linker.training.estimate_parameters_using_expectation_maximisation(rule)
     found = linker.inference.predict().as_pandas_dataframe()
     return dict(
         zip(zip(found["id_l"], found["id_r"], strict=True), found["match_weight"], strict=True)
