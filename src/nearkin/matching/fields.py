@@ -101,13 +101,18 @@ class Field:
 
     def _levels(self, first: Ints, second: Ints) -> Ints:
         """From 0 where a pair's values are equal, to 5 where they are unlike. 6 is a gap."""
-        alike = self._grams.unweighted().overlaps(first, second)[0]
-        levels = np.searchsorted(-_ALIKE, -alike)
-        if self.amounts is not None:
-            alike = gaps = self.gaps(first, second)
-            by_gap = np.searchsorted(_APART, gaps)
-            levels = by_gap if self.is_measure else np.minimum(by_gap, levels.clip(1))
-        return np.where(np.isnan(alike), len(_IN_MATCHES), levels)
+
+        def by_text() -> tuple[Ints, Floats]:
+            alike = self._grams.unweighted().overlaps(first, second)[0]
+            return np.searchsorted(-_ALIKE, -alike), alike
+
+        if self.amounts is None:
+            levels, measured = by_text()
+        else:
+            levels = np.searchsorted(_APART, measured := self.gaps(first, second))
+            if not self.is_measure:
+                levels = np.minimum(levels, by_text()[0].clip(1))
+        return np.where(np.isnan(measured), len(_IN_MATCHES), levels)
 
     @cached_property
     def _by_chance(self) -> Floats:

@@ -119,7 +119,7 @@ class _Grouping:
     def _settled(self) -> Ints:
         """Records are one if the user says so, or if they read the same and no answer objects."""
         answers, everyone = self._answers, np.arange(len(self._records))
-        originals, is_own = self._records.originals(), np.zeros(len(everyone), np.bool_)
+        originals, is_own = self._records.originals, np.zeros(len(everyone), np.bool_)
         is_own[np.append(answers.left, answers.right)[np.tile(~answers.are_matches, 2)]] = True
         twins = np.where(is_own | is_own[originals], everyone, originals)
         first = np.append(everyone, answers.left[answers.are_matches])

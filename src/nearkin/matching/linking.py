@@ -52,7 +52,7 @@ class Links:
         chances = _chances(records, pairs, crowding, details)
 
         chosen = one_each(pairs, chances) & (pairs.answers != 0)
-        n_true, pooled = chances.sum(), _with_copies(pairs, chances, records.originals())
+        n_true, pooled = chances.sum(), _with_copies(pairs, chances, records.originals)
         chances = np.where(chosen, pooled, chances)
         threshold = threshold or _best_threshold(chances[chosen], n_true)
         is_match = chosen & (chances >= threshold)
@@ -75,13 +75,10 @@ def candidate_pairs(records: Records, answers: Answers, *, many: bool) -> tuple[
     """Those that the search finds and those that have answers, with each one's crowding."""
     everyone = np.arange(n_rows := len(records))
     left, right = everyone[records.left], everyone[records.right]
-    sides, originals = [(left, right), (right, left)], records.originals()
-    found = Candidates.among(spaces_of(records), sides, records.keys, originals)
+    sides = [(left, right), (right, left)]
+    found = Candidates.among(spaces_of(records), sides, records.keys, records.originals)
     answered = answers.left * n_rows + right[answers.right]
-    searched, copied = (
-        found.first * n_rows + found.second,
-        _copies(records, originals) @ [n_rows, 1],
-    )
+    searched, copied = found.first * n_rows + found.second, _copies(records) @ [n_rows, 1]
     keys = np.unique(np.concatenate([searched, copied, answered]))
     given = np.full(len(keys), np.nan)
     given[keys.searchsorted(answered)] = answers.are_matches
@@ -93,9 +90,9 @@ def candidate_pairs(records: Records, answers: Answers, *, many: bool) -> tuple[
     return pairs, (found.crowding[first] + found.crowding[first if many else second]) / 2
 
 
-def _copies(records: Records, originals: Ints) -> Ints:
+def _copies(records: Records) -> Ints:
     """Left and right rows that read the same, paired off in order: a search finds only a few."""
-    rows = pl.DataFrame({"original": originals}).with_row_index()
+    rows = pl.DataFrame({"original": records.originals}).with_row_index()
     turn = pl.row_index("turn").over("original")
     left, right = (rows[side].with_columns(turn) for side in (records.left, records.right))
     return (

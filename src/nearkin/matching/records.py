@@ -1,6 +1,7 @@
 """The rows of both lists as whole records: how any two of them compare."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -83,6 +84,7 @@ class Records:
     def counted_by(self, groups: Ints) -> Self:
         return replace(self, terms=self.terms.counted_by(groups))
 
+    @cached_property
     def originals(self) -> Ints:
         """For each record, the first that reads the same. An empty one is like no other."""
         columns = [each.values for each in self.fields]
