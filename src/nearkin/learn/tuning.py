@@ -28,6 +28,10 @@ _VOTES: tuple[tuple[VoteName, float], ...] = (
 _BALANCE_POWERS = (0.0, 0.35, 0.7, 1.0)
 # Two settings are level when they differ by less than this many standard errors of the difference.
 _LEVEL_ERRORS = 0.25
+# A race drops what is behind by more than this many.
+_CLEAR_ERRORS = 2
+# This share of the loss is given up for a vote of fewer rows.
+_NEGLIGIBLE = 0.003
 
 # How much the Brier score counts beside a coarse one, such as the error rate. See `_scored`.
 _BRIER_WEIGHT = 2
@@ -104,9 +108,25 @@ def simplest_best(entries: Sequence[Scored]) -> Scored:
     return next(each for each in entries if each is best or _are_level(each, best))
 
 
+def is_as_good(one: CVScore, other: CVScore) -> bool:
+    """Whether it gains as much, or falls short by too little to matter, however surely."""
+    excess, _ = _excess(one, other)
+    return one.gain >= other.gain or 0 <= excess <= _NEGLIGIBLE * abs(other.losses.mean())
+
+
+def is_clearly_behind(one: CVScore, best: CVScore) -> bool:
+    excess, error = _excess(one, best)
+    return excess > _CLEAR_ERRORS * error
+
+
 def _are_level(one: CVScore, best: CVScore) -> bool:
-    # The same rows scored both, so the row-by-row difference has far less noise than either score.
-    excess = one.losses - best.losses
-    error = excess.std() / np.sqrt(len(excess))
+    excess, error = _excess(one, best)
     # Macro F1 is no mean of losses, so a lower mean loss does not make up for a lower gain.
-    return bool(abs(excess.mean()) <= _LEVEL_ERRORS * error) or one.gain == best.gain
+    return abs(excess) <= _LEVEL_ERRORS * error or one.gain == best.gain
+
+
+def _excess(one: CVScore, other: CVScore) -> tuple[float, float]:
+    """By how much its mean loss is higher, and the standard error of that."""
+    # The same rows scored both, so the row-by-row difference has far less noise than either score.
+    excess = one.losses - other.losses
+    return float(excess.mean()), float(excess.std() / np.sqrt(len(excess)))

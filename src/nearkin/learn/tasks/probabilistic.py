@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nearkin.learn.arrays import Bools, Floats, Targets
+from nearkin.learn.boosting.losses import LogisticLoss, Loss
 from nearkin.learn.influences import roc_auc_losses
 from nearkin.learn.neighborhoods import Neighborhoods
 from nearkin.learn.outcomes import Outcomes
@@ -18,6 +19,7 @@ from nearkin.learn.tasks.task import Answers, Calibrated, Task, Trials
 # Added to the true class's share in a soft vote, so that a wrong label cannot pull without limit.
 SOFT_VOTE_FLOOR = 0.05
 FEWEST_COPIES = 20
+_MOST_TREE_SCORES = 8
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,17 @@ class ProbabilisticTask(Task):
     def label_doubts(self, outcomes: Outcomes) -> Floats:
         # A hard row splits the vote, while a wrong label loses to one clear winner.
         return (1 - outcomes.true_share + outcomes.winning_share * ~outcomes.right) / 2
+
+    def tree_loss(self, targets: Targets) -> Loss:
+        """A score for each class. To bound the cost, many classes share a few, in turn by size."""
+        sizes = self.sizes(targets)
+        codes = np.argsort(-sizes, kind="stable")[: max(1, np.count_nonzero(sizes))]
+        if self.exclusive and len(codes) == 2:
+            codes = codes[1:]
+        signals = np.zeros((min(len(codes), _MOST_TREE_SCORES), len(targets)), np.float32)
+        for turn, code in enumerate(codes):
+            signals[turn % len(signals), self.has(targets, code)] = 1
+        return LogisticLoss(signals)
 
     @abstractmethod
     def are_codes(self, targets: Targets) -> bool:

@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 
 from nearkin.learn.arrays import Floats, Matrix, Singles, Targets
 from nearkin.learn.audit import LIKELY_WRONG
+from nearkin.learn.boosting.losses import Loss, SquaredLoss
 from nearkin.learn.neighborhoods import Neighborhoods
 from nearkin.learn.outcomes import Outcomes
 from nearkin.learn.tasks.task import Answers, Calibrated, Linear, Task
@@ -72,6 +73,9 @@ class Regression(Task):
     def linear_model(self, matrix: Matrix, targets: Targets, seed: int) -> Linear:
         model = Ridge().fit(matrix, self.standardized(targets))
         return np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)
+
+    def tree_loss(self, targets: Targets) -> Loss:
+        return SquaredLoss(self.standardized(targets)[None].astype(np.float32))
 
     def is_sound(self, targets: Targets) -> bool:
         return targets.dtype.kind == "f" and targets.ndim == 1

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, Singles, Targets
+from nearkin.learn.boosting.losses import Loss
 from nearkin.learn.calibration import Calibration
 from nearkin.learn.neighborhoods import Neighborhoods
 from nearkin.learn.outcomes import Outcomes
@@ -180,6 +181,10 @@ class Task(ABC):
     @abstractmethod
     def linear_model(self, matrix: Matrix, targets: Targets, seed: int) -> Linear:
         """A linear model of the targets."""
+
+    @abstractmethod
+    def tree_loss(self, targets: Targets) -> Loss:
+        """What boosted trees are to fit of the targets."""
 
     @abstractmethod
     def is_sound(self, targets: Targets) -> bool:

@@ -13,7 +13,8 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 from nearkin.encode import categories, dates, embedding, encoder, frame, numbers, text, vectors
 from nearkin.errors import NearkinError
 from nearkin.learn import calibration, outcomes, policy, probabilities, tasks, voters, voting
-from nearkin.learn.transforms import projection, term_map, transform
+from nearkin.learn.boosting import forest
+from nearkin.learn.transforms import projection, term_map, transform, tree_scores
 from nearkin.model import (
     decisions,
     held_out,
@@ -103,6 +104,8 @@ SCHEMA: dict[type, Record] = {
     transform.Identity: Record("", tag="identity"),
     projection.Projection: Record("pieces weights", tag="projection"),
     projection.Pieces: Record("columns lows highs slopes"),
+    tree_scores.TreeScores: Record("forest scale", tag="tree_scores"),
+    forest.Forest: Record("weights columns thresholds values"),
     term_map.TermMap: Record("term_weights scorer strength", tag="term_map"),
     term_map.Scorer: Record("coefficients intercepts added_classes"),
     # Validation

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.sparse import issparse
@@ -20,7 +21,7 @@ from nearkin.model.table_index import Space, TableIndex
 from nearkin.model.training.candidates import LEARNED
 from nearkin.model.training.selection import select_columns
 from nearkin.model.training.text_candidates import embedding_candidates
-from nearkin.model.training.view_search import Candidate, ViewSearch
+from nearkin.model.training.view_search import Contender, ViewSearch
 
 # With fewer distinct rows than this, validation cannot tell a learned distance from a lucky one.
 _FEWEST_ROWS_TO_LEARN = 40
@@ -57,8 +58,9 @@ def _choose_views(
         return (View("plain", table, Rule(1), familiar_radius=0.0),), dataset.task, ()
 
     search = ViewSearch.of(dataset, options, counter, table)
-    plains = list(_plain_candidates(search, table))
-    plain, curves = simplest_best(plains), tuple(each.curve for each in plains)
+    plains = search.race(list(_plain_contenders(search, table)))
+    plain = simplest_best([each for each in plains if not each.is_dropped])
+    curves = tuple(each.curve for each in plains)
     fewest = _FEWEST_ROWS_TO_LEARN if options.distance == "auto" else 2
     learns = options.distance != "plain" and len(np.unique(dataset.copies)) >= fewest
     if not (learns or options.embedding):
@@ -77,11 +79,11 @@ def _choose_views(
     return *search.best(candidates), curves
 
 
-def _plain_candidates(search: ViewSearch, table: TableIndex) -> Iterator[Candidate]:
+def _plain_contenders(search: ViewSearch, table: TableIndex) -> Iterator[Contender]:
     """Vectors are tried by their direction first, and then as if each entry were a column."""
     dataset, name = search.dataset, "plain"
     if any(map(is_vector, dataset.features)):
-        yield search.plain(table)
+        yield partial(ViewSearch.plain, table=table)
         encoder, points = FrameEncoder.fit_transform(
             dataset.features, dataset.texts, search.counter, by_entry=True
         )
@@ -90,7 +92,8 @@ def _plain_candidates(search: ViewSearch, table: TableIndex) -> Iterator[Candida
             "entries",
         )
     for metric in _metrics_to_try(table, search.options):
-        yield search.plain(replace(table, space=replace(table.space, metric=metric)), name)
+        space = replace(table.space, metric=metric)
+        yield partial(ViewSearch.plain, table=replace(table, space=space), name=name)
 
 
 def _metrics_to_try(plain: TableIndex, options: FitOptions) -> list[MetricName]:

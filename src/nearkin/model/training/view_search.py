@@ -1,6 +1,6 @@
 """Choosing the views: each candidate distance gets its best rule, and one or a blend is kept."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Self, TypeAlias
@@ -15,7 +15,15 @@ from nearkin.learn.policy import Policy
 from nearkin.learn.scores import Score
 from nearkin.learn.tasks import Task, Trials
 from nearkin.learn.transforms.transform import Transform
-from nearkin.learn.tuning import CVScore, rules_to_try, simplest_best, try_blend, try_rules
+from nearkin.learn.tuning import (
+    CVScore,
+    is_as_good,
+    is_clearly_behind,
+    rules_to_try,
+    simplest_best,
+    try_blend,
+    try_rules,
+)
 from nearkin.learn.voting import Rule, Vote
 from nearkin.model.dataset import LabelledDataset
 from nearkin.model.options import FitOptions, MetricName
@@ -26,6 +34,8 @@ from nearkin.model.table_index import Space, TableIndex
 _BLENDS = ((0.5, 0.5), (0.7, 0.3))
 # A row is unfamiliar when its nearest neighbour is farther than for this share of validation rows.
 _FAMILIAR = 0.98
+# With fewer, a race saves less than it costs.
+_FEWEST_FOLDS_TO_RACE = 3
 
 _Search: TypeAlias = Callable[[InnerCV, int], Neighborhoods]
 """Each validation row's k nearest, under a distance that its label had no part in."""
@@ -41,9 +51,15 @@ class Candidate(CVScore):
     familiar_radius: float
     search: _Search
     finish: Callable[[], TableIndex]
+    is_dropped: bool = False
+    """It lost a race, and was scored only on a sample."""
 
     def view(self, part: float = 1.0) -> View:
         return View(self.curve.distance, self.finish(), self.rule, self.familiar_radius, part)
+
+
+Contender: TypeAlias = Callable[["ViewSearch"], Candidate]
+"""Scores a distance on a search's folds, which may be only the first of them."""
 
 
 @dataclass(frozen=True)
@@ -112,18 +128,67 @@ class ViewSearch:
 
         return self._tuned(name, space.metric, search, finish)
 
+    def race(self, contenders: Sequence[Contender], *, blends: bool = False) -> list[Candidate]:
+        """Try them on the first fold, and on the others unless they are clearly behind there.
+
+        With `blends`, one that is behind stays if it is in the best pair.
+        """
+        if len(contenders) == 1 or len(self.cv.folds) < _FEWEST_FOLDS_TO_RACE:
+            return [contender(self) for contender in contenders]
+        sample = replace(self, cv=self.cv.first(1))
+        tried = [contender(sample) for contender in contenders]
+        leader = max(tried, key=lambda each: each.gain)
+        needed = simplest_best(sample._blends(tried)).members if blends else ()
+        return [
+            replace(each, is_dropped=True)
+            if is_clearly_behind(each, leader) and not any(each is other for other in needed)
+            else contender(self)
+            for contender, each in zip(contenders, tried, strict=True)
+        ]
+
     def best(self, candidates: Sequence[Candidate]) -> tuple[tuple[View, ...], Task]:
         """The best candidate, or the best pair. Of those that score alike, the earliest.
 
         With it comes the task, calibrated on that choice's votes.
         """
+        best = simplest_best(self._blends([each for each in candidates if not each.is_dropped]))
+        best = self._with_fewest_voters(best)
+        return tuple(map(Candidate.view, best.members, best.parts)), self._calibrated(best)
+
+    def _blends(self, candidates: Sequence[Candidate]) -> list[_Blend]:
         blends = [_Blend(each.gain, each.losses, (each,), (1.0,)) for each in candidates]
         for pair in combinations(sorted(candidates, key=lambda each: -each.gain), 2):
             for parts in _BLENDS:
-                result = try_blend(self.cv, [each.vote for each in pair], parts, self.score)
-                blends.append(_Blend(result.gain, result.losses, pair, parts))
-        best = simplest_best(blends)
-        return tuple(map(Candidate.view, best.members, best.parts)), self._calibrated(best)
+                blends.append(self._blend(pair, parts))
+        return blends
+
+    def _blend(self, members: tuple[Candidate, ...], parts: tuple[float, ...]) -> _Blend:
+        result = try_blend(self.cv, [each.vote for each in members], parts, self.score)
+        return _Blend(result.gain, result.losses, members, parts)
+
+    def _with_fewest_voters(self, chosen: _Blend) -> _Blend:
+        """Lower the largest k, one step at a time, for as long as the whole scores the same."""
+        blend, open_places = chosen, set(range(len(chosen.members)))
+        while open_places:
+            place = max(open_places, key=lambda n: blend.members[n].rule.k)
+            tried = [
+                self._blend(
+                    (*blend.members[:place], each, *blend.members[place + 1 :]), blend.parts
+                )
+                for each in self._with_next_k(blend.members[place])
+            ]
+            if tried and is_as_good(best := max(tried, key=lambda each: each.gain), chosen):
+                blend = best
+            else:
+                open_places.remove(place)
+        return blend
+
+    def _with_next_k(self, candidate: Candidate) -> Iterator[Candidate]:
+        own, found = candidate.rule, candidate.vote.neighborhoods
+        k = max((rule.k for rule in self.rules if rule.k < own.k), default=0)
+        for rule in self.rules:
+            if (rule.k, rule.class_weights) == (k, own.class_weights):
+                yield replace(candidate, rule=rule, vote=Vote.of(found, rule))
 
     def _calibrated(self, blend: _Blend) -> Task:
         task, voters, members = self.dataset.task, self.cv.voters, blend.members
