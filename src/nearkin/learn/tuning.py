@@ -1,7 +1,7 @@
 """Choosing k and the vote from one search: the neighbours at the largest k score every rule."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -32,6 +32,8 @@ _LEVEL_ERRORS = 0.25
 _CLEAR_ERRORS = 2
 # This share of the loss is given up for a vote of fewer rows.
 _NEGLIGIBLE = 0.003
+# A reader can take in this many, and validation would go lower mostly by luck.
+_FEW_VOTERS = 10
 
 # How much the Brier score counts beside a coarse one, such as the error rate. See `_scored`.
 _BRIER_WEIGHT = 2
@@ -66,6 +68,20 @@ def rules_to_try(cv: InnerCV, score: Score, k: int | None, vote: VoteName | None
         for name, bandwidth in votes
         for weights in _class_weights(cv.voters, score)
     ]
+
+
+def rough(rules: Sequence[Rule]) -> list[Rule]:
+    """Every other k from the largest, under every other vote."""
+    ks = list(dict.fromkeys(rule.k for rule in rules))[::2]
+    votes = list(dict.fromkeys((rule.vote, rule.bandwidth) for rule in rules))[::2]
+    return [rule for rule in rules if rule.k in ks and (rule.vote, rule.bandwidth) in votes]
+
+
+def one_step_fewer(own: Rule, rules: Sequence[Rule]) -> list[Rule]:
+    """Those with the next smaller k and a vote that is no sharper, unless `own` has few already."""
+    k = max((rule.k for rule in rules if _FEW_VOTERS <= rule.k < own.k), default=0)
+    fewer = [rule for rule in rules if (rule.k, rule.class_weights) == (k, own.class_weights)]
+    return fewer[: fewer.index(replace(own, k=k)) + 1] if fewer else []
 
 
 def _class_weights(voters: Voters, score: Score) -> list[tuple[float, ...] | None]:

@@ -1,8 +1,8 @@
 """What the trees split on. Every input is a weighted sum of encoded columns.
 
 A tree cuts across one input at a time, and takes many steps to follow a slant or to gather like
-levels. So it is also offered the numbers' main axes, the sums and differences of those that go
-together, and for each category its levels' mean target.
+levels. So it is also offered the sums and differences of numbers that go together, and for each
+category its levels' mean target.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, eye_array, vstack
 from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, dense, spread_columns
 from nearkin.learn.boosting.forest import tree_inputs
 
-_MOST_NUMBERS, _MOST_AXES, _FEWEST_PAIRS, _MOST_PAIRS = 512, 8, 4, 16
+_MOST_NUMBERS, _FEWEST_PAIRS, _MOST_PAIRS = 512, 4, 16
 _ROWS_FOR_CORRELATIONS = 4096
 # A level's mean is taken as if it also had this many rows of the overall mean.
 _PRIOR_ROWS = 10
@@ -35,7 +35,7 @@ class Inputs:
     def of(cls, encoded: Matrix, categories: Ints) -> Self:
         numbers = np.flatnonzero(categories < 0)[:_MOST_NUMBERS]
         sample = dense(encoded[:: -(-encoded.shape[0] // _ROWS_FOR_CORRELATIONS)][:, numbers])
-        weights = vstack([eye_array(len(numbers)), _slants(sample)], format="csr")
+        weights = vstack([eye_array(len(numbers)), _pairs(sample)], format="csr")
         return cls(encoded, categories, spread_columns(weights, numbers, len(categories)))
 
     def fit(self, rows: Ints, signals: Singles, groups: Ints) -> tuple[csr_array, Floats]:
@@ -67,16 +67,15 @@ def _level_means(levels: csr_array, signals: Singles) -> Floats:
     return signals @ levels / (levels.sum(axis=0) + _PRIOR_ROWS)
 
 
-def _slants(numbers: Floats) -> csr_array:
-    """The weights of the main axes and of the pairs, among columns of more than two values."""
+def _pairs(numbers: Floats) -> csr_array:
+    """The weights of those differences and sums, among columns of more than two values."""
     (graded,) = np.nonzero([len(np.unique(values)) > 2 for values in numbers.T])
     if len(graded) < 2:
         return csr_array((0, numbers.shape[1]))
     correlations = np.nan_to_num(np.corrcoef(numbers[:, graded].T))
-    axes = np.linalg.eigh(correlations)[1].T[::-1][:_MOST_AXES]
     first, second = np.triu_indices(len(graded), 1)
     n_pairs = np.clip(len(graded) // 2, _FEWEST_PAIRS, _MOST_PAIRS)
     closest = np.argsort(-abs(correlations[first, second]), kind="stable")[:n_pairs]
     one, other = (np.eye(len(graded))[each[closest]] for each in (first, second))
-    weights = csr_array(np.vstack([axes, one - other, one + other]))
+    weights = csr_array(np.vstack([one - other, one + other]))
     return spread_columns(weights, graded, numbers.shape[1])

@@ -13,10 +13,12 @@ from nearkin.learn.transforms.metric_models import MetricModel
 from nearkin.learn.transforms.projection import Pieces
 from nearkin.learn.voters import Voters
 
-_QUERIES, _ROWS = 128, 2048
+_QUERIES = 128
+# Each step's queries meet a quarter of the rows, within these bounds.
+_FEWEST_ROWS, _ROWS = 1024, 2048
 _STEPS_PER_CHECK, _MOST_CHECKS = 20, 30
-_PATIENCE = 4
-_LEAST_PROGRESS = 1e-4
+_PATIENCE = 3
+_LEAST_PROGRESS = 3e-4
 _VALIDATION_ROWS = 1024
 _OUT_OF_REACH = 1e30
 # Far past this, exp(-d) would be a denormal float32, on which processors are very slow.
@@ -64,7 +66,7 @@ class TrainingSet:
 def learn(model: MetricModel, data: TrainingSet, fold: Fold, seed: int) -> Floats:
     """Parameters from the fold's training rows, stopped when its test rows gain no more."""
     rng = np.random.default_rng(seed)
-    held_out, rows = _some(fold.test, _VALIDATION_ROWS, rng), _some(fold.train, _ROWS, rng)
+    held_out, rows = _some(fold.test, _VALIDATION_ROWS, rng), _voting(fold.train, rng)
     best, least_loss, waited = model.start(rng), np.inf, 0
     for parameters in islice(_descend(model, best, data, fold.train, rng), _MOST_CHECKS):
         loss, _ = data.loss(model, parameters, held_out, rows)
@@ -82,7 +84,7 @@ def _descend(
     """Adam, yielding a running mean of the parameters, which does the work of a falling rate."""
     mean, drift, power = parameters, np.zeros_like(parameters), np.zeros_like(parameters)
     for step in count(1):
-        queries, rows = _some(train, _QUERIES, rng), _some(train, _ROWS, rng)
+        queries, rows = _some(train, _QUERIES, rng), _voting(train, rng)
         _, gradient_of_loss = data.loss(model, parameters, queries, rows)
         gradient = gradient_of_loss() + model.decay(parameters) / len(train)
         drift = 0.9 * drift + 0.1 * gradient
@@ -92,6 +94,10 @@ def _descend(
         mean = mean + (parameters - mean) * max(0.05, 3 / (step + 2))
         if step % _STEPS_PER_CHECK == 0:
             yield mean
+
+
+def _voting(rows: Ints, rng: np.random.Generator) -> Ints:
+    return _some(rows, min(max(_FEWEST_ROWS, len(rows) // 4), _ROWS), rng)
 
 
 def _some(rows: Ints, most: int, rng: np.random.Generator) -> Ints:

@@ -113,13 +113,16 @@ def _tree_scores(table: _Table) -> Contender:
             mean = Forest.mean([whole, *forests], [0.5] + [0.5 / len(forests)] * len(forests))
             return TreeScores.of(mean, table.sample, strength)
 
-        tried: list[Candidate] = []
-        for strength in _STRENGTHS:
+        def scored(search: ViewSearch, strength: float) -> Candidate:
             per_fold = (TreeScores.of(each, table.sample, strength) for each in forests)
             finish = partial(final, strength)
-            tried.append(search.learned("tree scores", space, table.encoded, per_fold, finish))
-            if (best := simplest_best(tried)) is not tried[-1]:
+            return search.learned("tree scores", space, table.encoded, per_fold, finish)
+
+        best, chosen = scored(search.roughly(), _STRENGTHS[0]), _STRENGTHS[0]
+        for strength in _STRENGTHS[1:]:
+            if simplest_best([best, stronger := scored(search.roughly(), strength)]) is best:
                 break
-        return best
+            best, chosen = stronger, strength
+        return scored(search, chosen)
 
     return candidate

@@ -19,6 +19,8 @@ from nearkin.learn.tuning import (
     CVScore,
     is_as_good,
     is_clearly_behind,
+    one_step_fewer,
+    rough,
     rules_to_try,
     simplest_best,
     try_blend,
@@ -53,6 +55,10 @@ class Candidate(CVScore):
     finish: Callable[[], TableIndex]
     is_dropped: bool = False
     """It lost a race, and was scored only on a sample."""
+
+    def under(self, rule: Rule) -> Self:
+        """Voting by a rule of no larger k. Its gain and losses remain those of the old one."""
+        return replace(self, rule=rule, vote=Vote.of(self.vote.neighborhoods, rule))
 
     def view(self, part: float = 1.0) -> View:
         return View(self.curve.distance, self.finish(), self.rule, self.familiar_radius, part)
@@ -128,6 +134,10 @@ class ViewSearch:
 
         return self._tuned(name, space.metric, search, finish)
 
+    def roughly(self) -> Self:
+        """With only as many rules as it takes to compare distances."""
+        return replace(self, rules=rough(self.rules))
+
     def race(self, contenders: Sequence[Contender], *, blends: bool = False) -> list[Candidate]:
         """Try them on the first fold, and on the others unless they are clearly behind there.
 
@@ -135,7 +145,7 @@ class ViewSearch:
         """
         if len(contenders) == 1 or len(self.cv.folds) < _FEWEST_FOLDS_TO_RACE:
             return [contender(self) for contender in contenders]
-        sample = replace(self, cv=self.cv.first(1))
+        sample = replace(self.roughly(), cv=self.cv.first(1))
         tried = [contender(sample) for contender in contenders]
         leader = max(tried, key=lambda each: each.gain)
         needed = simplest_best(sample._blends(tried)).members if blends else ()
@@ -166,29 +176,19 @@ class ViewSearch:
         result = try_blend(self.cv, [each.vote for each in members], parts, self.score)
         return _Blend(result.gain, result.losses, members, parts)
 
-    def _with_fewest_voters(self, chosen: _Blend) -> _Blend:
+    def _with_fewest_voters(self, blend: _Blend) -> _Blend:
         """Lower the largest k, one step at a time, for as long as the whole scores the same."""
-        blend, open_places = chosen, set(range(len(chosen.members)))
+        peak, open_places = blend, set(range(len(blend.members)))
         while open_places:
             place = max(open_places, key=lambda n: blend.members[n].rule.k)
-            tried = [
-                self._blend(
-                    (*blend.members[:place], each, *blend.members[place + 1 :]), blend.parts
-                )
-                for each in self._with_next_k(blend.members[place])
-            ]
-            if tried and is_as_good(best := max(tried, key=lambda each: each.gain), chosen):
-                blend = best
+            before, (own, *after) = blend.members[:place], blend.members[place:]
+            smaller = (own.under(rule) for rule in one_step_fewer(own.rule, self.rules))
+            tried = [self._blend((*before, each, *after), blend.parts) for each in smaller]
+            if tried and is_as_good(best := simplest_best(tried), peak):
+                blend, peak = best, max(best, peak, key=lambda each: each.gain)
             else:
                 open_places.remove(place)
         return blend
-
-    def _with_next_k(self, candidate: Candidate) -> Iterator[Candidate]:
-        own, found = candidate.rule, candidate.vote.neighborhoods
-        k = max((rule.k for rule in self.rules if rule.k < own.k), default=0)
-        for rule in self.rules:
-            if (rule.k, rule.class_weights) == (k, own.class_weights):
-                yield replace(candidate, rule=rule, vote=Vote.of(found, rule))
 
     def _calibrated(self, blend: _Blend) -> Task:
         task, voters, members = self.dataset.task, self.cv.voters, blend.members

@@ -35,7 +35,6 @@ def choose_splits(
     n_bins: Ints,
     sample: Sample,
     offered: Ints,
-    noise: Doubles,
     penalty: np.float32,
     histogram: Histogram,
     leaves: Bytes,
@@ -43,20 +42,19 @@ def choose_splits(
 ) -> None:
     """For each level, the input among those `offered` and the last bin on its low side.
 
-    An input's gain has its `noise` added. `leaves` is room for a byte for each sampled row.
+    `leaves` is room for a byte for each sampled row.
     """
     rows = sample.rows
     for n in range(len(rows)):
         leaves[n] = 0
     for level in range(offered.shape[0]):
-        most = -np.inf
+        most = np.float32(-1)
         for place in range(offered.shape[1]):
             column = offered[level, place]
             _fill(histogram, bins[column], n_bins[column], sample, leaves, 1 << level)
             cut = _best_cut(histogram, n_bins[column], 1 << level, penalty)
-            gain = histogram.gains[cut] + noise[level, place]
-            if gain > most:
-                most, splits[0, level], splits[1, level] = gain, column, cut
+            if histogram.gains[cut] > most:
+                most, splits[0, level], splits[1, level] = histogram.gains[cut], column, cut
         chosen, last_low = bins[splits[0, level]], splits[1, level]
         for n in range(len(rows)):
             leaves[n] |= (chosen[unsigned(rows[n])] > last_low) << level
