@@ -14,8 +14,8 @@ from nearkin.learn.transforms.projection import Pieces
 from nearkin.learn.voters import Voters
 
 _QUERIES = 128
-# Each step's queries meet a quarter of the rows, within these bounds.
-_FEWEST_ROWS, _ROWS = 1024, 2048
+# Each step's queries meet a quarter of the rows, and enough of each class, within these bounds.
+_FEWEST_ROWS, _MOST_ROWS, _ROWS_PER_CLASS = 1024, 2048, 64
 _STEPS_PER_CHECK, _MOST_CHECKS = 20, 30
 _PATIENCE = 3
 _LEAST_PROGRESS = 3e-4
@@ -36,12 +36,17 @@ class TrainingSet:
     @classmethod
     def of(cls, pieces: Pieces, matrix: Matrix, voters: Voters, groups: Ints) -> Self:
         code = np.empty((len(voters), len(pieces)), np.float32)
-        for start in range(0, len(code), _ROWS):
-            code[start : start + _ROWS] = pieces.code(matrix[start : start + _ROWS])
+        for start in range(0, len(code), _MOST_ROWS):
+            code[start : start + _MOST_ROWS] = pieces.code(matrix[start : start + _MOST_ROWS])
         # Centred, because float32 loses a small distance between two long vectors.
         code -= code.mean(axis=0, dtype=np.float64).astype(np.float32)
         voters = replace(voters, targets=voters.task.standardized(voters.targets))
         return cls(code, voters, groups.astype(np.int32))
+
+    @property
+    def n_voters(self) -> int:
+        wanted = max(len(self.code) // 4, _ROWS_PER_CLASS * self.voters.task.n_classes)
+        return min(max(_FEWEST_ROWS, wanted), _MOST_ROWS)
 
     def loss(
         self, model: MetricModel, parameters: Floats, queries: Ints, rows: Ints
@@ -66,7 +71,7 @@ class TrainingSet:
 def learn(model: MetricModel, data: TrainingSet, fold: Fold, seed: int) -> Floats:
     """Parameters from the fold's training rows, stopped when its test rows gain no more."""
     rng = np.random.default_rng(seed)
-    held_out, rows = _some(fold.test, _VALIDATION_ROWS, rng), _voting(fold.train, rng)
+    held_out, rows = _some(fold.test, _VALIDATION_ROWS, rng), _some(fold.train, data.n_voters, rng)
     best, least_loss, waited = model.start(rng), np.inf, 0
     for parameters in islice(_descend(model, best, data, fold.train, rng), _MOST_CHECKS):
         loss, _ = data.loss(model, parameters, held_out, rows)
@@ -84,7 +89,7 @@ def _descend(
     """Adam, yielding a running mean of the parameters, which does the work of a falling rate."""
     mean, drift, power = parameters, np.zeros_like(parameters), np.zeros_like(parameters)
     for step in count(1):
-        queries, rows = _some(train, _QUERIES, rng), _voting(train, rng)
+        queries, rows = _some(train, _QUERIES, rng), _some(train, data.n_voters, rng)
         _, gradient_of_loss = data.loss(model, parameters, queries, rows)
         gradient = gradient_of_loss() + model.decay(parameters) / len(train)
         drift = 0.9 * drift + 0.1 * gradient
@@ -94,10 +99,6 @@ def _descend(
         mean = mean + (parameters - mean) * max(0.05, 3 / (step + 2))
         if step % _STEPS_PER_CHECK == 0:
             yield mean
-
-
-def _voting(rows: Ints, rng: np.random.Generator) -> Ints:
-    return _some(rows, min(max(_FEWEST_ROWS, len(rows) // 4), _ROWS), rng)
 
 
 def _some(rows: Ints, most: int, rng: np.random.Generator) -> Ints:
