@@ -9,11 +9,13 @@ import argparse
 import time
 import warnings
 from collections import defaultdict
+from dataclasses import astuple
 from unittest import mock
 
 import numpy as np
 import polars as pl
 from catboost import CatBoostClassifier, CatBoostRegressor
+from scipy.stats import gmean
 from sklearn import ensemble
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
@@ -21,15 +23,26 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import nearkin
-from benchmarks.suite import TABLES, TEXTS, data_folder
+from benchmarks.suite import TABLES, TEXTS, TUNED_ON, data_folder
 from benchmarks.timing import machine
 from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.model.prediction.evaluation import TestSet
+from nearkin.model.prediction.resemblance import resemblance
+from nearkin.model.table_index import TableIndex
 from nearkin.model.training.fitting import fit
 from nearkin.model.training.preparation import TrainingData
-from nearkin.reading import read_table
+from nearkin.reading import ReadOptions, read_table
 
 LEVEL = 0.002
+ROWS_FOR_RESEMBLANCE = 200
+LEARNERS = (
+    "nearkin",
+    "its trees alone",
+    "plain tuned k-NN",
+    "random forest",
+    "HistGradientBoosting",
+    "CatBoost",
+)
 
 
 def timed(work):
@@ -44,8 +57,8 @@ def run_nearkin(dataset, train, test, **options):
     return model, model.evaluate(test).scores[model.summary.objective], seconds
 
 
-def run_without_validation(dataset, train, test, choices):
-    """Score the model that `train` would save, without spending time on its printed score."""
+def fit_alone(dataset, train, test, choices):
+    """The model that `train` would save, with no time spent on its printed score."""
 
     def work():
         goal = Goal(dataset.target, dataset.task)
@@ -54,8 +67,53 @@ def run_without_validation(dataset, train, test, choices):
 
     (data, predictor), seconds = timed(work)
     tested = TestSet.of(read_table(test, layout=data.layout), data.target, predictor.columns)
+    return predictor, tested, seconds
+
+
+def run_without_validation(dataset, train, test, choices):
+    predictor, tested, seconds = fit_alone(dataset, train, test, choices)
     task, outcomes = predictor.voters.task, predictor.outcomes(tested.inputs, tested.truth)
     return task.scores(outcomes)[choices.objective_for(task)], seconds
+
+
+def run_own_trees(dataset, train, test):
+    """The trees of the distance as a model of their own, with a score for every class."""
+    with (
+        mock.patch("nearkin.model.training.column_candidates._projections", return_value=[]),
+        mock.patch("nearkin.learn.tasks.probabilistic._MOST_TREE_SCORES", 100),
+    ):
+        choices = FitOptions(distance="learned")
+        predictor, tested, seconds = fit_alone(dataset, train, test, choices)
+    space, targets = predictor.views[0].space, predictor.voters.targets
+    scores = space.transform.forest.scores(space.encoder.transform(tested.inputs))
+    if dataset.task == "regress":
+        return r2_score(tested.truth, scores[:, 0] * targets.std() + targets.mean()), seconds
+    by_size = np.argsort(-np.bincount(targets), kind="stable")
+    places = scores.argmax(axis=1) if len(by_size) > 2 else (scores[:, 0] > 0).astype(int)
+    return accuracy_score(tested.truth, by_size[places]), seconds
+
+
+def squared_error(model, test):
+    """The Brier score summed over the classes, or the mean squared error."""
+    scores = model.evaluate(test).scores
+    if "rmse" in scores:
+        return scores["rmse"] ** 2
+    return scores["brier"] * (2 if len(model.summary.classes) == 2 else 1)
+
+
+def peer_squared_error(peer, inputs, truth):
+    if not hasattr(peer, "predict_proba"):
+        return np.mean((peer.predict(inputs) - truth) ** 2)
+    return (
+        ((peer.predict_proba(inputs) - (truth[:, None] == peer.classes_)) ** 2).sum(axis=1).mean()
+    )
+
+
+def resemblance_on(model, test):
+    state = model._state
+    inputs = state.inputs_of(state.read(test[:ROWS_FOR_RESEMBLANCE], ReadOptions()))
+    plain = TableIndex.fit(state.features)
+    return resemblance(state.predictor, inputs, plain.space.points(inputs), plain.points)
 
 
 def run_trees(dataset, train, test):
@@ -81,7 +139,8 @@ def run_trees(dataset, train, test):
     cut = len(train)
     for name, (peer, inputs) in peers.items():
         _, seconds = timed(lambda peer=peer, inputs=inputs: peer.fit(inputs[:cut], truth[:cut]))
-        yield name, (score(truth[cut:], np.ravel(peer.predict(inputs[cut:]))), seconds)
+        error = peer_squared_error(peer, inputs[cut:], truth[cut:])
+        yield name, (score(truth[cut:], np.ravel(peer.predict(inputs[cut:]))), seconds, error)
 
 
 def run_svm(dataset, train, test):
@@ -117,35 +176,44 @@ def show_header(*names):
 
 
 def benchmark_tables(datasets, n_splits):
-    columns = "nearkin", "plain tuned k-NN", "random forest", "HistGradientBoosting", "CatBoost"
-    show_header("Table", *columns)
-    scores, held = [], []
+    show_header("Table", *LEARNERS, "Squared error over CatBoost's", "Voters", "Resemblance")
+    scores, ratios, resemblances, held = [], [], [], []
     for dataset in datasets:
-        results = defaultdict(list)
+        results, voters = defaultdict(list), []
         for seed in range(n_splits):
             train, test = dataset.split(seed)
             model, score, seconds = run_nearkin(dataset, train, test)
             held.append(holds(model, score))
+            voters.append(astuple(resemblance_on(model, test)))
             plain = run_without_validation(dataset, train, test, FitOptions(distance="plain"))
-            found = [
-                ("nearkin", (score, seconds)),
-                (columns[1], plain),
-                *run_trees(dataset, train, test),
-            ]
-            for name, result in found:
+            ours = (score, seconds, squared_error(model, test)), run_own_trees(dataset, train, test)
+            peers = (result for _, result in run_trees(dataset, train, test))
+            for name, result in zip(LEARNERS, [*ours, plain, *peers], strict=True):
                 results[name].append(result)
-        means = [np.mean(results[name], axis=0) for name in columns]
-        show_row(dataset.name + " (R²)" * (dataset.task == "regress"), means)
-        scores.append([score for score, _ in means])
+        means = [np.mean(results[name], axis=0) for name in LEARNERS]
+        ratio, (n_voters, distance) = means[0][2] / means[-1][2], np.mean(voters, axis=0)
+        cells = (f"{score:.4f} ({seconds:.1f} s)" for score, seconds, *_ in means)
+        name = dataset.name + " (R²)" * (dataset.task == "regress")
+        show_cells(name, *cells, ratio, f"{n_voters:.0f}", distance)
+        scores.append([each[0] for each in means])
+        ratios.append(ratio)
+        resemblances.append(distance)
 
     leads = np.array(scores)[:, :1] - np.array(scores)
-    print()
-    for name, lead in list(zip(columns, leads.T, strict=True))[1:]:
-        print(
-            f"Level with or above {name}: {np.sum(lead >= -LEVEL)} of {len(lead)}; "
-            f"worst {lead.min():+.4f}"
-        )
+    show_header("Beside", "Level or above", "Above", "Worst")
+    for name, lead in list(zip(LEARNERS, leads.T, strict=True))[1:]:
+        show_cells(name, *tally(lead), f"{lead.min():+.4f}")
+    show_header("Tables", "Level or above", "Above", "Squared error", "Highest", "Resemblance")
+    tuned = np.array([each.name in TUNED_ON for each in datasets])
+    for name, part in ("Tuned on", tuned), ("Others", ~tuned), ("All", tuned | ~tuned):
+        if part.any():
+            own, distances = np.array(ratios)[part], np.array(resemblances)[part]
+            show_cells(name, *tally(leads[part, -1]), gmean(own), own.max(), distances.mean())
     print(f"\nThe printed interval held the test score in {sum(held)} of {len(held)} runs.")
+
+
+def tally(leads):
+    return (f"{np.sum(each)} of {len(leads)}" for each in (leads >= -LEVEL, leads > LEVEL))
 
 
 def benchmark_texts(datasets, n_splits, embed):

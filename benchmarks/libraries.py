@@ -1,6 +1,6 @@
-"""Our logistic fit and grouped folds, beside the libraries that could replace them.
+"""Our logistic fit, grouped folds and boosted trees, beside the libraries that could replace them.
 
-    python -m benchmarks.libraries [logit] [folds]
+    python -m benchmarks.libraries [logit] [folds] [trees]
 
 The tables come from the folder that NEARKIN_DATA names. Times are CPU time, on one thread.
 """
@@ -8,21 +8,25 @@ The tables come from the folder that NEARKIN_DATA names. Times are CPU time, on 
 import sys
 import time
 import warnings
-from functools import cached_property
+from functools import cached_property, partial
 from unittest.mock import patch
 
 import numpy as np
 from sklearn.datasets import load_digits, load_wine
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 from statsmodels.discrete.discrete_model import MNLogit
 from threadpoolctl import threadpool_limits
 
 import nearkin
+from benchmarks.suite import TABLES
 from benchmarks.timing import duration, machine, print_table
 from benchmarks.workloads import data_folder
+from nearkin.learn.boosting.booster import Booster, Examples, best_length
+from nearkin.learn.boosting.inputs import Inputs
 from nearkin.learn.selection import likelihood
-from nearkin.learn.splits import grouped_folds
+from nearkin.learn.splits import Fold, grouped_folds
 from nearkin.learn.tasks import Classification, Regression
 
 Logit = likelihood._Logit
@@ -150,9 +154,36 @@ def folds():
     print_table(["Groups", "Target", "nearkin", uneven, "StratifiedGroupKFold", uneven], lines)
 
 
+def our_trees(X, y, fold):
+    task = Regression() if y.dtype.kind == "f" else Classification(y.max() + 1)
+    inputs, everyone = Inputs.of(X, np.full(X.shape[1], -1)), np.arange(len(y))
+    booster = Booster(Examples(inputs, task.tree_loss(y), np.ones(len(y)), everyone), fold, 0)
+    return len(booster.forest(best_length([booster])).columns)
+
+
+def their_trees(X, y, fold):
+    kind = HistGradientBoostingRegressor if y.dtype.kind == "f" else HistGradientBoostingClassifier
+    model = kind(max_iter=800, early_stopping=True, n_iter_no_change=50, random_state=0)
+    model.fit(X[fold.train], y[fold.train], X_val=X[fold.test], y_val=y[fold.test])
+    return model.n_iter_ * model.n_trees_per_iteration_
+
+
+def trees():
+    """Each stops once 50 rounds gain nothing on a held-out fifth, or after 800."""
+    lines = []
+    for dataset in (each for each in TABLES if each.name in ("concrete", "magic", "letter")):
+        frame, _ = dataset.split(0)
+        X, y = frame.drop(dataset.target).to_numpy().astype(float), frame[dataset.target].to_numpy()
+        y = y if dataset.task == "regress" else np.unique(y, return_inverse=True)[1]
+        fold = Fold(np.arange(len(y) // 5, len(y)), np.arange(len(y) // 5))
+        runs = [cpu_time(partial(grow, X, y, fold)) for grow in (our_trees, their_trees)]
+        lines.append([dataset.name, *(f"{duration(time)}, {n:,} trees" for time, n in runs)])
+    print_table(["Table", "nearkin", "HistGradientBoosting"], lines)
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
         print(machine(), end="\n\n")
-        for job in logit, folds:
+        for job in logit, folds, trees:
             if job.__name__ in (sys.argv[1:] or [job.__name__]):
                 job()

@@ -94,6 +94,16 @@ TABLES = (
     TableSet("california_housing", "median_house_value", "regress"),
     TableSet("concrete", "strength", "regress"),
 )
+# The constants of the trees, the race and the number of voters were set on these alone.
+TUNED_ON = {
+    "wine",
+    "credit_g",
+    "magic",
+    "satimage",
+    "ames_housing",
+    "california_housing",
+    "concrete",
+}
 TEXTS = (
     TextSet("20news", "label"),
     TextSet("banking77", "category"),

@@ -25,7 +25,7 @@ def wine():
 def adult():
     dataset = next(each for each in TABLES if each.name == "adult")
     train, test = dataset.split(0)
-    _, theirs = dict(run_trees(dataset, train, test))["CatBoost"]
+    _, theirs, _ = dict(run_trees(dataset, train, test))["CatBoost"]
     return "one default CatBoost fit", timed(lambda: nearkin.train(train, "income"))[1], theirs
 
 

@@ -36,6 +36,18 @@ def noise(n_rows, n_columns, seed=0):
     return pl.DataFrame(columns | {"y": rng.choice(["no", "yes"], n_rows)})
 
 
+def tariff(n_rows=400, seed=0):
+    """A fee that jumps at thresholds, which suits trees, beside columns that do not matter."""
+    rng = np.random.default_rng(seed)
+    age, miles, spare, other = rng.random((4, n_rows))
+    zone = rng.integers(4, size=n_rows)
+    fee = 3 * ((age > 0.3) ^ (miles > 0.6)) + (zone % 2) * (age > 0.7) + rng.normal(0, 0.1, n_rows)
+    zones = np.array(["north", "east", "south", "west"])[zone]
+    return pl.DataFrame(
+        {"age": age, "miles": miles, "spare": spare, "other": other, "zone": zones, "fee": fee}
+    )
+
+
 def messages(n_rows=120, seed=0):
     """Short texts, each with two words of its topic among common ones."""
     rng = np.random.default_rng(seed)

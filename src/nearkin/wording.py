@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from nearkin.model.summary import Scorecard, ViewSettings
+    from nearkin.model.summary import Resemblance, Scorecard, ViewSettings
 
 SCORE_NAMES = {
     "accuracy": "accuracy",
@@ -28,6 +28,7 @@ _SPACES = {
     "entries": "on the plain encoding, with a column for each entry of a vector",
     "column weights": "with learned column weights",
     "linear map": "after a learned linear map",
+    "tree scores": "on the plain encoding and the scores of boosted trees",
     "terms": "on learned terms",
     "embedding": "on embeddings",
 }
@@ -56,6 +57,11 @@ def describe_view(view: ViewSettings) -> str:
     weighted = ", rare classes weighted up" if view.class_weights else ""
     part = f" ({view.part:.0%} of the vote)" if view.part < 1 else ""
     return f"k={view.k}, {view.metric} distance {space}, {view.vote} vote{width}{weighted}{part}"
+
+
+def describe_resemblance(found: Resemblance) -> str:
+    voters = counted(round(found.voters), "row")
+    return f"Voters: {voters} on average, {found.distance:.0%} as far off as random rows"
 
 
 def describe_baseline(card: Scorecard) -> str:

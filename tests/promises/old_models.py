@@ -1,6 +1,6 @@
 """A small saved model of each kind, for each version of the file format, with its answers.
 
-`python -m tests.promises.old_models` writes those of a new version. Older ones are never rewritten.
+`python -m tests.promises.old_models` writes those that the newest lacks. None is ever rewritten.
 """
 
 import json
@@ -16,8 +16,8 @@ from nearkin.model.io.schema import FORMAT_VERSION
 from tests.tables import messages, orchard, tagged
 
 FOLDER = Path(__file__).parent / "models"
-KINDS = ["classes", "numbers", "text", "two-views", "edited", "costs", "tags", "embedding"]
-FIRST_FORMAT = {"costs": 2, "tags": 2}
+KINDS = ["classes", "numbers", "text", "two-views", "edited", "costs", "tags", "embedding", "trees"]
+FIRST_FORMAT = {"costs": 2, "tags": 2, "trees": 2}
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -60,6 +60,13 @@ def _made(kind):
         decisions = {"cost": {("pear", "apple"): 4}, "order": "plum,apple,pear"}
         split = {"time": "picked", "group": "boxes"}
         return nearkin.train(_fruit(80), "fruit", distance="plain", **decisions, **split), fruit
+    if kind == "trees":
+        table = _fruit(150).with_columns(
+            pl.col("price") + (pl.col("shelf") * 4).floor() % 2 * pl.col("boxes")
+        )
+        model = nearkin.train(table, "price", drop="crate")
+        assert model.summary.settings.distance == "tree scores"
+        return model, fruit
     if kind == "tags":
         return nearkin.train(tagged(60), "tags", multi_label=";"), texts
     if kind == "two-views":
@@ -99,8 +106,8 @@ def _made(kind):
 
 
 if __name__ == "__main__":
-    made = {kind: _made(kind) for kind in KINDS}
-    (folder := FOLDER / f"format-{FORMAT_VERSION}").mkdir(parents=True)
+    (folder := FOLDER / f"format-{FORMAT_VERSION}").mkdir(exist_ok=True)
+    made = {kind: _made(kind) for kind in KINDS if not (folder / f"{kind}.nearkin").exists()}
     for kind, (model, frame) in made.items():
         model.save(folder / f"{kind}.nearkin")
         queries = json.loads(frame.write_json())

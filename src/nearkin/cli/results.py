@@ -11,6 +11,7 @@ from nearkin.wording import (
     counted,
     describe_baseline,
     describe_decisions,
+    describe_resemblance,
     describe_view,
     figure,
     score_figure,
@@ -66,6 +67,8 @@ def show_summary(summary: Summary) -> None:
     if len(summary.importance) > 1 and distances - {"plain", "entries"}:
         leading = list(summary.importance.items())[:_MOST_COLUMNS]
         say("Columns that matter: " + ", ".join(f"{name} {part:.0%}" for name, part in leading))
+    if summary.resemblance:
+        say(describe_resemblance(summary.resemblance))
     say()
     split, intervals = summary.split, summary.intervals
     say(f"Scored on {counted(split.scored_rows, 'unseen row')}: {split.description}.")

@@ -153,6 +153,17 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Resemblance:
+    """How many rows vote, on average, and how like the row they are.
+
+    `distance` is their plain distance from it, weighted by their shares, over that of random rows.
+    """
+
+    voters: float
+    distance: float
+
+
+@dataclass(frozen=True)
 class Selection:
     """What `--select` decided on all rows, and what all columns score on the same split."""
 
@@ -189,6 +200,7 @@ class Summary(Scorecard):
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     edits: Edits = Edits()
+    resemblance: Resemblance | None = None
 
     @property
     def is_stale(self) -> bool:

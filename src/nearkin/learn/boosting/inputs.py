@@ -14,7 +14,9 @@ from scipy.sparse import csr_array, eye_array, vstack
 from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, dense, spread_columns
 from nearkin.learn.boosting.forest import tree_inputs
 
-_MOST_NUMBERS, _FEWEST_PAIRS, _MOST_PAIRS = 512, 4, 16
+# These bound the memory for a wide table. The other columns still count in the plain distance.
+_MOST_NUMBERS, _MOST_CATEGORIES = 512, 128
+_FEWEST_PAIRS, _MOST_PAIRS = 4, 16
 _ROWS_FOR_CORRELATIONS = 4096
 # A level's mean is taken as if it also had this many rows of the overall mean.
 _PRIOR_ROWS = 10
@@ -25,46 +27,50 @@ _FOLDS = 5
 
 @dataclass(frozen=True)
 class Inputs:
-    """For each encoded column, `categories` has the number of its category, or -1."""
+    """The `encoded` rows, the weights of the inputs that need no target, and the categories.
+
+    `categories` has a row for each, which marks the encoded columns of its levels.
+    """
 
     encoded: Matrix
-    categories: Ints
     of_numbers: csr_array
+    categories: csr_array
 
     @classmethod
-    def of(cls, encoded: Matrix, categories: Ints) -> Self:
-        numbers = np.flatnonzero(categories < 0)[:_MOST_NUMBERS]
+    def of(cls, encoded: Matrix, owners: Ints) -> Self:
+        """`owners` has a number for each encoded column's category, or -1 if it is no level."""
+        numbers = np.flatnonzero(owners < 0)[:_MOST_NUMBERS]
         sample = dense(encoded[:: -(-encoded.shape[0] // _ROWS_FOR_CORRELATIONS)][:, numbers])
         weights = vstack([eye_array(len(numbers)), _pairs(sample)], format="csr")
-        return cls(encoded, categories, spread_columns(weights, numbers, len(categories)))
+        categories = np.unique(owners[owners >= 0])[:_MOST_CATEGORIES, None] == owners
+        return cls(encoded, spread_columns(weights, numbers, len(owners)), csr_array(categories))
 
     def fit(self, rows: Ints, signals: Singles, groups: Ints) -> tuple[csr_array, Floats]:
         """The weights, and the inputs of these rows for the trees to learn from.
 
         There, a rare level's mean comes from other groups of rows than the one that gets it.
+        Otherwise the trees would read each row's own target from it.
         """
-        encoded, signals = self.encoded[rows], signals - signals.mean(axis=1, keepdims=True)
-        levels = csr_array(encoded * (self.categories >= 0))
-        is_common = levels.sum(axis=0) >= _COMMON_LEVEL
-        means = _level_means(levels, signals)
-        weights = self._weights(means)
-        inputs, n_numbers = tree_inputs(weights, encoded), self.of_numbers.shape[0]
+        encoded, n_numbers = self.encoded[rows], self.of_numbers.shape[0]
+        if not self.categories.shape[0]:
+            return self.of_numbers, tree_inputs(self.of_numbers, encoded)
+        levels, signals = csr_array(encoded), signals - signals.mean(axis=1, keepdims=True)
+        means, is_common = _level_means(levels, signals), levels.sum(axis=0) >= _COMMON_LEVEL
+        weights = vstack([self.of_numbers, self._of_categories(means)], format="csr")
+        inputs = tree_inputs(weights, encoded)
         for fold in range(_FOLDS):
             own = groups % _FOLDS == fold
             apart = np.where(is_common, means, _level_means(levels[~own], signals[:, ~own]))
-            inputs[n_numbers:, own] = tree_inputs(self._weights(apart)[n_numbers:], levels[own])
+            inputs[n_numbers:, own] = tree_inputs(self._of_categories(apart), levels[own])
         return weights, inputs
 
-    def _weights(self, means: Floats) -> csr_array:
-        levels = np.flatnonzero(self.categories >= 0)
-        distinct, owners = np.unique(self.categories[levels], return_inverse=True)
-        shape = len(distinct), len(self.categories)
-        of_levels = (csr_array((each[levels], (owners, levels)), shape=shape) for each in means)
-        return vstack([self.of_numbers, *of_levels], format="csr")
+    def _of_categories(self, means: Floats) -> csr_array:
+        return vstack([self.categories * each for each in means], format="csr")
 
 
-def _level_means(levels: csr_array, signals: Singles) -> Floats:
-    return signals @ levels / (levels.sum(axis=0) + _PRIOR_ROWS)
+def _level_means(encoded: csr_array, signals: Singles) -> Floats:
+    """For each signal and encoded column. Only those of levels mean anything."""
+    return signals @ encoded / (abs(encoded).sum(axis=0) + _PRIOR_ROWS)
 
 
 def _pairs(numbers: Floats) -> csr_array:
@@ -72,10 +78,11 @@ def _pairs(numbers: Floats) -> csr_array:
     (graded,) = np.nonzero([len(np.unique(values)) > 2 for values in numbers.T])
     if len(graded) < 2:
         return csr_array((0, numbers.shape[1]))
-    correlations = np.nan_to_num(np.corrcoef(numbers[:, graded].T))
     first, second = np.triu_indices(len(graded), 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        correlations = np.atleast_2d(np.corrcoef(numbers[:, graded].T))[first, second]
     n_pairs = np.clip(len(graded) // 2, _FEWEST_PAIRS, _MOST_PAIRS)
-    closest = np.argsort(-abs(correlations[first, second]), kind="stable")[:n_pairs]
+    closest = np.argsort(-abs(correlations), kind="stable")[:n_pairs]
     one, other = (np.eye(len(graded))[each[closest]] for each in (first, second))
     weights = csr_array(np.vstack([one - other, one + other]))
     return spread_columns(weights, graded, numbers.shape[1])

@@ -33,15 +33,7 @@ class TreeScores(Transform):
         return cls(forest, strength * _spread(some) / spread if spread else 0.0)
 
     def apply(self, encoded: Matrix) -> Matrix:
-        return self.beside(encoded, self.forest.scores(encoded))
-
-    def beside(self, encoded: Matrix, scores: Floats) -> Matrix:
-        if sparse.issparse(encoded):
-            return sparse.hstack([encoded, sparse.csr_array(self.scale * scores)], format="csr")
-        return np.hstack([encoded, self.scale * scores])
-
-    def by_column(self, encoded: Matrix, metric: str) -> Matrix:
-        return encoded
+        return self._beside(encoded, self.forest.scores(encoded))
 
     def moves(self, first: Matrix, second: Matrix, owners: Ints, metric: str) -> Iterator[Matrix]:
         """A column moves the scores as far as they go when it alone takes the other value."""
@@ -51,7 +43,7 @@ class TreeScores(Transform):
         for column in range(owners.max() + 1):
             own = np.flatnonzero(owners == column)
             moved = self.forest.scores_of(inputs + dense(weights[:, own] @ gaps[:, own].T))
-            yield self.beside(gaps[:, own], moved - scores)
+            yield self._beside(gaps[:, own], moved - scores)
 
     def widened(self, places: Ints, owners: Ints, metric: str) -> tuple[Self, Ints]:
         """To the trees, a new level is like the mean of all rows."""
@@ -61,6 +53,11 @@ class TreeScores(Transform):
 
     def is_sound(self, width: int, n_classes: int) -> bool:
         return self.forest.is_sound(width) and 0 <= self.scale < np.inf
+
+    def _beside(self, encoded: Matrix, scores: Floats) -> Matrix:
+        if sparse.issparse(encoded):
+            return sparse.hstack([encoded, sparse.csr_array(self.scale * scores)], format="csr")
+        return np.hstack([encoded, self.scale * scores])
 
 
 def _spread(points: Matrix) -> float:

@@ -42,7 +42,7 @@ class Record(NamedTuple):
     tag: str | None = None
     """Saved under "type", where a field may hold any subclass of one of the `_FAMILIES`."""
     optional: tuple[str, ...] = ()
-    """Keys that are left out at their default, so that only files with a newer tag hold them."""
+    """Keys that are left out at their default, and that older files of this format lack."""
 
 
 _FAMILIES = (
@@ -118,13 +118,15 @@ SCHEMA: dict[type, Record] = {
     summary.Summary: Record(
         "scores baseline classes task target objective rows duplicates unlabelled weightless "
         "features unused_columns settings curves importance split intervals scores_on_new_rows "
-        "scores_with_copies selection notes warnings edits decisions"
+        "scores_with_copies selection notes warnings edits decisions resemblance",
+        optional=("resemblance",),
     ),
     summary.ClassScore: Record("label precision recall f1 support predicted_as bounds threshold"),
     decisions.Decisions: Record("positive threshold costs"),
     summary.Settings: Record(f"{_VIEW_SETTINGS} ties same before views"),
     summary.ViewSettings: Record(_VIEW_SETTINGS),
     summary.Curve: Record("distance metric ks scores"),
+    summary.Resemblance: Record("voters distance"),
     summary.Split: Record("kind description scored_rows crossing_copies unanswered"),
     summary.Intervals: Record("confidence rows scores"),
     summary.Selection: Record("method decisions scores_with_all_columns"),

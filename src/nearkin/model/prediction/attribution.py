@@ -15,8 +15,8 @@ _PAIRS_FOR_IMPORTANCE = 500
 def column_parts(space: Space, first: Matrix, second: Matrix) -> dict[str, Floats]:
     """Each column's part of the distance between pairs of encoded rows. A pair's parts sum to 1.
 
-    They are exact where a distance is a sum over columns. A linear map mixes columns, so there a
-    column's part is how far it alone moves the row. Equal rows have parts of 0.
+    They are exact where a distance is a sum over columns. A linear map and trees mix columns, so
+    there a column's part is how far it alone moves the row. Equal rows have parts of 0.
     """
     names = [each.column for each in space.encoder.columns]
     columns = list(dict.fromkeys(names))

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 from nearkin.encode.frame import FrameEncoder
 from nearkin.encode.text import TermCounter
 from nearkin.encode.vectors import is_vector
+from nearkin.learn.arrays import Matrix
 from nearkin.learn.tasks import Task
 from nearkin.learn.tuning import simplest_best
 from nearkin.learn.voting import Rule
@@ -34,9 +35,13 @@ _MOST_ROWS_FOR_ALL_FOLDS = 10_000
 
 @dataclass(frozen=True)
 class Fitted:
-    """A predictor, the columns that selection decided on, and how the candidates scored."""
+    """A predictor, the columns that selection decided on, and how the candidates scored.
+
+    `plain_points` are the stored rows in the plain encoding, whichever views were kept.
+    """
 
     predictor: Predictor
+    plain_points: Matrix
     decisions: tuple[Decision, ...]
     curves: tuple[Curve, ...]
 
@@ -44,16 +49,20 @@ class Fitted:
 def fit(dataset: LabelledDataset, options: FitOptions, n_validated: int | None = None) -> Fitted:
     """`n_validated` rows choose among the learned distances. By default, as a saved model needs."""
     dataset, decisions = select_columns(dataset, options)
-    views, task, curves = _choose_views(dataset, options, n_validated)
+    counter = TermCounter(options.max_terms)
+    table = TableIndex.fit(dataset.features, dataset.texts, options.metric, counter)
+    views, task, curves = _choose_views(dataset, options, counter, table, n_validated)
     predictor = Predictor(views, replace(dataset.voters(options), task=task), dataset.scope)
-    return Fitted(predictor.on(options.device), decisions, curves)
+    return Fitted(predictor.on(options.device), table.points, decisions, curves)
 
 
 def _choose_views(
-    dataset: LabelledDataset, options: FitOptions, n_validated: int | None
+    dataset: LabelledDataset,
+    options: FitOptions,
+    counter: TermCounter,
+    table: TableIndex,
+    n_validated: int | None,
 ) -> tuple[tuple[View, ...], Task, tuple[Curve, ...]]:
-    counter = TermCounter(options.max_terms)
-    table = TableIndex.fit(dataset.features, dataset.texts, options.metric, counter)
     if len(dataset) == 1:
         return (View("plain", table, Rule(1), familiar_radius=0.0),), dataset.task, ()
 

@@ -4,17 +4,33 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import cast
 
+import numpy as np
+
 from nearkin.learn.outcomes import Outcomes
 from nearkin.learn.scores import CONFIDENCE, Score, ScoreName, intervals
+from nearkin.model.dataset import Dataset
 from nearkin.model.options import FitOptions, TaskName
 from nearkin.model.prediction.attribution import column_importance
 from nearkin.model.prediction.evaluation import TestSet
 from nearkin.model.prediction.input_check import InputCheck
-from nearkin.model.summary import Intervals, Scores, Selection, Settings, Summary, ViewSettings
+from nearkin.model.prediction.resemblance import resemblance
+from nearkin.model.summary import (
+    Intervals,
+    Resemblance,
+    Scores,
+    Selection,
+    Settings,
+    Summary,
+    ViewSettings,
+)
 from nearkin.model.training import cautions
+from nearkin.model.training.fitting import Fitted
 from nearkin.model.training.leakage import leaks
 from nearkin.model.training.preparation import TrainingData
 from nearkin.model.training.scoring import Results
+from nearkin.search import Filters
+
+_ROWS_FOR_RESEMBLANCE = 100
 
 
 def summarise(
@@ -56,7 +72,16 @@ def summarise(
         selection=Selection(options.select, fitted.decisions, with_all) if with_all else None,
         notes=data.notes,
         warnings=tuple(_warnings(data, test, results, objective)),
+        resemblance=_resemblance(dataset, fitted, options),
     )
+
+
+def _resemblance(dataset: Dataset, fitted: Fitted, options: FitOptions) -> Resemblance | None:
+    """Of some stored rows, each without the rows that validation kept beside it."""
+    rows = np.random.default_rng(0).permutation(len(dataset))[:_ROWS_FOR_RESEMBLANCE]
+    groups, stored = dataset.kept_together(options.copies), fitted.plain_points
+    apart = Filters(groups=(groups, groups[rows]))
+    return resemblance(fitted.predictor, dataset.inputs[rows], stored[rows], stored, apart)
 
 
 def _warnings(

@@ -1,6 +1,6 @@
 """Choosing the views: each candidate distance gets its best rule, and one or a blend is kept."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Self, TypeAlias
@@ -36,8 +36,8 @@ from nearkin.model.table_index import Space, TableIndex
 _BLENDS = ((0.5, 0.5), (0.7, 0.3))
 # A row is unfamiliar when its nearest neighbour is farther than for this share of validation rows.
 _FAMILIAR = 0.98
-# With fewer, a race saves less than it costs.
-_FEWEST_FOLDS_TO_RACE = 3
+# On a larger share of the validation rows, a race would save less than it costs.
+_MOST_ROWS_TO_RACE, _LARGEST_SAMPLE = 1000, 0.35
 
 _Search: TypeAlias = Callable[[InnerCV, int], Neighborhoods]
 """Each validation row's k nearest, under a distance that its label had no part in."""
@@ -139,13 +139,13 @@ class ViewSearch:
         return replace(self, rules=rough(self.rules))
 
     def race(self, contenders: Sequence[Contender], *, blends: bool = False) -> list[Candidate]:
-        """Try them on the first fold, and on the others unless they are clearly behind there.
+        """Try them on some rows of one fold, and on all unless they are clearly behind there.
 
         With `blends`, one that is behind stays if it is in the best pair.
         """
-        if len(contenders) == 1 or len(self.cv.folds) < _FEWEST_FOLDS_TO_RACE:
+        sample = replace(self.roughly(), cv=self.cv.sample(_MOST_ROWS_TO_RACE))
+        if len(contenders) == 1 or len(sample.cv.rows) > _LARGEST_SAMPLE * len(self.cv.rows):
             return [contender(self) for contender in contenders]
-        sample = replace(self.roughly(), cv=self.cv.first(1))
         tried = [contender(sample) for contender in contenders]
         leader = max(tried, key=lambda each: each.gain)
         needed = simplest_best(sample._blends(tried)).members if blends else ()
