@@ -77,8 +77,8 @@ class InnerCV:
         return replace(self, folds=tuple(_enough(self.folds, n_rows)))
 
     def sample(self, n_rows: int) -> Self:
-        """Only the first fold, with at most so many validation rows."""
-        return replace(self, folds=tuple(_thinned(self.folds[:1], n_rows, seed=0)))
+        """The same folds, with at most about so many validation rows among them."""
+        return replace(self, folds=tuple(_thinned(self.folds, n_rows, seed=0)))
 
     def affordable(self, matrix: Matrix, metric: str, k: int) -> Self:
         """With fewer validation rows, if each one's k-th neighbour ties with much of the data."""

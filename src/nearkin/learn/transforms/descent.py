@@ -16,7 +16,8 @@ from nearkin.learn.voters import Voters
 _QUERIES = 128
 # Each step's queries meet a quarter of the rows, and enough of each class, within these bounds.
 _FEWEST_ROWS, _MOST_ROWS, _ROWS_PER_CLASS = 1024, 2048, 64
-_STEPS_PER_CHECK, _MOST_CHECKS = 20, 30
+# Few rows are gone through sooner, and so are checked twice as often.
+_STEPS_PER_CHECK, _FEW_ROWS, _MOST_CHECKS = 20, 1024, 30
 _PATIENCE = 3
 _LEAST_PROGRESS = 3e-4
 _VALIDATION_ROWS = 1024
@@ -88,6 +89,7 @@ def _descend(
 ) -> Iterator[Floats]:
     """Adam, yielding a running mean of the parameters, which does the work of a falling rate."""
     mean, drift, power = parameters, np.zeros_like(parameters), np.zeros_like(parameters)
+    steps_per_check = _STEPS_PER_CHECK // (2 if len(train) <= _FEW_ROWS else 1)
     for step in count(1):
         queries, rows = _some(train, _QUERIES, rng), _some(train, data.n_voters, rng)
         _, gradient_of_loss = data.loss(model, parameters, queries, rows)
@@ -97,7 +99,7 @@ def _descend(
         direction = drift / (1 - 0.9**step) / (np.sqrt(power / (1 - 0.99**step)) + 1e-8)
         parameters = parameters - model.rate * direction
         mean = mean + (parameters - mean) * max(0.05, 3 / (step + 2))
-        if step % _STEPS_PER_CHECK == 0:
+        if step % steps_per_check == 0:
             yield mean
 
 

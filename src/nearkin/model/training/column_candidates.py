@@ -118,11 +118,12 @@ def _tree_scores(table: _Table) -> Contender:
             finish = partial(final, strength)
             return search.learned("tree scores", space, table.encoded, per_fold, finish)
 
-        best, chosen = scored(search.roughly(), _STRENGTHS[0]), _STRENGTHS[0]
+        rough = search.roughly()
+        best, chosen = scored(rough, _STRENGTHS[0]), _STRENGTHS[0]
         for strength in _STRENGTHS[1:]:
-            if simplest_best([best, stronger := scored(search.roughly(), strength)]) is best:
+            if simplest_best([best, stronger := scored(rough, strength)]) is best:
                 break
             best, chosen = stronger, strength
-        return scored(search, chosen)
+        return best if rough is search else scored(search, chosen)
 
     return candidate

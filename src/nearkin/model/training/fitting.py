@@ -67,24 +67,18 @@ def _choose_views(
         return (View("plain", table, Rule(1), familiar_radius=0.0),), dataset.task, ()
 
     search = ViewSearch.of(dataset, options, counter, table)
-    plains = search.race(list(_plain_contenders(search, table)))
-    plain = simplest_best([each for each in plains if not each.is_dropped])
-    curves = tuple(each.curve for each in plains)
     fewest = _FEWEST_ROWS_TO_LEARN if options.distance == "auto" else 2
     learns = options.distance != "plain" and len(np.unique(dataset.copies)) >= fewest
-    if not (learns or options.embedding):
-        return *search.best([plain]), curves
-
     is_cheap = len(dataset) <= _MOST_ROWS_FOR_ALL_FOLDS and not dataset.texts
-    if n_validated or not (is_cheap and dataset.task.n_classes):
+    if (learns or options.embedding) and (n_validated or not (is_cheap and dataset.task.n_classes)):
         search = replace(search, cv=search.cv.first(n_validated or ROWS_TO_VALIDATE_LEARNING))
+
+    plains = search.race(list(_plain_contenders(search, table)))
     sources = *(LEARNED if learns else ()), embedding_candidates
     candidates = [each for source in sources for each in source(search)]
-    curves += tuple(each.curve for each in candidates)
+    curves = tuple(each.curve for each in (*plains, *candidates))
     if options.distance != "learned" or not candidates:
-        # The plain distance keeps the rule that all the validation rows chose for it.
-        settled = replace(search, rules=[plain.rule])
-        candidates.insert(0, settled.plain(plain.finish(), plain.curve.distance))
+        candidates.insert(0, simplest_best([each for each in plains if not each.is_dropped]))
     return *search.best(candidates), curves
 
 

@@ -38,6 +38,7 @@ _BLENDS = ((0.5, 0.5), (0.7, 0.3))
 _FAMILIAR = 0.98
 # On a larger share of the validation rows, a race would save less than it costs.
 _MOST_ROWS_TO_RACE, _LARGEST_SAMPLE = 1000, 0.35
+_MOST_ROWS_TO_COMPARE = 2000
 
 _Search: TypeAlias = Callable[[InnerCV, int], Neighborhoods]
 """Each validation row's k nearest, under a distance that its label had no part in."""
@@ -82,6 +83,7 @@ class ViewSearch:
     cv: InnerCV
     score: Score
     rules: Sequence[Rule]
+    is_rough: bool = False
 
     @classmethod
     def of(
@@ -135,15 +137,18 @@ class ViewSearch:
         return self._tuned(name, space.metric, search, finish)
 
     def roughly(self) -> Self:
-        """With only as many rules as it takes to compare distances."""
-        return replace(self, rules=rough(self.rules))
+        """With only as many rules and rows as it takes to compare distances."""
+        if self.is_rough:
+            return self
+        cv = self.cv.sample(_MOST_ROWS_TO_COMPARE)
+        return replace(self, cv=cv, rules=rough(self.rules), is_rough=True)
 
     def race(self, contenders: Sequence[Contender], *, blends: bool = False) -> list[Candidate]:
         """Try them on some rows of one fold, and on all unless they are clearly behind there.
 
         With `blends`, one that is behind stays if it is in the best pair.
         """
-        sample = replace(self.roughly(), cv=self.cv.sample(_MOST_ROWS_TO_RACE))
+        sample = replace(self, cv=self.cv.first(1).sample(_MOST_ROWS_TO_RACE)).roughly()
         if len(contenders) == 1 or len(sample.cv.rows) > _LARGEST_SAMPLE * len(self.cv.rows):
             return [contender(self) for contender in contenders]
         tried = [contender(sample) for contender in contenders]
