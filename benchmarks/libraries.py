@@ -156,7 +156,10 @@ def folds():
 
 def our_trees(X, y, fold):
     task = Regression() if y.dtype.kind == "f" else Classification(y.max() + 1)
-    inputs, everyone = Inputs.of(X, np.full(X.shape[1], -1)), np.arange(len(y))
+    inputs, everyone = (
+        Inputs.of(X, np.arange(X.shape[1]), np.zeros(X.shape[1], bool)),
+        np.arange(len(y)),
+    )
     booster = Booster(Examples(inputs, task.tree_loss(y), np.ones(len(y)), everyone), fold, 0)
     return len(booster.forest(best_length([booster])).columns)
 

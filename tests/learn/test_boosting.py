@@ -33,10 +33,11 @@ def walked(forest, row):
     return total
 
 
-def booster_of(rows, targets, task=REGRESSION, owners=None, weights=None):
-    """Trained on the first three quarters."""
+def booster_of(rows, targets, task=REGRESSION, n_levels=0, weights=None):
+    """Trained on the first three quarters. The last columns are the levels of one category."""
     n_rows, cut = len(targets), len(targets) * 3 // 4
-    inputs = Inputs.of(rows, np.full(rows.shape[1], -1) if owners is None else owners)
+    columns, n_numbers = np.arange(rows.shape[1]), rows.shape[1] - n_levels
+    inputs = Inputs.of(rows, np.minimum(columns, n_numbers), columns >= n_numbers)
     weights = np.ones(n_rows) if weights is None else weights
     examples = Examples(inputs, task.tree_loss(targets), weights, np.arange(n_rows))
     return Booster(examples, Fold(np.arange(cut), np.arange(cut, n_rows)), seed=0)
@@ -125,9 +126,9 @@ def test_the_kept_forest_has_the_loss_that_was_measured_while_it_grew():
 def test_no_test_row_has_a_part_in_the_trees():
     rng = np.random.default_rng(0)
     rows = np.hstack([rng.normal(size=(200, 3)), np.eye(30)[rng.integers(30, size=200)]])
-    classes, owners = (rows[:, 0] > 1).astype(int), np.repeat([-1, 0], [3, 30])
+    classes = (rows[:, 0] > 1).astype(int)
     altered = np.append(classes[:150], rng.permutation(classes[150:]))
-    one, other = (booster_of(rows, y, Classification(2), owners) for y in (classes, altered))
+    one, other = (booster_of(rows, y, Classification(2), 30) for y in (classes, altered))
     np.testing.assert_array_equal(one.forest(3).scores(rows), other.forest(3).scores(rows))
 
 
@@ -140,7 +141,7 @@ def test_a_category_of_rare_levels_does_not_give_the_trees_the_targets():
     rng = np.random.default_rng(0)
     values, levels = rng.normal(size=1200), np.eye(600)[rng.integers(600, size=1200)]
     rows, targets = csr_array(np.column_stack([values, levels])), values + rng.normal(size=1200)
-    booster = booster_of(rows, targets, owners=np.repeat([-1, 0], [1, 600]))
+    booster = booster_of(rows, targets, n_levels=600)
     assert booster.test_loss(best_length([booster])) / 300 < 0.6  # Half is noise.
 
 
@@ -160,3 +161,20 @@ def test_many_classes_share_a_few_scores(n_classes, n_scores):
 def test_two_labels_have_a_score_each():
     sets = np.array([[False, False], [True, False], [True, True]])
     assert MultiLabel(2, sets).tree_loss(np.arange(3)).signals.tolist() == [[0, 1, 1], [0, 0, 1]]
+
+
+def test_many_common_labels_do_not_fill_a_score():
+    sets = np.random.default_rng(0).random((600, 80)) < 0.35
+    assert MultiLabel(80, sets).tree_loss(np.arange(600)).signals.mean(axis=1).max() < 0.5
+
+
+def test_a_wide_vector_hides_no_column_after_it():
+    rows, owners = np.random.default_rng(0).normal(size=(50, 601)), np.repeat([0, 1], [600, 1])
+    assert Inputs.of(rows, owners, np.zeros(601, bool)).of_numbers[:512, -1].sum() == 1
+
+
+def test_shifts_are_the_scores_of_the_changed_rows_less_their_own():
+    forest, rng = random_forest(0), np.random.default_rng(0)
+    rows, changes, which = rng.normal(size=(9, 7)), rng.normal(size=(600, 7)), np.arange(600) % 9
+    expected = forest.scores(rows[which] + changes) - forest.scores(rows)[which]
+    np.testing.assert_array_equal(forest.shifts(rows, which, csr_array(changes)), expected)

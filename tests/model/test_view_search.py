@@ -48,3 +48,11 @@ def test_a_small_sure_loss_is_as_good_and_a_large_unsure_one_is_not_clearly_behi
     best, hair, lumpy = scored(losses), scored(losses + 1e-3), scored(losses + 5 * np.eye(50)[0])
     assert [tuning.is_as_good(each, best) for each in (hair, lumpy)] == [True, False]
     assert [tuning.is_clearly_behind(each, best) for each in (hair, lumpy)] == [True, False]
+
+
+@pytest.mark.parametrize(("n_rows", "n_positives"), [(300, 150), (1500, 30)])
+def test_few_rows_or_few_positives_run_no_race(n_rows, n_positives):
+    table = noise(n_rows, 2).with_columns(y=pl.col("x0").abs().rank() <= n_positives)
+    options = {"objective": "roc_auc", "distance": "plain"}
+    curves = nearkin.train(table, "y", test=table, **options).summary.curves
+    assert [curve.is_dropped for curve in curves] == [False] * 3

@@ -67,10 +67,9 @@ class FrameEncoder:
         return np.cumsum(is_entry | (np.diff(owners, prepend=-1) > 0)) - 1
 
     @property
-    def categories(self) -> Ints:
-        """As `owners` for the levels of a category, and -1 for all other columns."""
-        is_category = np.array([isinstance(each, CategoryEncoder) for each in self.columns])
-        return np.where(is_category[owners := self.owners], owners, -1)
+    def is_level(self) -> Bools:
+        """Which columns of the matrix are the levels of a category."""
+        return np.array([isinstance(each, CategoryEncoder) for each in self.columns])[self.owners]
 
     def grown(self, frame: pl.DataFrame, stored: pl.DataFrame) -> Self:
         """The encoder with the frame's new levels and terms, each at the end of its own block."""

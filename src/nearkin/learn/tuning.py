@@ -30,7 +30,7 @@ _BALANCE_POWERS = (0.0, 0.35, 0.7, 1.0)
 _LEVEL_ERRORS = 0.25
 # A race drops what is behind by more than this many.
 _CLEAR_ERRORS = 2
-# This share of the loss is given up for a vote of fewer rows.
+# This share of the loss is given up for a vote of fewer rows. Set on benchmarks/accuracy.py.
 _NEGLIGIBLE = 0.003
 # A reader can take in this many, and validation would go lower mostly by luck.
 _FEW_VOTERS = 10

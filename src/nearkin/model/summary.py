@@ -134,12 +134,16 @@ class Settings(ViewSettings):
 
 @dataclass(frozen=True)
 class Curve:
-    """A distance's best score in the inner validation, at each k."""
+    """A distance's best score in the inner validation, at each k.
+
+    One that `is_dropped` lost a race on a sample, so its scores do not compare with the others'.
+    """
 
     distance: str
     metric: MetricName
     ks: tuple[int, ...]
     scores: tuple[float, ...]
+    is_dropped: bool = False
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def number_map(tsne: TsneMap, target: Target) -> Figure:
 
 
 def _score_against_k(summary: Summary) -> Figure:
-    curves = summary.curves
+    curves = [curve for curve in summary.curves if not curve.is_dropped]
     figure, axes = blank(MEDIUM, 2.8 + 0.2 * -(-len(curves) // 2))
     used = {(view.distance, view.metric): view.k for view in summary.settings.views}
     for curve, colour in zip(curves, class_colours(len(curves)), strict=True):

@@ -101,6 +101,7 @@ def _templates() -> Environment:
         "breakable": breakable,
         "cell": cell,
         "counted": wording.counted,
+        "describe_resemblance": wording.describe_resemblance,
         "describe_view": wording.describe_view,
         "figure": wording.figure,
         "percent": "{:.1%}".format,

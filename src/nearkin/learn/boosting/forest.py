@@ -50,9 +50,19 @@ class Forest:
     def scores(self, encoded: Matrix) -> Floats:
         starts = range(0, max(1, encoded.shape[0]), _ROWS_PER_BATCH)
         batches = (encoded[start : start + _ROWS_PER_BATCH] for start in starts)
-        return np.vstack([self.scores_of(tree_inputs(self.weights, each)) for each in batches])
+        return np.vstack([self._scores_of(tree_inputs(self.weights, each)) for each in batches])
 
-    def scores_of(self, inputs: Floats) -> Floats:
+    def shifts(self, encoded: Matrix, rows: Ints, changes: Matrix) -> Floats:
+        """How far the scores move, when each of the `changes` is added to one of the `rows`."""
+        inputs, moved = tree_inputs(self.weights, encoded), np.empty((len(rows), self.n_scores))
+        for start in range(0, len(rows), _ROWS_PER_BATCH):
+            batch = slice(start, start + _ROWS_PER_BATCH)
+            changed = tree_inputs(self.weights, changes[batch])
+            changed += inputs[:, rows[batch]]
+            moved[batch] = self._scores_of(changed)
+        return moved - self._scores_of(inputs)[rows]
+
+    def _scores_of(self, inputs: Floats) -> Floats:
         """A row of scores for each column of `inputs`."""
         scores, leaves = np.zeros((self.n_scores, inputs.shape[1])), np.empty(inputs.shape[1], "B")
         add_scores(inputs, self.columns, self.thresholds, self.values, leaves, scores)

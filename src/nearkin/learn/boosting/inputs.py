@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array, eye_array, vstack
 
-from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, dense, spread_columns
+from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, Singles, dense, spread_columns
 from nearkin.learn.boosting.forest import tree_inputs
 
 # These bound the memory for a wide table. The other columns still count in the plain distance.
-_MOST_NUMBERS, _MOST_CATEGORIES = 512, 128
+_MOST_NUMBERS, _MOST_MEANS = 512, 256
 _FEWEST_PAIRS, _MOST_PAIRS = 4, 16
 _ROWS_FOR_CORRELATIONS = 4096
 # A level's mean is taken as if it also had this many rows of the overall mean.
@@ -37,12 +37,14 @@ class Inputs:
     categories: csr_array
 
     @classmethod
-    def of(cls, encoded: Matrix, owners: Ints) -> Self:
-        """`owners` has a number for each encoded column's category, or -1 if it is no level."""
-        numbers = np.flatnonzero(owners < 0)[:_MOST_NUMBERS]
+    def of(cls, encoded: Matrix, owners: Ints, is_level: Bools) -> Self:
+        """`owners` has the table's column for each encoded one. Wide vectors give way to others."""
+        numbers = np.flatnonzero(~is_level)
+        narrowest = np.argsort(np.bincount(owners)[owners[numbers]], kind="stable")
+        numbers = np.sort(numbers[narrowest[:_MOST_NUMBERS]])
         sample = dense(encoded[:: -(-encoded.shape[0] // _ROWS_FOR_CORRELATIONS)][:, numbers])
         weights = vstack([eye_array(len(numbers)), _pairs(sample)], format="csr")
-        categories = np.unique(owners[owners >= 0])[:_MOST_CATEGORIES, None] == owners
+        categories = np.unique(owners[is_level])[:_MOST_MEANS, None] == owners
         return cls(encoded, spread_columns(weights, numbers, len(owners)), csr_array(categories))
 
     def fit(self, rows: Ints, signals: Singles, groups: Ints) -> tuple[csr_array, Floats]:
@@ -65,7 +67,8 @@ class Inputs:
         return weights, inputs
 
     def _of_categories(self, means: Floats) -> csr_array:
-        return vstack([self.categories * each for each in means], format="csr")
+        categories = self.categories[: max(1, _MOST_MEANS // len(means))]
+        return vstack([categories * each for each in means], format="csr")
 
 
 def _level_means(encoded: csr_array, signals: Singles) -> Floats:

@@ -99,7 +99,10 @@ class ProbabilisticTask(Task):
             codes = codes[1:]
         signals = np.zeros((min(len(codes), _MOST_TREE_SCORES), len(targets)), np.float32)
         for turn, code in enumerate(codes):
-            signals[turn % len(signals), self.has(targets, code)] = 1
+            signal = signals[turn % len(signals)]
+            # With labels that overlap, a score that took them all would be 1 for every row.
+            if turn < len(signals) or signal.sum() + sizes[code] <= len(targets) / 2:
+                signal[self.has(targets, code)] = 1
         return LogisticLoss(signals)
 
     @abstractmethod

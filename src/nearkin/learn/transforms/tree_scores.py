@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from nearkin.learn.arrays import Floats, Ints, Matrix, dense, spread_columns
-from nearkin.learn.boosting.forest import Forest, tree_inputs
+from nearkin.learn.arrays import Floats, Ints, Matrix, spread_columns
+from nearkin.learn.boosting.forest import Forest
 from nearkin.learn.transforms.transform import Transform
 
 _ROWS_FOR_SCALE = 1024
@@ -37,13 +37,16 @@ class TreeScores(Transform):
 
     def moves(self, first: Matrix, second: Matrix, owners: Ints, metric: str) -> Iterator[Matrix]:
         """A column moves the scores as far as they go when it alone takes the other value."""
-        weights, gaps = sparse.csc_array(self.forest.weights), second - first
-        inputs = tree_inputs(weights, first)
-        scores = self.forest.scores_of(inputs)
-        for column in range(owners.max() + 1):
-            own = np.flatnonzero(owners == column)
-            moved = self.forest.scores_of(inputs + dense(weights[:, own] @ gaps[:, own].T))
-            yield self._beside(gaps[:, own], moved - scores)
+        gaps, n_pairs, n_columns = second - first, first.shape[0], owners.max() + 1
+        # A row for each column and pair that differ, with the gaps in that column alone.
+        cells = sparse.coo_array(gaps)
+        pairs, places = cells.coords
+        cases, rows = np.unique(owners[places] * n_pairs + pairs, return_inverse=True)
+        alone = sparse.csr_array((cells.data, (rows, places)), shape=(len(cases), len(owners)))
+        shifts = np.zeros((n_columns * n_pairs, self.forest.n_scores))
+        shifts[cases] = self.forest.shifts(first, cases % n_pairs, alone)
+        for column, own in enumerate(np.split(shifts, n_columns)):
+            yield self._beside(gaps[:, np.flatnonzero(owners == column)], own)
 
     def widened(self, places: Ints, owners: Ints, metric: str) -> tuple[Self, Ints]:
         """To the trees, a new level is like the mean of all rows."""

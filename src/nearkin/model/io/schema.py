@@ -125,7 +125,7 @@ SCHEMA: dict[type, Record] = {
     decisions.Decisions: Record("positive threshold costs"),
     summary.Settings: Record(f"{_VIEW_SETTINGS} ties same before views"),
     summary.ViewSettings: Record(_VIEW_SETTINGS),
-    summary.Curve: Record("distance metric ks scores"),
+    summary.Curve: Record("distance metric ks scores is_dropped", optional=("is_dropped",)),
     summary.Resemblance: Record("voters distance"),
     summary.Split: Record("kind description scored_rows crossing_copies unanswered"),
     summary.Intervals: Record("confidence rows scores"),

@@ -97,7 +97,7 @@ def _tree_scores(table: _Table) -> Contender:
     Out-of-fold scores for the stored rows would come from trees that saw the validation labels.
     """
     voters, space = table.voters, Space(table.encoder, "euclidean")
-    inputs = Inputs.of(table.sample, table.encoder.categories)
+    inputs = Inputs.of(table.sample, table.encoder.owners, table.encoder.is_level)
     examples = Examples(inputs, voters.task.tree_loss(voters.targets), voters.weights, table.groups)
     booster = cache(lambda n: Booster(examples, table.folds[n], table.seed + n))
 

@@ -36,6 +36,8 @@ from nearkin.model.table_index import Space, TableIndex
 _BLENDS = ((0.5, 0.5), (0.7, 0.3))
 # A row is unfamiliar when its nearest neighbour is farther than for this share of validation rows.
 _FAMILIAR = 0.98
+# Set on the half of benchmarks/accuracy.py that benchmarks/suite.py marks.
+_FEWEST_ROWS_TO_RACE, _FEWEST_OF_A_CLASS_TO_RACE = 100, 20
 # On a larger share of the validation rows, a race would save less than it costs.
 _MOST_ROWS_TO_RACE, _LARGEST_SAMPLE = 1000, 0.35
 _MOST_ROWS_TO_COMPARE = 2000
@@ -54,8 +56,10 @@ class Candidate(CVScore):
     familiar_radius: float
     search: _Search
     finish: Callable[[], TableIndex]
-    is_dropped: bool = False
-    """It lost a race, and was scored only on a sample."""
+
+    @property
+    def is_dropped(self) -> bool:
+        return self.curve.is_dropped
 
     def under(self, rule: Rule) -> Self:
         """Voting by a rule of no larger k. Its gain and losses remain those of the old one."""
@@ -149,13 +153,13 @@ class ViewSearch:
         With `blends`, one that is behind stays if it is in the best pair.
         """
         sample = replace(self, cv=self.cv.first(1).sample(_MOST_ROWS_TO_RACE)).roughly()
-        if len(contenders) == 1 or len(sample.cv.rows) > _LARGEST_SAMPLE * len(self.cv.rows):
+        if len(contenders) == 1 or not self._can_race_on(sample.cv):
             return [contender(self) for contender in contenders]
         tried = [contender(sample) for contender in contenders]
         leader = max(tried, key=lambda each: each.gain)
         needed = simplest_best(sample._blends(tried)).members if blends else ()
         return [
-            replace(each, is_dropped=True)
+            replace(each, curve=replace(each.curve, is_dropped=True))
             if is_clearly_behind(each, leader) and not any(each is other for other in needed)
             else contender(self)
             for contender, each in zip(contenders, tried, strict=True)
@@ -169,6 +173,15 @@ class ViewSearch:
         best = simplest_best(self._blends([each for each in candidates if not each.is_dropped]))
         best = self._with_fewest_voters(best)
         return tuple(map(Candidate.view, best.members, best.parts)), self._calibrated(best)
+
+    def _can_race_on(self, sample: InnerCV) -> bool:
+        """A standard error from few rows, or from few of a class that counts, is too small."""
+        if not _FEWEST_ROWS_TO_RACE <= len(sample.rows) <= _LARGEST_SAMPLE * len(self.cv.rows):
+            return False
+        task = sample.voters.task
+        if not (self.score.balanced or self.score.ranks or task.policy.costs):
+            return True
+        return bool(task.sizes(sample.truth).min() >= _FEWEST_OF_A_CLASS_TO_RACE)
 
     def _blends(self, candidates: Sequence[Candidate]) -> list[_Blend]:
         blends = [_Blend(each.gain, each.losses, (each,), (1.0,)) for each in candidates]
@@ -220,7 +233,8 @@ class ViewSearch:
         trials = list(try_rules(self.cv, found, self.rules, self.score))
         best = simplest_best(trials)
         by_k = {trial.rule.k: trial.score for trial in sorted(trials, key=lambda each: each.gain)}
-        curve = Curve(name, metric, *zip(*sorted(by_k.items()), strict=True))
+        ks, scores = zip(*sorted(by_k.items()), strict=True)
+        curve = Curve(name, metric, ks, scores)
         vote, radius = Vote.of(found, best.rule), _familiar_radius(found, metric)
         return Candidate(best.gain, best.losses, vote, best.rule, curve, radius, search, finish)
 
