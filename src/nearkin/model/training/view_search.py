@@ -195,7 +195,13 @@ class ViewSearch:
         return _Blend(result.gain, result.losses, members, parts)
 
     def _with_fewest_voters(self, blend: _Blend) -> _Blend:
-        """Lower the largest k, one step at a time, for as long as the whole scores the same."""
+        """Lower the largest k, one step at a time, for as long as the whole scores the same.
+
+        Rare classes and labels get a share only in a vote of many, so where they count, k stays.
+        """
+        task = self.cv.voters.task
+        if self.score.balanced or (task.n_classes and not task.exclusive):
+            return blend
         peak, open_places = blend, set(range(len(blend.members)))
         while open_places:
             place = max(open_places, key=lambda n: blend.members[n].rule.k)
