@@ -144,6 +144,34 @@ def torch(X, metric, threads):
         yield from (Setting(f"blocks of {n}", partial(build, n)) for n in (32, 256))
 
 
+def simsimd(X, metric, threads):
+    from simsimd import cdist
+
+    name = {"euclidean": "sqeuclidean", "cosine": "cosine"}.get(metric)
+
+    def build(X):
+        def nearest(queries, k):
+            distances = np.asarray(cdist(queries, X, name, threads=threads, out_dtype="float32"))
+            return distances.argpartition(k - 1)[:, :k]
+
+        return lambda Q, k: np.vstack([nearest(Q[n : n + 64], k) for n in range(0, len(Q), 64)])
+
+    if name and not sparse.issparse(X):
+        yield Setting("cdist", build)
+
+
+def usearch(X, metric, threads):
+    from usearch.index import MetricKind, search
+
+    kind = {"euclidean": MetricKind.L2sq, "cosine": MetricKind.Cos}.get(metric)
+
+    def build(X):
+        return lambda Q, k: search(X, Q, k, kind, exact=True, threads=threads).keys.reshape(-1, k)
+
+    if kind is not None and not sparse.issparse(X):
+        yield Setting("exact", build)
+
+
 def _suits_a_tree(X, metric):
     return not sparse.issparse(X) and X.shape[1] <= MOST_TREE_COLUMNS and metric in POWERS
 
@@ -169,6 +197,8 @@ PEERS = [
     Peer("pykdtree", "pykdtree", pykdtree),
     Peer("sparse_dot_topn", "sparse-dot-topn", sparse_dot_topn),
     Peer("PyTorch", "torch", torch),
+    Peer("SimSIMD", "simsimd", simsimd),
+    Peer("USearch", "usearch", usearch),
 ]
 if platform.machine() == "x86_64":
     # The OpenBLAS inside faiss does not know some newer processors, and falls back to slow code.

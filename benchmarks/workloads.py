@@ -117,5 +117,6 @@ LINES = [
     made_up("128-q1", normal, 100_000, 128, 1),
     made_up("128-built-q100", normal, 100_000, 128, 100, with_build=False),
     made_up("128-built-q1", normal, 100_000, 128, 1, with_build=False),
+    made_up("128-million-q1", normal, 1_000_000, 128, 1, with_build=False, target=4),
     made_up("3-built-q1", uniform, 200_000, 3, 1, with_build=False),
 ]

@@ -26,6 +26,7 @@ from safetensors.numpy import save_file
 
 import nearkin
 from nearkin.model.io import file as storage
+from nearkin.tensor_file import digest
 from tests.promises.old_models import FOLDER, KINDS
 from tests.tables import orchard
 
@@ -44,7 +45,7 @@ def rewrite(path, change):
         header = json.loads(file.metadata()["nearkin"])
         tensors = {name: file.get_tensor(name).copy() for name in file.keys()}  # noqa: SIM118
     change(header, tensors)
-    header["sha256"] = storage._digest(header["state"], tensors)
+    header["sha256"] = digest(header["state"], tensors)
     save_file(tensors, path, metadata={"nearkin": json.dumps(header)})
 
 

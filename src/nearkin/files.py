@@ -24,6 +24,7 @@ class FileKind(Enum):
     """Each kind in words, a pattern for its first bytes, and the endings of its name."""
 
     MODEL = "a model", rb'(?s).{8}\{"__metadata__":\{"nearkin"', (".nearkin",)
+    INDEX = "an index", rb'(?s).{8}\{"__metadata__":\{"nearkin_index"', ()
     PAGE = "a web page", rb"(?i)\W*<(!doctype html|html)", (".html", ".htm")
     WORKBOOK = "a workbook", rb"PK\x03\x04", (".xlsx",)
     PARQUET = "a Parquet file", rb"PAR1", (".parquet",)

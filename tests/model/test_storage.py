@@ -90,12 +90,11 @@ def test_parts_that_do_not_fit_are_refused_even_with_a_right_checksum(path, faul
 
 
 def test_a_failed_save_leaves_the_old_file_and_no_litter(model, path, monkeypatch):
-    def fill_the_disk(draft, contents):
-        draft.write_text("half")
+    def fill_the_disk(descriptor):
         raise OSError(28, "No space left on device")
 
     before = path.read_bytes()
-    monkeypatch.setattr(type(path), "write_bytes", fill_the_disk)
+    monkeypatch.setattr("os.fsync", fill_the_disk)
     with pytest.raises(nearkin.NearkinError, match="No space left"):
         model.save(path)
     assert [file.read_bytes() for file in path.parent.iterdir() if file.suffix != ".lock"] == [

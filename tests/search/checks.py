@@ -46,5 +46,5 @@ def contenders(X, metric):
         *([(X, "torch")] if HAS_TORCH else []),
         (thin, "scan"),
         *([(X, "tree")] if metric != "cosine" else []),
-        *([(X, "projected"), (thin, "inverted")] if by_products else []),
+        *([(X, "projected"), (X, "quantized"), (thin, "inverted")] if by_products else []),
     ]

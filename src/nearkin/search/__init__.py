@@ -1,12 +1,13 @@
 """Exact nearest-neighbour search.
 
 Every answer is what a float64 scan of all the rows would give, ordered by (distance, row number).
-Speed comes from not doing that scan: an engine screens the rows in float32, keeps those within a
-proven margin of mattering, and one exact routine for each metric measures those.
+Speed comes from not doing that scan: an engine screens the rows in float32 or in bytes, keeps those
+within a proven margin of mattering, and one exact routine for each metric measures those.
 
     index       the public class, with `searchable`, which checks a request and hands it on
     stack       an index's rows at one moment, as a few segments; an edit makes a new one
     segment     some of the rows, and the engine built on them
+    saving      the file of a saved index
     matrices    what callers pass, as arrays that the kernels can read
     metrics     the table of metrics; `gower` reads that one's parameters
     filters     what callers pass, as codes for the rows that a query may not have

@@ -19,9 +19,6 @@ _MOST_NUMBERS_HELD = 2**20
 _QUERIES_ORDERED_AT_ONCE = 2**17
 _NANOSECONDS_PER_CANDIDATE = 40
 _FIRST_ROOM_PER_QUERY = 256
-# Longer lists let lower bounds wait until the limit is tight: the Fashion-MNIST line of
-# benchmarks/search.py.
-_ROOM_FOR_LOWER_BOUNDS = 1024
 # With no batch to share each fetch, a query takes about this many times as long.
 _UNBATCHED_SLOWDOWN = 4
 _NEVER_CANCELLED = np.zeros(1, np.bool_)
@@ -147,13 +144,15 @@ class Search(NamedTuple):
         capacity = self._capacity(k)
         if len(row_map.nexts):  # Fewer than k places may hold the k nearest rows.
             first_round = 1 + k * len(row_map.firsts) // self.n_rows
+        elif waiting := self.engine.lower_bounds:
+            first_round = waiting.measured_first * k
         else:
-            first_round = capacity + LARGEST_OFFER if self.engine.scores_are_close else 2 * k
+            first_round = capacity + LARGEST_OFFER
         return Shortlists.for_nearest(distances, rows, capacity, first_round)
 
     def _capacity(self, k: int) -> int:
-        room = 2 * k + 8 if self.engine.scores_are_close else 8 * k + _ROOM_FOR_LOWER_BOUNDS
-        return min(room, self.n_rows)
+        waiting = self.engine.lower_bounds
+        return min(waiting.room * k + waiting.spare if waiting else 2 * k + 8, self.n_rows)
 
     def _workload(self, count: int, candidates: int) -> Workload:
         cost = self.engine.cost

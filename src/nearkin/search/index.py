@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Set
 from copy import copy
+from os import PathLike
+from pathlib import Path
 from threading import Lock
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ import numpy as np
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.arrays import Ints
 from nearkin.search.metrics import with_ranges
+from nearkin.search.saving import read_stack, write_stack
 from nearkin.search.searchable import Searchable, matching_matrix
 from nearkin.search.segment import Recipe, _rebuilt
 from nearkin.search.stack import Stack
@@ -37,8 +40,9 @@ class Index(Searchable):
     metric_params : dict, optional
         The metric's other parameters, such as Minkowski's weights `w`, or Gower's `categorical`
         columns and `ranges`.
-    engine : {"auto", "tiled", "tree", "projected", "inverted", "scan", "torch"}, default="auto"
-        How to search. `repr(index)` shows what "auto" chose.
+    engine : str, default="auto"
+        How to search: "tiled", "quantized", "tree", "projected", "inverted", "scan" or "torch".
+        `repr(index)` shows what "auto" chose.
     device : str or torch.device, optional
         Where to screen, such as "cuda". By default, where `X` is.
     n_jobs : int, optional
@@ -105,6 +109,49 @@ class Index(Searchable):
 
     def _start_from(self, stack: Stack, device: Any) -> None:
         self._corpus, self._input_device, self._editing = stack, device, Lock()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the index, with its edits, to one file. An old one is replaced whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Index([[0, 0], [3, 4]]).save(f"{folder}/points.index")
+        ...     len(Index.load(f"{folder}/points.index"))
+        2
+        """
+        write_stack(Path(path).expanduser(), self._corpus)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], mmap: bool = False) -> Self:
+        """Open an index that `save` wrote. It searches on the CPU.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        mmap : bool, default=False
+            Leave dense rows in the file, and read them as they are needed. An index on the
+            "quantized" engine then opens at once, and may be larger than memory. The checksum of
+            the large arrays is not verified.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Index([[0, 0], [3, 4]]).save(f"{folder}/points.index")
+        ...     Index.load(f"{folder}/points.index", mmap=True).search([[3, 3]], k=1)[1]
+        array([[1]])
+        """
+        index = object.__new__(cls)
+        index._start_from(read_stack(Path(path).expanduser(), mapped=mmap), None)
+        return index
 
     def add(self, X: Any) -> Ints:
         """Store more rows.

@@ -54,7 +54,7 @@ def stored_matrix(X: Any, n_jobs: int | None, *, allow_nan: bool) -> Matrix:
     if 0 in array.shape:
         lacking = "rows" if array.shape[0] == 0 else "columns"
         raise NearkinError(f"X has no {lacking}, so there is nothing to search. Give at least one.")
-    dtype = _storage_dtype(array.dtype)
+    dtype = storage_dtype(array.dtype)
     if sparse.issparse(array):
         return _checked(_canonical_copy(array).astype(dtype, copy=False), "X", allow_nan)
     copy, magnitudes = np.empty(array.shape, dtype), []
@@ -81,7 +81,7 @@ def stacked(arrays: Sequence[Array]) -> Array:
         return arrays[0]
     if sparse.issparse(arrays[0]):
         # SciPy has no float16, and no foreign byte order.
-        storable = (each.astype(_storage_dtype(each.dtype), copy=False) for each in arrays)
+        storable = (each.astype(storage_dtype(each.dtype), copy=False) for each in arrays)
         return sparse.vstack(list(map(sparse.csr_array, storable)), format="csr")
     return np.vstack([each.toarray() if sparse.issparse(each) else each for each in arrays])
 
@@ -148,7 +148,7 @@ def _canonical_copy(array: Array) -> Array:
     return array
 
 
-def _storage_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def storage_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The narrowest dtype that Numba knows and that gives the same values in float64."""
     if dtype.kind == "b":
         return np.dtype(np.uint8)

@@ -71,8 +71,16 @@ class Segment:
         """Index a copy of `X`. `numbers` has one for each row, or is the first of a run."""
         metric = recipe.metric
         X = as_graph(X) if metric.is_precomputed else X
-        stored = fit_rows(metric, stored_matrix(X, recipe.n_jobs, allow_nan=metric.takes_nan))
-        choice = choose_engine(recipe.engine, stored, metric, recipe.device)
+        stored = stored_matrix(X, recipe.n_jobs, allow_nan=metric.takes_nan)
+        return cls.over(stored, recipe, numbers)
+
+    @classmethod
+    def over(
+        cls, stored: Matrix, recipe: Recipe, numbers: int | Ints = 0, choice: Choice | None = None
+    ) -> Self:
+        """Index rows that nobody else will change, where they lie."""
+        stored = fit_rows(metric := recipe.metric, stored)
+        choice = choice or choose_engine(recipe.engine, stored, metric, recipe.device)
         logger.debug("Using the %s engine: %s", choice.engine, choice.reason)
         engine = choice.build(stored, metric, recipe.n_jobs)
         if isinstance(numbers, np.ndarray) and numbers[-1] - numbers[0] >= len(numbers):

@@ -9,7 +9,7 @@ from typing import Any
 from nearkin.errors import NearkinError, listing, with_flags
 from nearkin.files import locked
 from nearkin.model.editing.edits import Add, Edit, Edited, Relabel, Remove
-from nearkin.model.io.file import check_readable, checksum_of, read_state, write_state
+from nearkin.model.io.file import MODEL_FILE, checksum_of, read_state, write_state
 from nearkin.model.spelled import spelled
 from nearkin.model.state import State
 from nearkin.model.summary import Edits, Summary
@@ -57,7 +57,7 @@ class SourceFile:
 
 def edit_file(path: Path, make: Callable[[State], Edit]) -> Edited:
     """Load, edit and save, with no other writer in between."""
-    check_readable(path)
+    MODEL_FILE.check_readable(path)
     with locked(path):
         state, _ = read_state(path)
         edited = make(state).apply(state)

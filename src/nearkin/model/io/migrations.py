@@ -14,7 +14,7 @@ from nearkin.learn.tasks import Classification
 from nearkin.learn.tasks.probabilistic import FEWEST_COPIES
 from nearkin.model.decisions import Decisions
 from nearkin.model.io.schema import FORMAT_VERSION, from_tree
-from nearkin.model.io.tensors import Tensors, TensorStore
+from nearkin.model.io.tensors import TensorStore
 from nearkin.model.options import FitOptions
 from nearkin.model.predictor import Predictor
 from nearkin.model.recipe import Recipe
@@ -22,6 +22,7 @@ from nearkin.model.splitting import Splitting
 from nearkin.model.state import State
 from nearkin.reading import Layout
 from nearkin.reading.columns.truth import with_truth_levels
+from nearkin.tensor_file import Tensors
 
 
 def check_version(version: int, what: object) -> None:

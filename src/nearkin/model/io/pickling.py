@@ -9,11 +9,12 @@ from scipy.sparse import csr_array
 
 from nearkin.model.io import migrations
 from nearkin.model.io.schema import FORMAT_VERSION, to_tree
-from nearkin.model.io.tensors import Tensors, TensorStore
+from nearkin.model.io.tensors import TensorStore
 from nearkin.model.predictor import Predictor
 from nearkin.model.state import State
 from nearkin.pickles import Retired
 from nearkin.reading import Layout
+from nearkin.tensor_file import Tensors
 
 
 def packed(**records: object) -> dict[str, Any]:

@@ -29,8 +29,9 @@ from nearkin.model import (
     table_index,
     targets,
 )
-from nearkin.model.io.tensors import Tensors, register_arrays
+from nearkin.model.io.tensors import register_arrays
 from nearkin.reading import ColumnFormat, Layout
+from nearkin.tensor_file import Tensors
 
 FORMAT_VERSION = 2
 

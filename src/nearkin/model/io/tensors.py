@@ -1,7 +1,7 @@
 """Arrays, sparse matrices and columns, as the named tensors of a safetensors file."""
 
 import json
-from typing import Any, TypeAlias, get_origin
+from typing import Any, get_origin
 
 import cattrs
 import numpy as np
@@ -11,8 +11,7 @@ from scipy.sparse import csr_array, issparse
 
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix, Singles, Targets
 from nearkin.reading.lists import from_matrix
-
-Tensors: TypeAlias = dict[str, NDArray[Any]]
+from nearkin.tensor_file import Tensors
 
 _DTYPES: dict[str, pl.DataType] = {
     "string": pl.String(),

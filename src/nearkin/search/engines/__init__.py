@@ -11,10 +11,12 @@ from nearkin.search.engines.axes import looks_low_rank, principal_axes
 from nearkin.search.engines.inverted import InvertedEngine
 from nearkin.search.engines.projected import ProjectedEngine
 from nearkin.search.engines.protocol import Engine
+from nearkin.search.engines.quantized import QuantizedEngine, try_bytes
 from nearkin.search.engines.scans import scan_engine
 from nearkin.search.engines.tiled import TiledEngine
 from nearkin.search.engines.tree import TreeEngine
-from nearkin.search.kernels.projection import MOST_COLUMNS
+from nearkin.search.kernels import projection, quantization
+from nearkin.search.kernels.dots import FORM
 from nearkin.search.kernels.splits import ROW_BITS
 from nearkin.search.kernels.tile import ADD_PRODUCT
 from nearkin.search.matrices import Matrix
@@ -24,6 +26,7 @@ Builder = Callable[[Matrix, Metric, int | None], Engine]
 
 ENGINES: dict[str, Builder] = {
     "tiled": TiledEngine,
+    "quantized": QuantizedEngine,
     "tree": TreeEngine,
     "projected": ProjectedEngine,
     "inverted": InvertedEngine,
@@ -36,6 +39,9 @@ _ROWS_PER_ORTHANT = 100
 _FEWEST_ROWS_TO_PROJECT = 8192
 _FEWEST_COLUMNS_TO_PROJECT = 128
 _MOST_WORK_LEFT_BY_AXES = 0.5
+_FEWEST_ROWS_TO_QUANTIZE, _FEWEST_COLUMNS_TO_QUANTIZE, _MOST_MEASURED_AFTER_BYTES = 32_768, 64, 14
+
+_MOST_COLUMNS = {"projected": projection.MOST_COLUMNS, "quantized": quantization.MOST_COLUMNS}
 
 
 class Choice(NamedTuple):
@@ -107,6 +113,12 @@ def _fastest(stored: Matrix, metric: Metric) -> Choice:
         if axes.work <= _MOST_WORK_LEFT_BY_AXES:
             reason = f"on a sample, {len(axes.directions)} axes left {axes.work:.0%} of the work"
             return Choice("projected", reason, partial(ProjectedEngine, axes=axes))
+    large = n_rows >= _FEWEST_ROWS_TO_QUANTIZE and width >= _FEWEST_COLUMNS_TO_QUANTIZE
+    if large and not (FORM.is_portable or _obstacle("quantized", stored, metric)):
+        trial = try_bytes(stored, as_units=as_units)
+        if trial.measured <= _MOST_MEASURED_AFTER_BYTES:
+            reason = f"on a sample, bytes left {trial.measured:.1f} rows for each nearest one"
+            return Choice("quantized", reason, partial(QuantizedEngine, trial=trial))
     return _choice("tiled", "the rows are dense, and nothing would rule out enough of them")
 
 
@@ -118,14 +130,14 @@ def _obstacle(engine: str, stored: Matrix, metric: Metric) -> str | None:
         return f"no screen bounds the distance for {metric.name}"
     if stored.is_sparse != (engine == "inverted"):
         return f"the rows are {'sparse' if stored.is_sparse else 'dense'}"
-    if engine in ("inverted", "projected") and metric.step != ADD_PRODUCT:
+    if engine in ("inverted", "projected", "quantized") and metric.step != ADD_PRODUCT:
         return f"{metric.name} is not a sum of products"
     if engine == "tree" and metric.on_unit_vectors:
         return "no box bounds the cosine distance to a zero vector"
     if engine in ("inverted", "tree") and len(stored) > ROW_BITS:
         return "it numbers rows in 32 bits"
-    if engine == "projected" and stored.width > MOST_COLUMNS:
-        return f"its rounding bound holds for up to {MOST_COLUMNS:,} columns"
+    if stored.width > (most := _MOST_COLUMNS.get(engine, stored.width)):
+        return f"its rounding bound holds for up to {most:,} columns"
     return None
 
 

@@ -33,7 +33,7 @@ def looks_low_rank(stored: Matrix, *, as_units: bool) -> bool:
 
     Rows that vary freely in d directions have inner products of about |x|² / sqrt(d).
     """
-    sample = _centred_sample(stored, _ROWS_IN_QUICK_TEST, as_units)
+    sample = centred_sample(stored, _ROWS_IN_QUICK_TEST, as_units)
     products = np.einsum("ik,jk->ij", sample, sample)
     between = products[np.triu_indices(len(sample), 1)]
     directions_allowed = stored.width / (2 * _COLUMNS_PER_AXIS)
@@ -42,7 +42,7 @@ def looks_low_rank(stored: Matrix, *, as_units: bool) -> bool:
 
 def principal_axes(stored: Matrix, *, as_units: bool) -> Axes:
     """The leading axes, as many as make a trial search cheapest. Any axes give exact answers."""
-    sample = _centred_sample(stored, _ROWS_FITTED, as_units)
+    sample = centred_sample(stored, _ROWS_FITTED, as_units)
     tried = np.arange(len(sample)) % (_ROWS_FITTED // _ROWS_TRIED) == 1
     queries, rows = sample[tried], sample[~tried]
     count = max(1, min(stored.width // _COLUMNS_PER_AXIS, MOST_AXES))
@@ -53,11 +53,11 @@ def principal_axes(stored: Matrix, *, as_units: bool) -> Axes:
     if np.linalg.norm(directions.T @ directions - np.eye(count)) > MOST_SKEW / 2:
         directions = np.eye(stored.width, count)
 
-    nearest = _squared_distances(queries, rows).min(axis=1, keepdims=True)
+    nearest = squared_distances(queries, rows).min(axis=1, keepdims=True)
     on_axes = [part @ directions.astype(np.float32) for part in (queries, rows)]
 
     def work(n_axes: int) -> float:
-        bounds = _squared_distances(*map(_projected, (queries, rows), on_axes, [n_axes] * 2))
+        bounds = squared_distances(*map(_projected, (queries, rows), on_axes, [n_axes] * 2))
         measured = np.count_nonzero(bounds <= nearest) / max(bounds.size, 1)
         return (n_axes + 1) / stored.width + _COST_OF_MEASURING * measured
 
@@ -65,7 +65,7 @@ def principal_axes(stored: Matrix, *, as_units: bool) -> Axes:
     return Axes(np.ascontiguousarray(directions.T[:n_axes]), least)
 
 
-def _centred_sample(stored: Matrix, most: int, as_units: bool) -> Singles:
+def centred_sample(stored: Matrix, most: int, as_units: bool) -> Singles:
     sample = sample_of(dense_rows(stored.array, as_units=False), most)
     if as_units:
         sample /= np.maximum(abs(sample).max(axis=1, keepdims=True), _TINY)
@@ -81,7 +81,7 @@ def _projected(rows: Singles, on_axes: Singles, n_axes: int) -> Singles:
     return np.column_stack([kept, np.sqrt(abs(_squares(rows) - _squares(kept)))])
 
 
-def _squared_distances(queries: Singles, rows: Singles) -> Singles:
+def squared_distances(queries: Singles, rows: Singles) -> Singles:
     return _squares(queries)[:, None] + _squares(rows) - 2 * queries @ rows.T
 
 

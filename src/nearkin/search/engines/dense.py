@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,16 +18,28 @@ from nearkin.search.metrics import Metric
 _ROWS_SAMPLED = 64
 
 
+class Placement(NamedTuple):
+    """The centre of the rows and, if they are read as unit vectors, their lengths."""
+
+    centre: Doubles
+    lengths: Doubles
+
+    @classmethod
+    def of(cls, stored: Matrix, *, as_units: bool) -> Self:
+        rows = dense_rows(stored.array, as_units=as_units)
+        # Any centre is correct. A sample's median keeps margins narrow, whatever the outliers.
+        sample = sample_of(rows, _ROWS_SAMPLED)
+        return cls(np.sort(sample, axis=0)[len(sample) // 2].copy(), rows.lengths)
+
+
 class DenseEngine(Engine):
-    def __init__(self, stored: Matrix, metric: Metric) -> None:
+    def __init__(self, stored: Matrix, metric: Metric, known: Placement | None = None) -> None:
         assert metric.formula is not None
         assert metric.step is not None
         self._formula, self._step = metric.formula, metric.step
         self._as_units = metric.on_unit_vectors
-        self._rows = dense_rows(stored.array, as_units=self._as_units)
-        # Any centre is correct. A sample's median keeps margins narrow, whatever the outliers.
-        sample = sample_of(self._rows, _ROWS_SAMPLED)
-        centre = np.sort(sample, axis=0)[len(sample) // 2].copy()
+        centre, lengths = known or Placement.of(stored, as_units=self._as_units)
+        self._rows = DenseRows(stored.array, lengths)
         self._frame = Frame(centre, scale_for(1.0 if self._as_units else stored.magnitude))
 
     def _query_rows(self, queries: Array) -> DenseRows:

@@ -8,7 +8,7 @@ from nearkin.search.engines.axes import Axes, principal_axes
 from nearkin.search.engines.copies import deduplicated
 from nearkin.search.engines.dense import DenseEngine
 from nearkin.search.engines.kd_order import put_in_kd_order
-from nearkin.search.engines.protocol import Cost, Screen
+from nearkin.search.engines.protocol import Cost, Screen, Waiting
 from nearkin.search.kernels.arrays import Doubles, Ints, Span
 from nearkin.search.kernels.dense import Frame, pack_panels, pack_queries, screen_dense
 from nearkin.search.kernels.projection import ROWS_AT_ONCE, centre_rows, project
@@ -26,7 +26,7 @@ _FEWEST_QUERIES_TO_ORDER = 1024
 
 
 class ProjectedEngine(DenseEngine):
-    scores_are_close = False
+    lower_bounds = Waiting(room=8, spare=1024, measured_first=2)
 
     def __init__(
         self, stored: Matrix, metric: Metric, n_jobs: int | None, axes: Axes | None = None

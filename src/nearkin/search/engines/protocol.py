@@ -36,13 +36,22 @@ class Cost(NamedTuple):
     """Enough to repay fetching each block of rows: the 128-column line of benchmarks/search.py."""
 
 
+class Waiting(NamedTuple):
+    """A shortlist of room * k + spare, on which lower bounds wait until the limit is tight."""
+
+    room: int
+    spare: int
+    measured_first: int
+    """Times k. The better the bounds rank the rows, the fewer it takes to find a good limit."""
+
+
 class Engine(Protocol):
     """The stored rows, arranged for searching. It never changes, so threads share it freely."""
 
     cost: Cost
     row_map: RowMap = IDENTITY
-    scores_are_close: bool = True
-    """If not, they are only lower bounds."""
+    lower_bounds: Waiting | None = None
+    """Set where the scores are only lower bounds, and not close to the distances."""
     refreshes: bool = False
     """Whether to keep its screens for single queries. They must have a `refresh`."""
 

@@ -24,7 +24,7 @@ from nearkin.search.kernels.tile import (
 
 # The panels that a whole batch passes over before moving on: half of a small L2 cache.
 # 64 KiB and 512 KiB time alike on the 16- and 128-column lines of benchmarks/search.py.
-_BLOCK_BYTES = 256 * 1024
+BLOCK_BYTES = 256 * 1024
 
 
 class Frame(NamedTuple):
@@ -41,7 +41,7 @@ def coordinate(frame: Frame, rows: DenseRows, row: int, column: int) -> np.float
 
 
 @inlined
-def _own_axis(frame: Frame, rows: DenseRows, row: int) -> float:
+def own_axis(frame: Frame, rows: DenseRows, row: int) -> float:
     """What a zero vector adds to its squared length, so as to be orthogonal to everything."""
     return frame.scale * frame.scale if lacks_direction(rows.lengths, row) else 0.0
 
@@ -53,7 +53,7 @@ def pack_panels(
     """Copy the rows at a span of places into their panels."""
     for place in range(span[0], span[1]):
         row, panel, lane = first_row(row_map, place), place // WIDTH, place % WIDTH
-        squares = _own_axis(frame, stored, row)
+        squares = own_axis(frame, stored, row)
         for column in range(len(frame.centre)):
             value = coordinate(frame, stored, row, column)
             panels[panel, 1 + column, lane] = value
@@ -66,7 +66,7 @@ def pack_lines(frame: Frame, stored: DenseRows, lines: Singles, span: Span) -> N
     """Copy a span of rows into plain lines. A column to spare gets the squared length."""
     width = len(frame.centre)
     for row in range(span[0], span[1]):
-        squares = _own_axis(frame, stored, row)
+        squares = own_axis(frame, stored, row)
         for column in range(width):
             value = lines[row, column] = coordinate(frame, stored, row, column)
             squares += np.float64(value) * np.float64(value)
@@ -81,7 +81,7 @@ def pack_queries(
     """Copy each query into the screen's coordinates, and fill in its margin."""
     width, by_product = len(frame.centre), step == ADD_PRODUCT
     for query in range(len(queries.values)):
-        size = _own_axis(frame, queries, query)
+        size = own_axis(frame, queries, query)
         for column in range(width):
             value = float(np.float64(coordinate(frame, queries, query, column)))
             packed[query, column] = -2 * value if by_product else value
@@ -99,7 +99,7 @@ def pack_queries(
 @kernel
 def screen_dense(tiles: Tiles, batch: Batch, lists: Shortlists) -> None:
     batch, lists = by_reference(batch), by_reference(lists)
-    block = max(1, _BLOCK_BYTES // tiles.panels.strides[0])
+    block = max(1, BLOCK_BYTES // tiles.panels.strides[0])
     for first_panel in range(batch.part * block, len(tiles.panels), batch.parts * block):
         query = signed(0)
         while query < len(tiles.packed) and not batch.cancelled[0]:

@@ -26,8 +26,8 @@ from nearkin.search.kernels.rows import DenseRows, SparseRows, widen
 # Plain integers, since an enum in an argument would take Numba's slow path on every call.
 EUCLIDEAN, COSINE, MANHATTAN, CHEBYSHEV, MINKOWSKI, NAN_EUCLIDEAN, HAVERSINE, GOWER = range(8)
 
-# The processor fetches the rest of a longer row unprompted.
-_COLUMNS_PREFETCHED = 32
+# Of every row, and of those that are next. The processor fetches any more unprompted.
+_COLUMNS_PREFETCHED, _COLUMNS_FETCHED_NEXT = 32, 256
 
 
 class Formula(NamedTuple):
@@ -61,6 +61,9 @@ class DensePairs(NamedTuple):
         for padding in range(count, count + DOUBLE_LANES):
             rows[padding] = rows[0]
         for first in range(0, count, DOUBLE_LANES):
+            for i in range(first + DOUBLE_LANES, min(first + 2 * DOUBLE_LANES, count)):
+                for column in range(_COLUMNS_PREFETCHED, min(width, _COLUMNS_FETCHED_NEXT), 16):
+                    prefetch(stored.values, rows[i] * width + column)
             total = shared = power = length = spread(0.0)
             if formula.kind == COSINE:
                 power = gather(stored.lengths, rows, first, 0)

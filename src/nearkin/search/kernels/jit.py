@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Without Numba's runtime, passing a tuple of arrays costs no atomic reference counts.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True}
+_REORDERED = {"reassoc", "nsz"}
 
 if hasattr(os, "register_at_fork"):
     # A child forked while another thread compiles would inherit a lock that nobody releases.
@@ -38,7 +39,7 @@ def kernel(function: Function) -> Function:
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that they vectorise. Never for a distance."""
-    return _entry_point(function, fastmath={"reassoc", "nsz"})
+    return _entry_point(function, fastmath=_REORDERED)
 
 
 def _entry_point(function: Function, **options: Any) -> Function:
@@ -73,6 +74,11 @@ def with_fixed_types(call: partial[Any]) -> Callable[[], Any]:
 def routine(function: Function) -> Function:
     """A function that only kernels call."""
     return _compiled(function, **_INTERNAL)
+
+
+def summing_routine(function: Function) -> Function:
+    """A routine whose sums may be reordered. Never for a distance."""
+    return _compiled(function, fastmath=_REORDERED, **_INTERNAL)
 
 
 def inlined(function: Function) -> Function:

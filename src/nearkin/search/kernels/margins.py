@@ -35,7 +35,7 @@ sum, and e = 1.5 (n + 8) u <= 1/16, the claim is
    2^127. A query beyond that is given an infinite slack: every row goes to the exact routine.
 
 A limit is rounded to the nearest float32. That is safe because rounding is monotonic and a score
-is a float32 already. `tree` and `projection` extend this proof to their own scores.
+is a float32 already. `tree`, `projection` and `quantization` extend this proof to their scores.
 """
 
 import math
@@ -114,6 +114,13 @@ def set_margin(margins: Margins, query: int, base: float, size: float, terms: fl
 def trade_slack(margins: Margins, query: int, slack: float, relative: float) -> None:
     """Replace the slack of a bounded query with a smaller one, at a price in relative error."""
     margins.by_query[query, _SLACK] = slack + margins.floor
+    margins.by_query[query, _RELATIVE] += relative
+
+
+@inlined
+def widen_margin(margins: Margins, query: int, slack: float, relative: float) -> None:
+    """Allow for a further error in a bounded query's scores, which has a floor of its own."""
+    margins.by_query[query, _SLACK] += slack + margins.floor
     margins.by_query[query, _RELATIVE] += relative
 
 

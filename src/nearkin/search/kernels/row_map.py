@@ -20,6 +20,17 @@ class RowMap(NamedTuple):
     nexts: Ints
     """For each row, its next higher copy or `NO_ROW`. Empty where no place is shared."""
 
+    def covers(self, n_rows: int) -> bool:
+        """Whether it leads to each of so many rows just once, as one of copies does."""
+        firsts, nexts = self
+        if not (firsts.dtype == nexts.dtype == np.int64 and firsts.ndim == nexts.ndim == 1):
+            return False
+        if len(nexts) != n_rows:
+            return len(firsts) == len(nexts) == 0
+        (linked,) = (nexts != NO_ROW).nonzero()
+        reached = np.sort(np.append(firsts, nexts[linked]))
+        return np.array_equal(reached, np.arange(n_rows)) and bool(np.all(nexts[linked] > linked))
+
 
 IDENTITY = RowMap(np.empty(0, np.int64), np.empty(0, np.int64))
 

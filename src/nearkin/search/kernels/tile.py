@@ -18,7 +18,7 @@ from nearkin.search.kernels.arrays import Ints, Singles, aligned_zeros
 from nearkin.search.kernels.collect import Batch, Shortlists, offer
 from nearkin.search.kernels.instructions import trailing_zeros
 from nearkin.search.kernels.jit import inlined, spliced
-from nearkin.search.kernels.vectors import SHAPE, Value, Vectors
+from nearkin.search.kernels.vectors import SHAPE, TileShape, Value, Vectors
 
 HEIGHT = SHAPE.height
 WIDTH = SHAPE.vectors * SHAPE.lanes
@@ -99,8 +99,8 @@ def _score_tile(_: Any, tiles: Any, strip: Any, panel: Any, limits: Any, tails: 
         query, height, first_panel, _ = cgutils.unpack_tuple(builder, arguments[1])
         arrays = Tiles(*tiles.types)
 
-        def lines(kind: Any, value: Value, *origin: Value) -> _Lines:
-            return _Lines.of(builder, context.make_array(kind)(context, builder, value), origin)
+        def lines(kind: Any, value: Value, *origin: Value) -> Lines:
+            return Lines.of(builder, context.make_array(kind)(context, builder, value), origin)
 
         zero = cgutils.intp_t(0)
         offset = builder.mul(builder.sub(arguments[2], first_panel), cgutils.intp_t(WIDTH))
@@ -108,10 +108,14 @@ def _score_tile(_: Any, tiles: Any, strip: Any, panel: Any, limits: Any, tails: 
             builder,
             panel=lines(arrays.panels, tile.panels, arguments[2], zero, zero),
             packed=lines(arrays.packed, tile.packed, query, zero),
-            limits=lines(limits, arguments[3], query),
             tails=None if tails == types.none else lines(tails, arguments[4], zero, offset),
-            scores=lines(arrays.scores, tile.scores, zero, zero),
-            hits=lines(arrays.hits, tile.hits, zero),
+            report=Report(
+                builder,
+                SHAPE,
+                limits=lines(limits, arguments[3], query),
+                scores=lines(arrays.scores, tile.scores, zero, zero),
+                hits=lines(arrays.hits, tile.hits, zero),
+            ),
         )
         return emitter.any_tile(tile.step, height)
 
@@ -119,7 +123,7 @@ def _score_tile(_: Any, tiles: Any, strip: Any, panel: Any, limits: Any, tails: 
 
 
 @dataclass(frozen=True)
-class _Lines:
+class Lines:
     """The last two axes of a C-ordered array, from some element on."""
 
     builder: Any
@@ -145,12 +149,10 @@ class _Emitter:
     """Writes a tile's IR. Python's loops here unroll it, so each score names one register."""
 
     builder: Any
-    panel: _Lines
-    packed: _Lines
-    limits: _Lines
-    tails: _Lines | None
-    scores: _Lines
-    hits: _Lines
+    panel: Lines
+    packed: Lines
+    tails: Lines | None
+    report: "Report"
 
     def any_tile(self, step: Value, height: Value) -> Value:
         """Every step at both heights, behind branches that never change within a strip."""
@@ -163,7 +165,7 @@ class _Emitter:
                     builder.icmp_signed("==", height, height.type(known_height)),
                 )
                 with builder.if_then(chosen):
-                    self._report(self._score(known_step, known_height), queries_hit)
+                    self.report.emit(self._score(known_step, known_height), queries_hit)
         return builder.load(queries_hit)
 
     def _score(self, step: int, height: int) -> list[list[Value]]:
@@ -184,8 +186,19 @@ class _Emitter:
                 vectors[:] = [simd.add(vectors[i], simd.load(tail, i)) for i in across]
         return scores
 
-    def _report(self, scores: list[list[Value]], queries_hit: Value) -> None:
-        builder, simd, word = self.builder, Vectors(self.builder), cgutils.intp_t
+
+@dataclass(frozen=True)
+class Report:
+    """Writes the IR that compares a tile with its queries' limits, and stores it if any is hit."""
+
+    builder: Any
+    shape: TileShape
+    limits: Lines
+    scores: Lines
+    hits: Lines
+
+    def emit(self, scores: list[list[Value]], queries_hit: Value) -> None:
+        builder, simd, word = self.builder, Vectors(self.builder, scores[0][0].type), cgutils.intp_t
         limits = [simd.broadcast(self.limits.at(0, level)) for level in range(len(scores))]
         near = [
             simd.at_most(reduce(simd.smaller, vectors), limit)
@@ -199,7 +212,7 @@ class _Emitter:
                 for i, vector in enumerate(vectors):
                     simd.store(vector, self.scores.at(level), i)
                     lanes = simd.bits(simd.at_most(vector, limit))
-                    rows = builder.or_(rows, builder.shl(lanes, word(i * SHAPE.lanes)))
+                    rows = builder.or_(rows, builder.shl(lanes, word(i * self.shape.lanes)))
                 builder.store(rows, self.hits.at(0, level))
                 is_hit = builder.icmp_unsigned("!=", rows, word(0))
                 levels = builder.or_(levels, builder.select(is_hit, word(1 << level), word(0)))

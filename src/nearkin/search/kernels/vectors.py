@@ -36,10 +36,9 @@ def tile_shape(triple: str, features: str) -> TileShape:
     return TileShape(lanes=4, height=4, vectors=2)  # 8 of 16, as two-operand code needs copies
 
 
-SHAPE = tile_shape(
-    binding.get_process_triple(),
-    codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES,
-)
+TRIPLE = binding.get_process_triple()
+FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+SHAPE = tile_shape(TRIPLE, FEATURES)
 
 _INDEX = ir.IntType(32)
 _REGISTER = ir.VectorType(ir.FloatType(), SHAPE.lanes)
