@@ -70,7 +70,9 @@ def predict(
             predicted = predict_in_batches(state, data, options, asked, check, where, output)
             batches = _reporting(predicted, check)
             if as_json and output is None:
-                terminal.say_json({"rows": [row for batch in batches for row in batch.to_dicts()]})
+                terminal.say_json_rows(
+                    row for each in batches for row in each.iter_rows(named=True)
+                )
                 return
             written = write_table(map(_inert_cells, batches) if to_screen else batches, output)
     if coverage or max_error:

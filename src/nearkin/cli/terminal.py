@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import is_dataclass
+from itertools import chain, islice
 from typing import Any
 
 from rich.console import Console
@@ -39,8 +40,10 @@ def say_json(value: dict[str, Any]) -> None:
 def say_json_rows(rows: Iterable[object], **more: object) -> None:
     """The object `{"rows": [...], **more}`, a row to a line, so that few are in memory."""
     encoder = json.JSONEncoder(default=lambda part: vars(part) if is_dataclass(part) else str(part))
+    rest = iter(rows)
+    first = list(islice(rest, 1))  # Input that is refused at once leaves no half of an object.
     print('{"rows": [', end="")
-    for number, row in enumerate(rows):
+    for number, row in enumerate(chain(first, rest)):
         print(",\n" if number else "\n", encoder.encode(row), sep="", end="")
     print("\n]", *(f", {encoder.encode(more)[1:-1]}",) * bool(more), "}", sep="")
 

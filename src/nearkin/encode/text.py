@@ -1,5 +1,6 @@
 """Text: TF-IDF vectors of unit length."""
 
+from array import array
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +9,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from nearkin.encode.encoder import ColumnEncoder
 from nearkin.encode.terms import SPLITTERS, Terms
@@ -24,6 +24,8 @@ class TermCounter:
 
     def count(self, texts: pl.Series, terms: Terms) -> tuple[pl.Series, csr_array]:
         """The vocabulary, and each text's count of each term."""
+        from sklearn.feature_extraction.text import CountVectorizer
+
         if (key := (texts.name, terms)) not in self._counted:
             documents = texts.fill_null("")
             if not any(map(SPLITTERS[terms], documents)):
@@ -51,6 +53,8 @@ class TextEncoder(ColumnEncoder):
     def fit_transform(
         cls, texts: pl.Series, counter: TermCounter, terms: Terms = "words", sublinear: bool = False
     ) -> tuple[Self, csr_array]:
+        from sklearn.feature_extraction.text import TfidfTransformer
+
         vocabulary, counts = counter.count(texts, terms)
         idf = TfidfTransformer().fit(counts).idf_ if len(vocabulary) else np.zeros(0)
         is_cut = len(vocabulary) == counter.max_terms
@@ -88,10 +92,16 @@ class TextEncoder(ColumnEncoder):
     def transform(self, texts: pl.Series) -> csr_array:
         if not self.width:
             return csr_array((len(texts), 0))
-        # Its own fit would copy and check the whole vocabulary, which an edit cannot wait for.
-        counter = CountVectorizer(analyzer=SPLITTERS[self.terms])
-        counter.vocabulary_ = self._columns
-        return self._weigh(counter.transform(texts.fill_null("")))
+        split, known = SPLITTERS[self.terms], self._columns
+        columns, offsets = array("i"), array("i", [0])
+        for text in texts.fill_null(""):
+            columns.extend([known[term] for term in split(text) if term in known])
+            offsets.append(len(columns))
+        counts = csr_array(
+            (np.ones(len(columns)), columns, offsets), shape=(len(texts), self.width)
+        )
+        counts.sum_duplicates()
+        return self._weigh(counts)
 
     @cached_property
     def _columns(self) -> dict[str, int]:

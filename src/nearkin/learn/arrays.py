@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
-from sklearn.preprocessing import normalize
 
 Floats: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
@@ -22,8 +21,18 @@ def dense(matrix: Matrix) -> NDArray[Any]:
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
-    """Scale each row to length 1, in place where that is possible. Rows of zeros stay so."""
-    return normalize(matrix, copy=False) if all(matrix.shape) else matrix
+    """Scale each row of floats to length 1, in place. Rows of zeros stay so.
+
+    These are the bits of scikit-learn's `normalize`, which the points of saved models have.
+    """
+    if isinstance(matrix, np.ndarray):
+        lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+        matrix /= np.where(lengths < 10 * np.finfo(matrix.dtype).eps, 1, lengths)[:, None]
+        return matrix
+    squares = csr_array((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
+    lengths = np.sqrt(squares @ np.ones(matrix.shape[1]))
+    matrix.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(matrix.indptr))
+    return matrix
 
 
 def spread_columns(matrix: Matrix, places: Ints, width: int) -> Matrix:

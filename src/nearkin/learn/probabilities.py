@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.optimize import isotonic_regression, minimize
 from scipy.special import expit, log_expit, log_softmax, logit, softmax
 
 from nearkin.learn.arrays import Bools, Floats, Ints
@@ -129,6 +128,8 @@ class WinnerCalibrator(Calibrator):
 
     @classmethod
     def fit(cls, winning_shares: Floats, right: Bools) -> Self:
+        from scipy.optimize import isotonic_regression
+
         n_bins = int(np.clip(len(right) // _ROWS_PER_BIN, 3, _MOST_BINS))
         edges = np.quantile(winning_shares, np.arange(1, n_bins) / n_bins)
         places = np.searchsorted(edges, winning_shares, side="right")
@@ -165,6 +166,8 @@ class _Likelihood:
 
     def maximised(self, exclusive: bool) -> tuple[Floats, Floats, Floats]:
         """The slopes, the rates of fading, and each class's offset."""
+        from scipy.optimize import minimize
+
         n_classes = len(self.base_odds)
         start = np.append(_UNCHANGED, np.zeros(n_classes))
         sds = np.repeat([_PRIOR_SD, _CLASS_PRIOR_SD], [len(_UNCHANGED), n_classes])

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import LinearSVC
 
 from nearkin.learn.arrays import Floats, Targets
 
@@ -17,6 +15,9 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def fit_svm(matrix: Any, targets: Targets, seed: int, **settings: Any) -> tuple[Floats, Floats]:
     """A row of coefficients for each class, or one row for two classes, and the intercepts."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
     if sparse.issparse(matrix):  # liblinear takes only 32-bit indices.
         indices = sparse.safely_cast_index_arrays(matrix, np.int32)
         matrix = sparse.csr_array((matrix.data, *indices), shape=matrix.shape)

@@ -27,7 +27,20 @@ Each part imports only those below it.
     spelled      ids and labels as a cell would hold them
 """
 
+from typing import TYPE_CHECKING
+
 from nearkin.model.model import Model, load
-from nearkin.model.training.train import train
 
 __all__ = ["Model", "load", "train"]
+
+if TYPE_CHECKING:
+    from nearkin.model.training.train import train
+else:
+
+    def __getattr__(name: str) -> object:
+        """Training imports scikit-learn, which would take most of the time of a prediction."""
+        if name != "train":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from nearkin.model.training.train import train
+
+        return train

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import Ridge
 
 from nearkin.learn.arrays import Floats, Matrix, Singles, Targets
 from nearkin.learn.audit import LIKELY_WRONG
@@ -71,6 +70,8 @@ class Regression(Task):
         return 2 * (softened - 1), 2 * (means - truth) / softened, means[:, None] - values
 
     def linear_model(self, matrix: Matrix, targets: Targets, seed: int) -> Linear:
+        from sklearn.linear_model import Ridge
+
         model = Ridge().fit(matrix, self.standardized(targets))
         return np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_)
 

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import precision_recall_fscore_support
 
 from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Targets
@@ -154,6 +153,8 @@ class ClassTarget(Target):
     def class_scores(
         self, task: Task, outcomes: Outcomes, names: list[str]
     ) -> tuple[ClassScore, ...]:
+        from sklearn.metrics import precision_recall_fscore_support
+
         codes = [*self.order, *range(len(self.labels), len(names))]
         places, shown = np.argsort(codes), [names[code] for code in codes]
         truth, predicted = places[outcomes.truth], places[outcomes.predicted]

@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import precision_recall_fscore_support
 
 from nearkin.errors import NearkinError
 from nearkin.learn.arrays import Bools, Floats, Targets
@@ -104,6 +103,8 @@ class LabelSetTarget(Target):
     def class_scores(
         self, task: Task, outcomes: Outcomes, names: list[str]
     ) -> tuple[ClassScore, ...]:
+        from sklearn.metrics import precision_recall_fscore_support
+
         # scikit-learn takes a single column for two classes.
         truth, predicted = (
             np.pad(e, ((0, 0), (0, 1))) for e in (outcomes.truth, outcomes.predicted)

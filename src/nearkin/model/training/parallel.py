@@ -4,6 +4,10 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
+# Fits import these on first use, to spare predictions. That must not begin on two threads at once.
+import sklearn.feature_extraction.text
+import sklearn.linear_model
+import sklearn.svm  # noqa: F401
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
