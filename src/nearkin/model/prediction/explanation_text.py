@@ -10,7 +10,8 @@ from nearkin.plain_text import aligned, inert, on_one_line
 from nearkin.wording import counted, figure
 
 if TYPE_CHECKING:
-    from nearkin.model.prediction.explanations import Explanation, Neighbor
+    from nearkin.model.prediction.explanations import Explanation
+    from nearkin.model.prediction.neighbors import Neighbor
 
 Line: TypeAlias = tuple[str, Literal["", "bold", "cyan", "dim", "yellow"]]
 

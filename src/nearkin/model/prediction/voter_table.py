@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nearkin.learn.arrays import Floats, Ints, Matrix
+from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.neighbors import have_neighbors
 from nearkin.model.predictor import Predictor
-from nearkin.model.table_index import TableIndex
 from nearkin.search import NO_FILTERS, Filters, Index
 
 # A tie could take in every stored row, and a batch of queries is sized for that rare case.
@@ -70,28 +69,36 @@ class VoterTable:
 
     def distances(self, predictor: Predictor, inputs: pl.DataFrame) -> Floats:
         """Each voter's distance in the first view, whether or not it voted there."""
-        found, table = self.view_distances[:, 0].copy(), predictor.views[0].table
-        if len(unheard := np.flatnonzero(np.isnan(found))):
-            points = table.space.points(inputs)
-            for entries in np.split(unheard, 1 + np.flatnonzero(np.diff(self.queries[unheard]))):
-                found[entries] = distances_to(
-                    table, points[self.queries[entries[:1]]], self.rows[entries]
-                )
-        return found
+        known = self.view_distances[:, 0]
+        return first_view_distances(predictor, inputs, self.queries, self.rows, known)
 
 
 def voter_tables(
     predictor: Predictor, inputs: pl.DataFrame, most: int | None
 ) -> Iterator[tuple[slice, VoterTable]]:
     """Each batch of the inputs, with up to so many voters for each query."""
-    size = int(
-        np.clip(_WORST_CASE_ENTRIES // len(predictor.voters), _FEWEST_QUERIES, _MOST_QUERIES)
-    )
+    size = queries_per_batch(predictor)
     for start in range(0, len(inputs), size):
         span = slice(start, start + size)
         yield span, VoterTable.of(predictor, inputs[span]).leading(most)
 
 
-def distances_to(table: TableIndex, point: Matrix, rows: Ints) -> Floats:
-    distances, order = Index(table.points[rows], table.space.metric).search(point, len(rows))
-    return distances[0][np.argsort(order[0])]
+def queries_per_batch(predictor: Predictor) -> int:
+    return min(max(_WORST_CASE_ENTRIES // len(predictor.voters), _FEWEST_QUERIES), _MOST_QUERIES)
+
+
+def first_view_distances(
+    predictor: Predictor, inputs: pl.DataFrame, queries: Ints, rows: Ints, known: Floats
+) -> Floats:
+    """For pairs of a query and a stored row: those `known`, with the ones that are NaN measured."""
+    found, table = known.copy(), predictor.views[0].table
+    if len(unknown := np.flatnonzero(np.isnan(found))):
+        points, unknown = (
+            table.space.points(inputs),
+            unknown[queries[unknown].argsort(kind="stable")],
+        )
+        for pairs in np.split(unknown, 1 + np.flatnonzero(np.diff(queries[unknown]))):
+            index = Index(table.points[rows[pairs]], table.space.metric)
+            distances, order = index.search(points[queries[pairs[:1]]], len(pairs))
+            found[pairs[order[0]]] = distances[0]
+    return found
