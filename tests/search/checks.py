@@ -45,6 +45,6 @@ def contenders(X, metric):
         (X, "scan"),
         *([(X, "torch")] if HAS_TORCH else []),
         (thin, "scan"),
-        *([(X, "tree")] if metric != "cosine" else []),
+        (X, "tree"),
         *([(X, "projected"), (X, "quantized"), (thin, "inverted")] if by_products else []),
     ]

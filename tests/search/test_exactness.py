@@ -209,3 +209,15 @@ def test_no_queries_give_empty_answers():
     assert (distances.shape, distances.dtype) == ((0, 2), np.float64)
     assert (rows.shape, rows.dtype) == ((0, 2), np.int64)
     assert len(within(index, np.empty((0, 3)), 1.0)) == 0
+
+
+@pytest.mark.parametrize("share_of_zeros", [0, 0.001, 0.5])
+def test_cosine_on_few_columns_gets_the_tree(share_of_zeros):
+    rng = np.random.default_rng(0)
+    X = abs(rng.normal(size=(9000, 3))) * (rng.random((9000, 1)) >= share_of_zeros)
+    Q, index = np.vstack([rng.normal(size=(30, 3)), np.zeros((1, 3))]), Index(X, "cosine")
+    assert "tree" in repr(index)
+    expected = oracle.search(X, Q, 12, "cosine")
+    assert_same(index.search(Q, 12), expected)
+    for row in range(len(Q)):
+        assert_same(index.search(Q[row : row + 1], 12), [e[row : row + 1] for e in expected])

@@ -48,7 +48,7 @@ GROUPS = np.arange(60) % 3
         ({"metric": "minkowski", "metric_params": {"w": [1, 2]}}, "2 weights w for 3 columns"),
         ({"metric": "minkowski", "metric_params": {"w": [1, 2, -1]}}, "not negative"),
         ({"metric": "cosine", "metric_params": {"V": 1}}, "takes no 'V'"),
-        ({"engine": "tree", "metric": "cosine"}, "does not apply: no box"),
+        ({"engine": "quantized", "metric": "l1"}, "does not apply: manhattan"),
         ({"engine": "projected", "metric": "l1"}, "does not apply: manhattan"),
         ({"engine": "tile"}, "Did you mean 'tiled'"),
         ({"device": "cuda", "engine": "tree"}, "only on the CPU"),

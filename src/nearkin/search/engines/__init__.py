@@ -132,8 +132,6 @@ def _obstacle(engine: str, stored: Matrix, metric: Metric) -> str | None:
         return f"the rows are {'sparse' if stored.is_sparse else 'dense'}"
     if engine in ("inverted", "projected", "quantized") and metric.step != ADD_PRODUCT:
         return f"{metric.name} is not a sum of products"
-    if engine == "tree" and metric.on_unit_vectors:
-        return "no box bounds the cosine distance to a zero vector"
     if engine in ("inverted", "tree") and len(stored) > ROW_BITS:
         return "it numbers rows in 32 bits"
     if stored.width > (most := _MOST_COLUMNS.get(engine, stored.width)):

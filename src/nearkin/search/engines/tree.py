@@ -30,6 +30,7 @@ class TreeEngine(DenseEngine):
         order = firsts if len(firsts) else np.arange(len(stored), dtype=np.int64)
         put_in_kd_order(order, self._frame, self._rows, n_jobs)
         self.row_map = RowMap(order, nexts)
+        self._has_zero_vectors = not self._rows.lengths[:, 0].all()
 
         self._step = ADD_SQUARED_GAP if self._step == ADD_PRODUCT else self._step
         self._tree = _blank_tree(self._step, len(order), stored.width)
@@ -43,7 +44,10 @@ class TreeEngine(DenseEngine):
     def screen(self, queries: Array) -> Screen:
         packed = np.empty(queries.shape, np.float32)
         scores = np.empty((len(self._tree.levels) + 1, LEAF), np.float32)
-        return self._screen(queries, packed, partial(screen_tree, self._tree, packed, scores))
+        screen = self._screen(queries, packed, partial(screen_tree, self._tree, packed, scores))
+        if self._has_zero_vectors:
+            return screen._replace(margins=screen.margins._replace(two_sided=False))
+        return screen
 
     def best_order(self, queries: Array, n_jobs: int | None) -> Ints | None:
         """Queries that are near each other find their leaves still in cache."""

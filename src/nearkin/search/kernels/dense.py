@@ -82,6 +82,8 @@ def pack_queries(
     width, by_product = len(frame.centre), step == ADD_PRODUCT
     for query in range(len(queries.values)):
         size = own_axis(frame, queries, query)
+        if size and step == ADD_SQUARED_GAP:  # The tree has no axis to spare.
+            size = np.inf
         for column in range(width):
             value = float(np.float64(coordinate(frame, queries, query, column)))
             packed[query, column] = -2 * value if by_product else value

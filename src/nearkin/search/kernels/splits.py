@@ -10,7 +10,7 @@ from nearkin.search.kernels.arrays import Ints, Span, signed, unsigned
 from nearkin.search.kernels.dense import Frame
 from nearkin.search.kernels.instructions import prefetch
 from nearkin.search.kernels.jit import kernel, spliced
-from nearkin.search.kernels.rows import DenseRows
+from nearkin.search.kernels.rows import DenseRows, widen
 
 ROW_BITS = 2**32 - 1
 
@@ -44,7 +44,8 @@ def _key_by(frame: Frame, rows: DenseRows, keys: Ints, column: int) -> None:
         ahead = keys[unsigned(min(i + _ROWS_PREFETCHED, len(keys) - 1))] & ROW_BITS
         prefetch(rows.values, ahead * rows.values.shape[1] + column)
         row = keys[i] & ROW_BITS
-        value = rows.values[unsigned(row), unsigned(column)] - frame.centre[unsigned(column)]
+        value = widen(rows.lengths, row, rows.values[unsigned(row), unsigned(column)])
+        value -= frame.centre[unsigned(column)]
         bits = signed(np.float32(value * frame.scale).view(np.int32))
         # With the magnitude of a negative one flipped, floats sort as their bits do.
         keys[i] = (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | row
@@ -57,7 +58,7 @@ def _widest_column(rows: DenseRows, keys: Ints) -> int:
         low, high = np.inf, -np.inf
         for sample in range(_ROWS_SAMPLED):
             row = keys[unsigned(sample * len(keys) // _ROWS_SAMPLED)] & ROW_BITS
-            value = float(np.float64(rows.values[unsigned(row), column]))
+            value = float(widen(rows.lengths, row, rows.values[unsigned(row), column]))
             low, high = min(low, value), max(high, value)
         if high - low > extent:
             widest, extent = column, high - low

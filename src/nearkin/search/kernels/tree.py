@@ -13,6 +13,9 @@ of squared differences, with a base of 0. In the terms of `margins`:
 8. Boxes. A box is scored as its nearest point. On the float32 coordinates, that is no farther in
    any column than each row inside. Every upper bound on a row's score grows from those same
    differences, so it holds for the box too: a box beyond a limit holds no row that matters.
+
+Under cosine, a stored zero vector lies at the origin, nearer to any query than it should. Scores
+are then only lower bounds. A query of zeros has every row measured.
 """
 
 from typing import Any, NamedTuple
