@@ -33,7 +33,6 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):
-            context.refresh()
             entry = pickle.loads(self._path(signature, context.codegen()).read_bytes())
             return numba.core.compiler.CompileResult._rebuild(context, *entry)
         logger.info("Compiling the search kernels (first run only)")

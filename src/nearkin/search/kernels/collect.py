@@ -15,7 +15,7 @@ import numpy as np
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints, Singles, signed, unsigned
 from nearkin.search.kernels.exact import Pairs, measure
 from nearkin.search.kernels.instructions import trailing_zeros
-from nearkin.search.kernels.jit import kernel, routine, spliced
+from nearkin.search.kernels.jit import inlined, kernel, routine
 from nearkin.search.kernels.lanes import DOUBLE_LANES, SINGLE_LANES
 from nearkin.search.kernels.margins import (
     NO_LIMIT,
@@ -120,7 +120,7 @@ class Shortlists(NamedTuple):
         return lists._replace(in_radius=in_radius)
 
 
-@spliced
+@inlined
 def offer(
     lists: Shortlists, batch: Batch, query: int, first_place: int, hits: int, scores: Singles
 ) -> None:
@@ -141,7 +141,7 @@ def offer(
         _make_room(lists, batch, query, (capacity + lists.rows.shape[1]) // 2)
 
 
-@spliced
+@inlined
 def flush(lists: Shortlists, batch: Batch) -> None:
     """Measure whatever still waits."""
     for query in range(len(lists.limits)):
@@ -174,7 +174,7 @@ def _make_room(lists: Shortlists, batch: Batch, query: int, most_waiting: int) -
             _lower_limit(lists, query, limit)
 
 
-@spliced
+@inlined
 def _lower_limit(lists: Shortlists, query: int, limit: float) -> None:
     """Tighten a query's limit, and drop the waiting places that are now beyond it."""
     lists.limits[query] = min(lists.limits[query], np.float32(limit))
@@ -192,7 +192,7 @@ def _keep_within(scores: Singles, places: Ints, limit: float) -> int:
     return kept
 
 
-@spliced
+@inlined
 def _pop_lowest(lists: Shortlists, row_map: RowMap, query: int, size: int) -> int:
     """Move about `size` of the lowest scorers off a list, as the rows of a round."""
     scores, places = lists.scores[query, : lists.waiting[query]], lists.places[query]
@@ -209,7 +209,7 @@ def _pop_lowest(lists: Shortlists, row_map: RowMap, query: int, size: int) -> in
     return count
 
 
-@spliced
+@inlined
 def _add_to_nearest(lists: Shortlists, batch: Batch, query: int, count: int) -> None:
     """Let the rows of a round, and up to k copies of each, compete with the nearest so far."""
     distances, rows = lists.spare_distances, lists.spare_rows
@@ -239,7 +239,7 @@ def _add_to_nearest(lists: Shortlists, batch: Batch, query: int, count: int) -> 
                 lists.rows[query, i] = rows[best + i]
 
 
-@spliced
+@inlined
 def _add_in_radius(lists: Shortlists, batch: Batch, query: int, count: int) -> None:
     hits = lists.in_radius
     for i in range(count):

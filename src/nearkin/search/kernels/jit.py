@@ -14,13 +14,22 @@ import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
+from nearkin.garbage import without_collection
 from nearkin.search.kernels.cache import KernelCache
+from nearkin.search.kernels.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime, passing a tuple of arrays costs no atomic reference counts.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True}
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Pipeline,
+}
+# A function that does not say whether it is inlined takes after its caller.
+_CALLED = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": False}
+_INLINED = {**_CALLED, "forceinline": True}
 _REORDERED = {"reassoc", "nsz"}
 
 if hasattr(os, "register_at_fork"):
@@ -45,7 +54,7 @@ def summing_kernel(function: Function) -> Function:
 def _entry_point(function: Function, **options: Any) -> Function:
     dispatcher = _compiled(function, nogil=True, **_OPTIONS, **options)
     dispatcher._cache = KernelCache(function)
-    dispatcher.compile = _jit_enabled()(dispatcher.compile)
+    dispatcher.compile = _jit_enabled()(without_collection()(dispatcher.compile))
     return dispatcher
 
 
@@ -73,26 +82,17 @@ def with_fixed_types(call: partial[Any]) -> Callable[[], Any]:
 
 def routine(function: Function) -> Function:
     """A function that only kernels call."""
-    return _compiled(function, **_INTERNAL)
+    return _compiled(function, **_CALLED)
 
 
 def summing_routine(function: Function) -> Function:
     """A routine whose sums may be reordered. Never for a distance."""
-    return _compiled(function, fastmath=_REORDERED, **_INTERNAL)
+    return _compiled(function, fastmath=_REORDERED, **_CALLED)
 
 
 def inlined(function: Function) -> Function:
     """A routine in a hot loop, where a real call would copy every field of its tuples."""
-    return _compiled(function, forceinline=True, **_INTERNAL)
-
-
-def spliced(function: Function) -> Function:
-    """An inlined routine that wraps large ones.
-
-    Numba optimises and assembles each routine together with all that it calls, so every level of
-    nesting adds to the first run. A spliced routine is pasted into its caller before that.
-    """
-    return _compiled(function, inline="always", **_INTERNAL)
+    return _compiled(function, **_INLINED)
 
 
 def method(declaration: Function) -> Function:
@@ -101,7 +101,7 @@ def method(declaration: Function) -> Function:
     Numba cannot call a NamedTuple's methods. This picks one while compiling, and inlines it.
     """
 
-    @overload(declaration, jit_options={"forceinline": True, **_INTERNAL}, strict=False)
+    @overload(declaration, jit_options=_INLINED, strict=False)
     def choose(*arguments: Any) -> Any:
         return getattr(arguments[0].instance_class, declaration.__name__)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from nearkin.search.kernels.arrays import Doubles, Ints, Singles, unsigned
 from nearkin.search.kernels.collect import Batch, Shortlists, flush, offer
 from nearkin.search.kernels.exact import GOWER, Formula
-from nearkin.search.kernels.jit import inlined, kernel, spliced
+from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.lanes import (
     DOUBLE_LANES,
     at_most,
@@ -145,7 +145,7 @@ def _keep(run: Run, lane: int, keys: Any, limit: float) -> int:
     return at_most(keys, limit) << lane
 
 
-@spliced
+@inlined
 def _offer_run(
     run: Run, first: int, n_rows: int, hits: int, query: int, batch: Batch, lists: Shortlists
 ) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from nearkin.search.kernels.arrays import Ints, Span, signed, unsigned
 from nearkin.search.kernels.dense import Frame
 from nearkin.search.kernels.instructions import prefetch
-from nearkin.search.kernels.jit import kernel, spliced
+from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.rows import DenseRows, widen
 
 ROW_BITS = 2**32 - 1
@@ -38,7 +38,7 @@ def halve_blocks(
             length //= 2
 
 
-@spliced
+@inlined
 def _key_by(frame: Frame, rows: DenseRows, keys: Ints, column: int) -> None:
     for i in range(len(keys)):
         ahead = keys[unsigned(min(i + _ROWS_PREFETCHED, len(keys) - 1))] & ROW_BITS
@@ -51,7 +51,7 @@ def _key_by(frame: Frame, rows: DenseRows, keys: Ints, column: int) -> None:
         keys[i] = (bits ^ (bits >> 31 & 0x7FFFFFFF)) << 32 | row
 
 
-@spliced
+@inlined
 def _widest_column(rows: DenseRows, keys: Ints) -> int:
     widest, extent = 0, 0.0
     for column in range(rows.values.shape[1]):
@@ -65,7 +65,7 @@ def _widest_column(rows: DenseRows, keys: Ints) -> int:
     return widest
 
 
-@spliced
+@inlined
 def _partition(keys: Ints, count: int) -> None:
     """Bring the `count` smallest keys to the front: quickselect, with no branch on a key."""
     low, high, seed = 0, len(keys), 1

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 from nearkin.search.kernels.arrays import Ints, Singles, aligned_zeros
 from nearkin.search.kernels.collect import Batch, Shortlists, offer
 from nearkin.search.kernels.instructions import trailing_zeros
-from nearkin.search.kernels.jit import inlined, spliced
+from nearkin.search.kernels.jit import inlined
 from nearkin.search.kernels.vectors import SHAPE, TileShape, Value, Vectors
 
 HEIGHT = SHAPE.height
@@ -73,7 +73,7 @@ def strip_at(tiles: Tiles, query: int, first_panel: int, block: int) -> Strip:
     return Strip(query, height, first_panel, min(first_panel + block, len(tiles.panels)))
 
 
-@spliced
+@inlined
 def sweep(
     tiles: Tiles, strip: Strip, tails: Singles | None, batch: Batch, lists: Shortlists
 ) -> None:
