@@ -3,6 +3,7 @@
 import gzip
 import os
 import tarfile
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -88,6 +89,29 @@ def newsgroups():
     return vectorizer.fit_transform(train).sorted_indices(), vectorizer.transform(test)
 
 
+def embeddings(model):
+    """Requests from CLINC150 and Banking77. Embedding takes minutes, so the result is kept."""
+    file = Path(tempfile.gettempdir(), f"nearkin-{model}.npy")
+    if not file.exists():
+        import polars as pl
+
+        names = "clinc150_train", "banking77_train", "clinc150_test", "banking77_test"
+        tables = [pl.read_csv(data_folder() / "text" / f"{name}.csv") for name in names]
+        texts = pl.concat(
+            [*tables[:2], *(each.sample(1000, seed=0) for each in tables[2:])], how="diagonal"
+        )
+        from sentence_transformers import SentenceTransformer
+
+        encoder = SentenceTransformer(f"sentence-transformers/{model}").bfloat16()
+        np.save(file, encoder.encode(texts["text"].to_list(), batch_size=128).astype(np.float32))
+    return np.split(np.load(file), [-2_000])
+
+
+def embedded(width, model):
+    name = f"25,003 x {width} sentence embeddings, 2,000 queries"
+    return Line(f"embedded-{width}", name, partial(embeddings, model), metric="cosine", target=4)
+
+
 def made_up(key, make, n_rows, width, n_queries, **settings):
     queries = "1 query" if n_queries == 1 else f"{n_queries:,} queries"
     name = f"{n_rows:,} x {width} {make.__name__}, {queries}"
@@ -96,8 +120,11 @@ def made_up(key, make, n_rows, width, n_queries, **settings):
 
 LINES = [
     made_up("16", normal, 200_000, 16, 5_000, target=1.5),
-    made_up("128", normal, 100_000, 128, 2_000, target=1.1),
-    made_up("384", normal, 50_000, 384, 2_000, target=1.1),
+    made_up("128", normal, 100_000, 128, 2_000, target=4),
+    made_up("384", normal, 50_000, 384, 2_000, target=4),
+    made_up("768", normal, 50_000, 768, 2_000, target=4),
+    embedded(384, "all-MiniLM-L6-v2"),
+    embedded(768, "all-mpnet-base-v2"),
     Line("fashion", "Fashion-MNIST, 10,000 queries", fashion_mnist, target=3),
     made_up("manhattan", normal, 50_000, 32, 2_000, metric="manhattan", target=2),
     made_up("3", uniform, 1_000_000, 3, 100_000, target=1.2),

@@ -1,8 +1,17 @@
-"""Pausing the cycle collector, which would otherwise walk a growing heap again and again."""
+"""Holding back the cycle collector, which would otherwise walk a growing heap again and again."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
+
+def collect_rarely() -> None:
+    """For the rest of the process, and not as it exits. Reference counts free most things."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

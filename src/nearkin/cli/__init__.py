@@ -22,6 +22,7 @@ from nearkin.cli.predicting import predict
 from nearkin.cli.serving import serve
 from nearkin.cli.unlabelled import impute, outliers, similar
 from nearkin.errors import NearkinError, with_flags
+from nearkin.garbage import collect_rarely
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(demo, inspect, train, predict, evaluate, explain, audit),
@@ -45,6 +46,8 @@ app.register_install_completion_command(help="Set up tab completion in your shel
 
 def main(arguments: Sequence[str] | None = None) -> int:
     _replace_closed_streams()
+    if arguments is None:  # The process is ours.
+        collect_rarely()
     try:
         app(arguments, print_error=False, exit_on_error=False)
         sys.stdout.flush()

@@ -2,13 +2,14 @@
 
 import json
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import is_dataclass
 from itertools import chain, islice
 from typing import Any
 
+import orjson
 from rich.console import Console
 from rich.text import Text
 
@@ -39,13 +40,21 @@ def say_json(value: dict[str, Any]) -> None:
 
 def say_json_rows(rows: Iterable[object], **more: object) -> None:
     """The object `{"rows": [...], **more}`, a row to a line, so that few are in memory."""
-    encoder = json.JSONEncoder(default=lambda part: vars(part) if is_dataclass(part) else str(part))
     rest = iter(rows)
     first = list(islice(rest, 1))  # Input that is refused at once leaves no half of an object.
     print('{"rows": [', end="")
     for number, row in enumerate(chain(first, rest)):
-        print(",\n" if number else "\n", encoder.encode(row), sep="", end="")
-    print("\n]", *(f", {encoder.encode(more)[1:-1]}",) * bool(more), "}", sep="")
+        print(",\n" if number else "\n", _json_line(row), sep="", end="")
+    print("\n]", *(f", {_json_line(more)[1:-1]}",) * bool(more), "}", sep="")
+
+
+def _json_line(value: object) -> str:
+    """Several times as fast as `json`. It is all ASCII, so that no terminal acts on it."""
+    options = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_SERIALIZE_NUMPY
+    line = orjson.dumps(value, str, options).decode()
+    if line.isascii() and "\x7f" not in line:
+        return line
+    return re.sub(r"[^ -~]+", lambda run: json.dumps(run[0])[1:-1], line)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:

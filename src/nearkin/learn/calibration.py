@@ -5,7 +5,7 @@ from functools import cached_property
 from math import ceil
 
 import numpy as np
-from scipy.special import betaincinv
+import scipy
 
 from nearkin.learn.arrays import Bools, Floats
 from nearkin.learn.outcomes import Outcomes
@@ -75,7 +75,9 @@ class Calibration:
         familiar = self.outcomes.take(np.flatnonzero(~self.outcomes.unfamiliar))
         levels, places = np.unique(-familiar.confidence, return_inverse=True)
         right, wrong = (np.bincount(places, e).cumsum() for e in (familiar.right, ~familiar.right))
-        return -levels, np.where(right > 0, betaincinv(wrong + 1, right, _ASSURANCE), 1.0)
+        return -levels, np.where(
+            right > 0, scipy.special.betaincinv(wrong + 1, right, _ASSURANCE), 1.0
+        )
 
 
 def _conformal_limit(values: Floats, coverage: float) -> float:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from nearkin.learn.arrays import Floats, Ints, Matrix, Targets
 from nearkin.learn.tasks import Task
@@ -78,6 +78,6 @@ def near_copy_sets(
     distances, neighbors = sample.index.search(None, int(counts.max()) + 1)
     rows, places = np.nonzero(np.arange(distances.shape[1]) < closeness.counts(distances)[:, None])
     links = coo_array((np.ones(len(rows)), (rows, neighbors[rows, places])), (len(targets),) * 2)
-    n_sets, sets = connected_components(links, directed=False)
+    n_sets, sets = scipy.sparse.csgraph.connected_components(links, directed=False)
     n_classes = len(np.unique(task.strata(targets, 1)))
     return sets.astype(np.int64) if n_sets >= _SETS_PER_CLASS * n_classes else None

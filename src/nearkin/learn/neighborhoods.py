@@ -36,15 +36,21 @@ class Neighborhoods:
         ahead = np.arange(len(queries)) - table.offsets[queries]
         tied = np.ones(len(queries), np.int64)
         if ties == "fair":
-            firsts = np.flatnonzero((ahead == 0) | _differs(table.distances))
-            sizes = np.diff(firsts, append=len(queries))
-            ahead, tied = np.repeat(ahead[firsts], sizes), np.repeat(sizes, sizes)
+            # Most rows tie with none, so only the others are looked at.
+            follows = (ahead > 0) & ~_differs(table.distances)
+            (shared,) = (follows | np.roll(follows, -1)).nonzero()
+            (firsts,) = (~follows[shared]).nonzero()
+            sizes = np.diff(firsts, append=len(shared))
+            ahead[shared] = np.repeat(ahead[shared[firsts]], sizes)
+            tied[shared] = np.repeat(sizes, sizes)
         rows = table.rows
         return cls(queries, table.distances, targets[rows], weights[rows], ahead, tied)
 
     @classmethod
     def joined(cls, batches: Sequence[Self]) -> Self:
         """Those of consecutive batches of queries, as one."""
+        if len(batches) == 1:
+            return batches[0]
         starts = np.cumsum([0, *(batch.n_queries for batch in batches)])
         shifted = [
             replace(batch, queries=batch.queries + start)
@@ -63,6 +69,12 @@ class Neighborhoods:
     @property
     def nearest_distances(self) -> Floats:
         return self.distances[self.offsets[:-1]]
+
+    @property
+    def reach(self) -> Ints:
+        """How many rows each query's entries stand for."""
+        lasts = self.offsets[1:] - 1
+        return self.ahead[lasts] + self.tied[lasts]
 
     def nearest(self, k: int) -> Self:
         """The entries that have a part in a vote of k."""

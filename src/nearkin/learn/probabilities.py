@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax, logit, softmax
+import scipy
 
 from nearkin.learn.arrays import Bools, Floats, Ints
 
@@ -91,7 +91,7 @@ class LogisticCalibrator(Calibrator):
         strength = np.exp(-self.fading[0] * within - self.fading[1] * within**2)[:, None]
         said = _weighted_sum(self.slopes, _features(shares, self.exclusive)) + self.offsets
         odds = _log_odds(self.base_rates, self.exclusive) + strength * said
-        found = softmax(odds, axis=1) if self.exclusive else expit(odds)
+        found = scipy.special.softmax(odds, axis=1) if self.exclusive else scipy.special.expit(odds)
         trust = (1 - self.doubt) * (self.reach / np.maximum(distances, self.reach))[:, None] ** 2
         found = trust * found + (1 - trust) * self.base_rates
         return _with_winners_ahead(found, shares.argmax(axis=1), distances <= self.winner_reach)
@@ -194,7 +194,9 @@ class _Likelihood:
         strength = np.exp(-(self.powers * fading).sum(axis=1))
         said = _weighted_sum(slopes, self.features) + offsets
         odds = self.base_odds + strength[:, None] * said
-        logs = log_softmax(odds, axis=1) if exclusive else log_expit(odds)
+        logs = (
+            scipy.special.log_softmax(odds, axis=1) if exclusive else scipy.special.log_expit(odds)
+        )
         of_truth = logs * truth if exclusive else logs - odds * ~truth
         by_said = (np.exp(logs) - truth) * (weights * strength)[:, None]
         by_offset = by_said.sum(axis=0)
@@ -218,7 +220,7 @@ def _weighted_sum(slopes: Floats, features: list[Floats]) -> Floats:
 
 
 def _log_odds(rates: Floats, exclusive: bool) -> Floats:
-    return np.log(rates) if exclusive else logit(rates)
+    return np.log(rates) if exclusive else scipy.special.logit(rates)
 
 
 def _with_winners_ahead(probabilities: Floats, winners: Ints, chosen: Bools) -> Floats:

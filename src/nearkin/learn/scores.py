@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.outcomes import Outcomes
@@ -143,7 +143,7 @@ def intervals(
         )
 
     widening = 1 + len(rows) / fresh_rows
-    critical = float(stdtrit(max(1, len(sizes) - 1), (1 + CONFIDENCE) / 2))
+    critical = float(scipy.special.stdtrit(max(1, len(sizes) - 1), (1 + CONFIDENCE) / 2))
     found = {}
     for name, score in scores.items():
         value = score.of(outcomes)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from nearkin.learn.arrays import Floats, Ints, Targets
 from nearkin.learn.tasks import Task
@@ -63,4 +63,6 @@ def merge_groups(first: Ints, second: Ints) -> Ints:
     offset = first.max() + 1
     size = offset + second.max() + 1
     links = coo_array((np.ones(len(first)), (first, second + offset)), shape=(size, size))
-    return connected_components(links, directed=False)[1][first].astype(np.int64)
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1][first].astype(
+        np.int64
+    )

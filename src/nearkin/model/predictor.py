@@ -62,11 +62,13 @@ class Predictions:
     relative_distances: Floats
     unfamiliar: Bools
     answered: Bools
+    reach: Ints
+    """How many rows voted, counted once for each view in which they did."""
 
     @classmethod
     def none(cls, count: int, shape: tuple[int, ...]) -> Self:
         values, never = np.zeros((count, *shape)), np.zeros(count, np.bool_)
-        return cls(values, np.zeros(count), np.full(count, np.inf), ~never, never)
+        return cls(values, np.zeros(count), np.full(count, np.inf), ~never, never, never * 0)
 
     def put(self, rows: Ints, others: Self) -> None:
         for array, part in zip(vars(self).values(), vars(others).values(), strict=True):
@@ -191,7 +193,8 @@ class Predictor:
         relative = in_radii(nearest, first.familiar_radius)
         relative[is_blank & (nearest > 0)] = np.inf
         unfamiliar = (relative > 1) | (encoder.has_extremes(inputs) & (nearest > 0)) | is_blank
-        return Predictions(values, spreads, relative, unfamiliar, np.ones(len(values), bool))
+        reach = np.sum([vote.neighborhoods.reach for vote in votes], axis=0)
+        return Predictions(values, spreads, relative, unfamiliar, reach > 0, reach)
 
 
 def in_radii(distances: Floats, familiar_radius: float) -> Floats:

@@ -7,6 +7,7 @@ within a proven margin of mattering, and one exact routine for each metric measu
     index       the public class, with `searchable`, which checks a request and hands it on
     stack       an index's rows at one moment, as a few segments; an edit makes a new one
     segment     some of the rows, and the engine built on them
+    lazy        builds that engine once it pays
     saving      the file of a saved index
     matrices    what callers pass, as arrays that the kernels can read
     metrics     the table of metrics; `gower` reads that one's parameters
@@ -14,6 +15,7 @@ within a proven margin of mattering, and one exact routine for each metric measu
     engines/    the ways to screen, and the choice among them
     batching    runs an engine over batches of queries, and assembles the answer
     single      the same for one query at a time, without the overhead
+    pairs       the distances of given pairs of rows
     threads     how many threads, and how they stop
     tensor/     tensors in and out, and the screen that runs on a PyTorch device
     kernels/    the compiled loops; `margins` there holds the proof
@@ -21,6 +23,7 @@ within a proven margin of mattering, and one exact routine for each metric measu
 
 from nearkin.search.filters import NO_FILTERS, Filters
 from nearkin.search.index import Index, closed_up
+from nearkin.search.pairs import paired_distances
 from nearkin.search.searchable import Searchable, stored_rows, traits_of, up_to, within
 from nearkin.search.table import ABSENT, NeighborTable
 
@@ -32,6 +35,7 @@ __all__ = [
     "NeighborTable",
     "Searchable",
     "closed_up",
+    "paired_distances",
     "stored_rows",
     "traits_of",
     "up_to",

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from nearkin.errors import NearkinError
-from nearkin.search.kernels.rows import DenseRows, SparseRows, lengths_of
+from nearkin.search.kernels.rows import DenseRows, SparseRows, lengths_of, measure_rows
 from nearkin.search.tensor import off_device
 from nearkin.search.threads import Workload, run_batches
 
@@ -86,15 +86,19 @@ def stacked(arrays: Sequence[Array]) -> Array:
     return np.vstack([each.toarray() if sparse.issparse(each) else each for each in arrays])
 
 
-def dense_rows(array: Array, *, as_units: bool, dtype: Any = None) -> DenseRows:
+def dense_rows(
+    array: Array, *, as_units: bool, dtype: Any = None, n_jobs: int | None = 1
+) -> DenseRows:
     """Rows for the dense kernels. With a dtype they are a copy, and may come from a sparse one."""
     if dtype is not None:
         dense = array if isinstance(array, np.ndarray) else array.toarray()
         array = np.array(dense, dtype, order="C")
     if not as_units:
         return DenseRows(array, _NO_LENGTHS)
-    offsets = np.arange(len(array) + 1, dtype=np.int64) * array.shape[1]
-    return DenseRows(array, lengths_of(offsets, array.ravel()))
+    rows = DenseRows(array, np.empty((len(array), 2)))
+    workload = Workload.over_values(len(array), array.shape[1], granule=1)
+    run_batches(lambda span: measure_rows(array[span], rows.lengths[span]), workload, n_jobs)
+    return rows
 
 
 def sparse_rows(array: Array, *, as_units: bool, dtype: Any = None) -> SparseRows:

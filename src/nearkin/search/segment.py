@@ -1,10 +1,9 @@
 """A segment: some of an index's rows, the engine built on them, and the numbers that they go by."""
 
-import logging
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,12 +14,11 @@ from nearkin.search.engines.protocol import Engine
 from nearkin.search.graphs import as_graph
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
 from nearkin.search.kernels.row_filter import RowFilter
+from nearkin.search.lazy import LazyEngine, can_wait
 from nearkin.search.matrices import Array, Matrix, stored_matrix
 from nearkin.search.metrics import Metric, check_values, fit_rows, resolve_metric
 from nearkin.search.table import ABSENT, Nearest, NeighborTable
 from nearkin.search.threads import check_n_jobs
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,8 +58,7 @@ class Segment:
 
     recipe: Recipe
     stored: Matrix
-    choice: Choice
-    engine: Engine
+    lazy: LazyEngine
     numbers: slice | Ints
     """Each row's number, ascending. A dead row's may repeat the one before it."""
     alive: Flags | None = None
@@ -80,13 +77,20 @@ class Segment:
     ) -> Self:
         """Index rows that nobody else will change, where they lie."""
         stored = fit_rows(metric := recipe.metric, stored)
-        choice = choice or choose_engine(recipe.engine, stored, metric, recipe.device)
-        logger.debug("Using the %s engine: %s", choice.engine, choice.reason)
-        engine = choice.build(stored, metric, recipe.n_jobs)
+        job = recipe.engine, stored, metric, recipe.device
+        may_wait = choice is None and can_wait(*job)
+        choose = partial(choose_engine, *job, recipe.n_jobs)
+        lazy = LazyEngine((lambda: choice) if choice else choose, stored, metric, recipe.n_jobs)
+        if not may_wait:
+            lazy.built()
         if isinstance(numbers, np.ndarray) and numbers[-1] - numbers[0] >= len(numbers):
-            return cls(recipe, stored, choice, engine, numbers)
+            return cls(recipe, stored, lazy, numbers)
         first = int(np.min(numbers))
-        return cls(recipe, stored, choice, engine, slice(first, first + len(stored)))
+        return cls(recipe, stored, lazy, slice(first, first + len(stored)))
+
+    @property
+    def engine(self) -> Engine:
+        return self.lazy.built()[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # For Dask. An engine's layout suits one processor, and is quick to build again.
@@ -144,7 +148,8 @@ class Segment:
         """`rules` is for this segment's rows alone."""
         check_values(self.recipe.metric, self.stored, queries)
         rules = rules if self.alive is None else rules.among(self.alive)
-        return Search(self.engine, len(self.stored), queries.array, rules, self.recipe.n_jobs)
+        engine = self.lazy.for_search(len(queries))
+        return Search(engine, len(self.stored), queries.array, rules, self.recipe.n_jobs)
 
     def nearest(self, queries: Matrix, rules: RowFilter, k: int) -> Nearest:
         distances, rows = self.prepare(queries, rules).nearest(min(k, len(self.stored)))

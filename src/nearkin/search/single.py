@@ -8,15 +8,13 @@ import math
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from nearkin.search.engines.protocol import Screen
 from nearkin.search.kernels.arrays import Doubles, Ints
 from nearkin.search.kernels.collect import Batch, Shortlists
 from nearkin.search.kernels.exact import DensePairs
 from nearkin.search.kernels.jit import with_fixed_types
 from nearkin.search.kernels.margins import NO_LIMIT
-from nearkin.search.kernels.rows import lengths_of
+from nearkin.search.kernels.rows import measure_rows
 
 SAFE_MAGNITUDE = 1e100
 """No distance between rows within this overflows, under any metric that is searched this way."""
@@ -41,7 +39,7 @@ class SingleQuerySearch:
             return None
         query.values[:] = Q
         if len(query.lengths):
-            query.lengths[:] = lengths_of(np.array([0, Q.size], np.int64), query.values[0])
+            measure_rows(*query)
         lists.limits[0], lists.found[0] = NO_LIMIT, 0
         self._refresh()
         self._run()

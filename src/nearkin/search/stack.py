@@ -135,7 +135,7 @@ class Stack:
         return selves, rules.without_selves(np.arange(self.n_numbers), self.numbers())
 
     def _cache_single(self, whole: Segment, query: Matrix, k: int) -> None:
-        if whole.stored.magnitude >= SAFE_MAGNITUDE or query.is_sparse:
+        if whole.stored.magnitude >= SAFE_MAGNITUDE or query.is_sparse or not whole.lazy.is_built:
             return
         if single := whole.prepare(query, KEEP_ALL).for_single_queries(k):
             if len(self.singles) >= _MOST_SINGLES:

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.special import entr
 
 from nearkin.learn.arrays import Floats, Ints, Matrix, Singles, unit_rows
 from nearkin.learn.svm import fit_svm
@@ -146,8 +146,10 @@ def fit_term_weights(matrix: sparse.csr_array, voters: Voters) -> Floats:
     terms, prior = sightings.coords[1], _PRIOR_SIGHTINGS / len(sizes)
     totals = sightings.sum(axis=0) + _PRIOR_SIGHTINGS
     absent = len(sizes) - np.bincount(terms, minlength=len(totals))
-    seen = np.bincount(terms, entr((sightings.data + prior) / totals[terms]), len(totals))
-    entropy = seen + absent * entr(prior / totals)
+    seen = np.bincount(
+        terms, scipy.special.entr((sightings.data + prior) / totals[terms]), len(totals)
+    )
+    entropy = seen + absent * scipy.special.entr(prior / totals)
     # Never quite 0: the lexical block is what makes neighbours look alike to a reader.
     return np.maximum(1 - entropy / np.log(len(sizes)), 0.01)
 

@@ -15,14 +15,14 @@ from nearkin.learn.tasks import Answers
 from nearkin.model.options import check_count
 from nearkin.model.prediction.explanation_text import explanation_lines
 from nearkin.model.prediction.neighbors import Neighbor, cells_of, neighbors_of
-from nearkin.model.prediction.voter_table import VoterTable, queries_per_batch
+from nearkin.model.prediction.voter_table import VoterTable, counted_batches
 from nearkin.model.predictor import Predictions, Predictor
 from nearkin.model.state import State
 from nearkin.search import ABSENT, NO_FILTERS, Filters, up_to
 
 _KEY_COLUMNS = 5
-# Each row's explanation is hundreds of objects, so few are held at a time.
-_MOST_ROWS_PER_BATCH = 128
+# Each voter is several objects, so few are held at a time.
+_VOTERS_PER_BATCH = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -72,10 +72,10 @@ def explain_rows(
     state: State, inputs: pl.DataFrame, row: int | None, most: int | None = None
 ) -> Iterator[Explanation]:
     rows = chosen_rows(inputs, row, most)
-    size = min(queries_per_batch(state.predictor), _MOST_ROWS_PER_BATCH)
-    batches = (rows[start : start + size] for start in range(0, len(rows), size))
+    inputs = inputs[rows.start : rows.stop]
     return chain.from_iterable(
-        _explain(state, inputs[each.start : each.stop], each, NO_FILTERS, most) for each in batches
+        _explain(state, inputs[span], rows[span], found, NO_FILTERS, most)
+        for span, found in counted_batches(state.predictor, inputs, _VOTERS_PER_BATCH)
     )
 
 
@@ -86,14 +86,20 @@ def explain_row(
     apart = NO_FILTERS
     if without is not None:
         apart = Filters(allowed=~np.isin(np.arange(len(state.features)), without))
-    return next(_explain(state, query, range(row, row + 1), apart, None))
+    found = state.predictor.predict(query, apart)
+    return next(_explain(state, query, range(row, row + 1), found, apart, None))
 
 
 def _explain(
-    state: State, inputs: pl.DataFrame, numbers: range, apart: Filters, most: int | None
+    state: State,
+    inputs: pl.DataFrame,
+    numbers: range,
+    found: Predictions,
+    apart: Filters,
+    most: int | None,
 ) -> Iterator[Explanation]:
     predictor, target, task = state.predictor, state.target, state.predictor.voters.task
-    found, table = predictor.predict(inputs, apart), VoterTable.of(predictor, inputs, apart)
+    table = VoterTable.of(predictor, inputs, apart)
     n_voters = np.bincount(table.queries, minlength=len(inputs))
     rivals = _runners_up(predictor, inputs, found, apart)
     voters, runners_up = neighbors_of(state, inputs, table, most, rivals)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, time
+from datetime import time
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -76,49 +77,48 @@ def neighbors_of(
     distances = first_view_distances(state.predictor, inputs, queries, rows, known)
     compared = np.flatnonzero(np.append(table.ranks[shown], np.zeros(len(asking))) < _MOST_COMPARED)
     pairs = queries[compared], rows[compared], distances[compared]
-    comparisons = dict(zip(compared.tolist(), _compare(state, inputs, *pairs), strict=True))
-    facts = zip(
-        _facts(state, rows, distances), _view_shares(state.predictor, table, entries), strict=True
-    )
+    comparisons = np.full((3, len(rows)), None)
+    for place, comparison in zip(compared.tolist(), _compare(state, inputs, *pairs), strict=True):
+        comparisons[0, place], comparisons[1, place], comparisons[2, place] = comparison
+    ids, labels, cells, weights = _facts(state, rows)
+    shares = (table.shares[entries] * (entries != _NO_VOTE)).tolist()
+    views = _view_shares(state.predictor, table, entries)
+    fields = ids, labels, distances.tolist(), shares, cells, *comparisons.tolist(), weights, views
+    neighbors = list(map(Neighbor, *fields))
 
-    voters: list[list[Neighbor]] = [[] for _ in rivals]
-    runners_up: list[Neighbor | None] = [None] * len(rivals)
-    for n, (query, ((id, label, distance, cells, weight), views)) in enumerate(
-        zip(queries.tolist(), facts, strict=True)
-    ):
-        share, more = sum((each.share for each in views), 0.0), comparisons.get(n, {})
-        neighbor = Neighbor(id, label, distance, share, cells, **more, weight=weight, views=views)
-        if n < len(shown):
-            voters[query].append(neighbor)
-        else:
-            runners_up[query] = neighbor
-    return voters, runners_up
+    ends = np.searchsorted(queries[: len(shown)], np.arange(len(inputs) + 1)).tolist()
+    runners_up = dict(zip(asking.tolist(), neighbors[len(shown) :], strict=True))
+    voters = [neighbors[start:end] for start, end in pairwise(ends)]
+    return voters, list(map(runners_up.get, range(len(inputs))))
 
 
-def _facts(state: State, rows: Ints, distances: Floats) -> Iterator[tuple[Any, ...]]:
-    """Each row's id, label, distance, cells and weight."""
+def _facts(state: State, rows: Ints) -> tuple[list[Any], ...]:
+    """The rows' ids, labels, cells and weights."""
     predictor, voters = state.predictor, state.predictor.voters.take(rows)
     weights = voters.weights * state.row_rules.weight_unit
     if class_weights := predictor.views[0].rule.class_weights:
         weights *= np.array(class_weights)[voters.targets]
     stored = predictor.scope.take(rows).beside(only(state.features, predictor.columns)[rows])
     ids, labels = state.ids.gather(rows), state.target.named(voters.targets)
-    return zip(ids, labels, distances.tolist(), cells_of(stored), weights.tolist(), strict=True)
+    return ids.to_list(), labels.to_list(), cells_of(stored), weights.tolist()
 
 
 def _view_shares(
     predictor: Predictor, table: VoterTable, entries: Ints
-) -> Iterator[tuple[ViewShare, ...]]:
-    names = [view.name for view in predictor.views]
-    ranks = (table.view_ranks[entries] + 1) * (entries != _NO_VOTE)[:, None]
-    parts = ranks, table.view_distances[entries], table.view_shares[entries]
-    for entry in zip(*(part.tolist() for part in parts), strict=True):
-        yield tuple(ViewShare(*each) for each in zip(names, *entry, strict=True) if each[1])
+) -> list[tuple[ViewShare, ...]]:
+    heard = (table.view_ranks[entries] >= 0) & (entries != _NO_VOTE)[:, None]
+    places, views = heard.nonzero()
+    names = np.array([view.name for view in predictor.views], object)[views]
+    cells = entries[places], views
+    parts = table.view_ranks[cells] + 1, table.view_distances[cells], table.view_shares[cells]
+    shares = tuple(map(ViewShare, names.tolist(), *(part.tolist() for part in parts)))
+    return [shares[start:end] for start, end in pairwise([0, *heard.sum(axis=1).cumsum().tolist()])]
 
 
 def _compare(
     state: State, inputs: pl.DataFrame, queries: Ints, rows: Ints, distances: Floats
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[tuple[Any, Any, Any]]:
+    """Each pair's `adds`, `agrees` and `shared_terms`."""
     if not len(rows):
         return
     predictor = state.predictor
@@ -133,29 +133,36 @@ def _compare(
     for n, (query, theirs) in enumerate(
         zip(queries.tolist(), stored.iter_rows(named=True), strict=True)
     ):
-        yield {
-            "adds": {name: part[n] for name, part in adds.items()},
-            "agrees": [name for name, value in theirs.items() if value == own[query][name]],
-            "shared_terms": max((terms[n] for terms in by_view), key=len),
-        }
+        yield (
+            {name: part[n] for name, part in adds.items()},
+            [name for name, value in theirs.items() if value == own[query][name]],
+            max((terms[n] for terms in by_view), key=len),
+        )
 
 
 def cells_of(features: pl.DataFrame) -> list[dict[str, Any]]:
-    return [
-        {name: _cell(value) for name, value in row.items()}
-        for row in features.iter_rows(named=True)
-    ]
+    names = features.columns
+    return [dict(zip(names, row, strict=False)) for row in zip(*map(_cells, features), strict=True)]
 
 
-def _cell(value: Any) -> Any:
-    """A stored value as it was typed: 3 rather than 3.0, and a day without its midnight."""
-    match value:
-        case str() if len(value) > _EXCERPT:
-            return value[: _EXCERPT - 1] + "…"
-        case list():
-            return abridged(value)
-        case float() if value.is_integer() and abs(value) < 2**53:
-            return int(value)
-        case datetime() if value.time() == time.min:
-            return value.date()
-    return value
+def _cells(column: pl.Series) -> list[Any]:
+    """Stored values as they were typed: 3 rather than 3.0, and a day without its midnight."""
+    if isinstance(column.dtype, pl.Array):
+        return [cell and abridged(cell) for cell in column.to_list()]
+    if column.dtype == pl.String:
+        is_changed = column.str.len_chars() > _EXCERPT
+        changed = column.filter(is_changed).str.head(_EXCERPT - 1) + "…"
+    elif column.dtype.is_float():
+        is_changed = (column == column.floor()) & (column.abs() < 2**53)
+        changed = column.filter(is_changed).cast(pl.Int64)
+    elif column.dtype == pl.Datetime:
+        is_changed = column.dt.time() == time.min
+        changed = column.filter(is_changed).dt.date()
+    else:
+        return column.to_list()
+    if len(changed) == len(column):
+        return changed.to_list()
+    cells = column.to_list()
+    for place, cell in zip(is_changed.arg_true().to_list(), changed.to_list(), strict=True):
+        cells[place] = cell
+    return cells

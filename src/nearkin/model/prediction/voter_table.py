@@ -9,11 +9,10 @@ import polars as pl
 
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.neighbors import have_neighbors
-from nearkin.model.predictor import Predictor
-from nearkin.search import NO_FILTERS, Filters, Index
+from nearkin.model.predictor import Predictions, Predictor
+from nearkin.search import NO_FILTERS, Filters, paired_distances
 
-# A tie could take in every stored row, and a batch of queries is sized for that rare case.
-_WORST_CASE_ENTRIES, _FEWEST_QUERIES, _MOST_QUERIES = 1 << 21, 16, 2000
+_ENTRIES_PER_BATCH = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -77,14 +76,22 @@ def voter_tables(
     predictor: Predictor, inputs: pl.DataFrame, most: int | None
 ) -> Iterator[tuple[slice, VoterTable]]:
     """Each batch of the inputs, with up to so many voters for each query."""
-    size = queries_per_batch(predictor)
-    for start in range(0, len(inputs), size):
-        span = slice(start, start + size)
+    for span, _ in counted_batches(predictor, inputs, _ENTRIES_PER_BATCH):
         yield span, VoterTable.of(predictor, inputs[span]).leading(most)
 
 
-def queries_per_batch(predictor: Predictor) -> int:
-    return min(max(_WORST_CASE_ENTRIES // len(predictor.voters), _FEWEST_QUERIES), _MOST_QUERIES)
+def counted_batches(
+    predictor: Predictor, inputs: pl.DataFrame, n_entries: int
+) -> Iterator[tuple[slice, Predictions]]:
+    """Runs of the inputs that have about so many voters in all, with their predictions.
+
+    A tie may take in every stored row. Predicting pools it, and so can count it cheaply.
+    """
+    start = 0
+    for found in predictor.batches(inputs):
+        runs = np.cumsum(found.reach + 1) // n_entries
+        for own in np.split(np.arange(len(runs)), 1 + np.flatnonzero(np.diff(runs))):
+            yield slice(start, start := start + len(own)), found.take(own)
 
 
 def first_view_distances(
@@ -92,13 +99,9 @@ def first_view_distances(
 ) -> Floats:
     """For pairs of a query and a stored row: those `known`, with the ones that are NaN measured."""
     found, table = known.copy(), predictor.views[0].table
-    if len(unknown := np.flatnonzero(np.isnan(found))):
-        points, unknown = (
-            table.space.points(inputs),
-            unknown[queries[unknown].argsort(kind="stable")],
+    if (unknown := np.isnan(found)).any():
+        sides = table.space.points(inputs), table.points
+        found[unknown] = paired_distances(
+            table.space.metric, *sides, queries[unknown], rows[unknown]
         )
-        for pairs in np.split(unknown, 1 + np.flatnonzero(np.diff(queries[unknown]))):
-            index = Index(table.points[rows[pairs]], table.space.metric)
-            distances, order = index.search(points[queries[pairs[:1]]], len(pairs))
-            found[pairs[order[0]]] = distances[0]
     return found

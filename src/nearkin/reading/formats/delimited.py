@@ -8,8 +8,6 @@ from dataclasses import replace
 from itertools import chain, dropwhile
 from typing import TypeVar
 
-import clevercsv
-
 from nearkin.errors import NearkinError
 from nearkin.reading.blocks import Block, Origin
 from nearkin.reading.formats.body import blocks_of
@@ -93,6 +91,8 @@ def _separator(lines: list[str], name: str, layout: Layout | None) -> str | None
     if not candidates and lines and re.match(r" *[-+.\d][-+.\deE]* +[-+.\d]", lines[-1]):
         candidates = [" "]
     if len(candidates) > 1:
+        import clevercsv  # It takes a quarter of a second, and most files have one candidate.
+
         dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
         even = [c for c in candidates if len(lines) > 2 and _splits_evenly(lines, c)]
         candidates = [dialect.delimiter] if dialect and dialect.delimiter else even

@@ -25,20 +25,22 @@ class Placement(NamedTuple):
     lengths: Doubles
 
     @classmethod
-    def of(cls, stored: Matrix, *, as_units: bool) -> Self:
-        rows = dense_rows(stored.array, as_units=as_units)
+    def of(cls, stored: Matrix, *, as_units: bool, n_jobs: int | None) -> Self:
+        rows = dense_rows(stored.array, as_units=as_units, n_jobs=n_jobs)
         # Any centre is correct. A sample's median keeps margins narrow, whatever the outliers.
         sample = sample_of(rows, _ROWS_SAMPLED)
         return cls(np.sort(sample, axis=0)[len(sample) // 2].copy(), rows.lengths)
 
 
 class DenseEngine(Engine):
-    def __init__(self, stored: Matrix, metric: Metric, known: Placement | None = None) -> None:
+    def __init__(
+        self, stored: Matrix, metric: Metric, n_jobs: int | None, known: Placement | None = None
+    ) -> None:
         assert metric.formula is not None
         assert metric.step is not None
         self._formula, self._step = metric.formula, metric.step
         self._as_units = metric.on_unit_vectors
-        centre, lengths = known or Placement.of(stored, as_units=self._as_units)
+        centre, lengths = known or Placement.of(stored, as_units=self._as_units, n_jobs=n_jobs)
         self._rows = DenseRows(stored.array, lengths)
         self._frame = Frame(centre, scale_for(1.0 if self._as_units else stored.magnitude))
 
@@ -50,12 +52,14 @@ class DenseEngine(Engine):
         pairs = DensePairs(self._formula, self._query_rows(queries), self._rows)
         return pairs, Margins.blank(self._formula.kind, self._frame.scale, *queries.shape)
 
-    def _screen(self, queries: Array, packed: Singles, run: Callable[..., None]) -> Screen:
+    def _screen(
+        self, queries: Array, packed: Singles, run: Callable[..., None], *, two_sided: bool = True
+    ) -> Screen:
         """Pack the queries as they are, into the array that `run` reads."""
         pairs, margins = self._pairs_and_margins(queries)
         refresh = partial(pack_queries, self._frame, pairs.queries, self._step, packed, margins)
         refresh()
-        return Screen(pairs, margins, run, refresh)
+        return Screen(pairs, margins._replace(two_sided=two_sided), run, refresh)
 
 
 def sample_of(rows: DenseRows, most: int) -> Doubles:

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.search.engines.protocol import Cost, Engine, Screen
 from nearkin.search.kernels.arrays import aligned_zeros
 from nearkin.search.kernels.exact import GOWER, Formula, ScalarPairs, SetPairs
-from nearkin.search.kernels.margins import Margins, scale_for
+from nearkin.search.kernels.margins import PLAIN, SQUARE, Margins, scale_for
 from nearkin.search.kernels.ratios import (
     HIGHEST_OVERLAPPING,
     RUN,
@@ -45,7 +45,7 @@ class GappedScan(Engine):
         gain = self._stored.scale / math.sqrt(width) if squared else 1.0
         return Screen(
             ScalarPairs(formula, rows, self._rows),
-            Margins.of_rounding(n_queries, gain, squared=squared),
+            Margins.of_rounding(n_queries, gain, key=SQUARE if squared else PLAIN),
             partial(scan_gapped, self._stored, rows.values, Run.blank()),
         )
 

@@ -8,9 +8,9 @@ from nearkin.search.engines.copies import deduplicated
 from nearkin.search.engines.dense import DenseEngine
 from nearkin.search.engines.kd_order import put_in_kd_order
 from nearkin.search.engines.protocol import Cost, Screen
-from nearkin.search.kernels.arrays import Ints, aligned_zeros
+from nearkin.search.kernels.arrays import Ints, Singles, aligned_zeros
 from nearkin.search.kernels.row_map import RowMap
-from nearkin.search.kernels.tile import ADD_PRODUCT, ADD_SQUARED_GAP
+from nearkin.search.kernels.tile import ADD_PRODUCT, ADD_SQUARED_GAP, LARGEST_GAP
 from nearkin.search.kernels.tree import FAN, LEAF, Tree, pack_leaves, screen_tree
 from nearkin.search.matrices import Array, Matrix
 from nearkin.search.metrics import Metric
@@ -19,14 +19,17 @@ from nearkin.search.threads import Workload, run_batches
 # These were set on the 3- and 8-column lines of benchmarks/search.py.
 _MOST_QUERIES = 1024
 _BYTES_THAT_STAY_IN_CACHE = 2**20
+_QUERIES_TRIED, _LEAVES_TRIED = 16, 32
 
 
 class TreeEngine(DenseEngine):
     refreshes = True
 
-    def __init__(self, stored: Matrix, metric: Metric, n_jobs: int | None) -> None:
-        super().__init__(stored, metric)
-        firsts, nexts = deduplicated(stored.array)
+    def __init__(
+        self, stored: Matrix, metric: Metric, n_jobs: int | None, copies: RowMap | None = None
+    ) -> None:
+        super().__init__(stored, metric, n_jobs)
+        firsts, nexts = copies or deduplicated(stored.array)
         order = firsts if len(firsts) else np.arange(len(stored), dtype=np.int64)
         put_in_kd_order(order, self._frame, self._rows, n_jobs)
         self.row_map = RowMap(order, nexts)
@@ -44,10 +47,26 @@ class TreeEngine(DenseEngine):
     def screen(self, queries: Array) -> Screen:
         packed = np.empty(queries.shape, np.float32)
         scores = np.empty((len(self._tree.levels) + 1, LEAF), np.float32)
-        screen = self._screen(queries, packed, partial(screen_tree, self._tree, packed, scores))
-        if self._has_zero_vectors:
-            return screen._replace(margins=screen.margins._replace(two_sided=False))
-        return screen
+        run = partial(screen_tree, self._tree, packed, scores)
+        return self._screen(queries, packed, run, two_sided=not self._has_zero_vectors)
+
+    def share_visited(self) -> float:
+        """Roughly the share of the leaves that a search for a stored row's neighbours opens."""
+        leaves, shares = self._tree.leaves, []
+        boxes = self._tree.boxes[: -(-len(leaves) // FAN)]
+        for point in leaves[:: -(-len(leaves) // _QUERIES_TRIED), :, :1]:
+            outside = np.maximum(boxes[:, :, 0] - point, point - boxes[:, :, 1])
+            bounds = self._scores(np.maximum(outside, 0))[: len(leaves)]
+            opened = leaves[np.argsort(bounds)[:_LEAVES_TRIED]]
+            reach = np.sort(self._scores(abs(opened - point)))[LEAF - 1]
+            shares.append(np.mean(bounds <= reach))
+        return float(np.mean(shares))
+
+    def _scores(self, gaps: Singles) -> Singles:
+        """From gaps by leaf or node, column and lane."""
+        if self._step == LARGEST_GAP:
+            return gaps.max(axis=1).ravel()
+        return (gaps * gaps if self._step == ADD_SQUARED_GAP else gaps).sum(axis=1).ravel()
 
     def best_order(self, queries: Array, n_jobs: int | None) -> Ints | None:
         """Queries that are near each other find their leaves still in cache."""

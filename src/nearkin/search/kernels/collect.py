@@ -152,7 +152,8 @@ def flush(lists: Shortlists, batch: Batch) -> None:
 @routine
 def _make_room(lists: Shortlists, batch: Batch, query: int, most_waiting: int) -> None:
     k, margins, scores = lists.rows.shape[1], batch.margins, lists.scores[query]
-    if margins.two_sided and 0 < k < lists.waiting[query]:
+    # Once k are measured, thinning has failed for this query, and would most likely fail again.
+    if margins.two_sided and lists.found[query] < k < lists.waiting[query]:
         kth_score = cutoff(scores, lists.waiting[query], k)
         _lower_limit(lists, query, limit_to_match(margins, query, kth_score))
     size = lists.first_round

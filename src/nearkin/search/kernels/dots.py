@@ -4,6 +4,7 @@ Stored rows are unsigned bytes and queries are signed ones. Each form also has a
 in generic IR that does just what its instructions do, so that any processor can test all of them.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,11 @@ class DotForm:
     def largest_code(self) -> int:
         """Of a query. Two products by 255 must not saturate the 16 bits that pairs are added in."""
         return 63 if self.add_dots is Dots.by_pairs else 127
+
+    @property
+    def work(self) -> float:
+        """Its tile's time over that of float32, on the 384-column line of benchmarks/search.py."""
+        return math.inf if self.is_portable else 0.6 if self.add_dots is Dots.by_pairs else 0.3
 
     @property
     def row_offset(self) -> int:

@@ -35,7 +35,7 @@ sum, and e = 1.5 (n + 8) u <= 1/16, the claim is
    2^127. A query beyond that is given an infinite slack: every row goes to the exact routine.
 
 A limit is rounded to the nearest float32. That is safe because rounding is monotonic and a score
-is a float32 already. `tree`, `projection` and `quantization` extend this proof to their scores.
+is a float32 already. `tree`, `projection`, `quantization` and `sphere` extend this proof.
 """
 
 import math
@@ -50,6 +50,7 @@ from nearkin.search.kernels.jit import inlined, kernel
 NO_LIMIT = float(np.finfo(np.float32).max)
 """The limit that admits every row. The rows that pad a panel score infinity, and stay out."""
 
+PLAIN, SQUARE, CHORD = range(3)
 _BASE, _SLACK, _RELATIVE, _CEILING = range(4)
 
 
@@ -64,9 +65,9 @@ def scale_for(magnitude: float) -> float:
 class Margins(NamedTuple):
     """For each query of a batch: |score + base - key| <= slack + relative * key."""
 
-    squared: bool
+    key: int
+    """It is gain * distance, the square of that, or the same with an arc's chord for distance."""
     gain: float
-    """The key is gain * distance, or its square."""
     floor: float
     by_query: Doubles
     two_sided: bool = True
@@ -78,11 +79,11 @@ class Margins(NamedTuple):
         squares = kind in (EUCLIDEAN, COSINE)
         floor = width * (2.0**-120 + ((scale * 2.0**-536) ** 2 if squares else 0))
         gain = 2 * scale * scale if kind == COSINE else scale
-        return cls(kind == EUCLIDEAN, gain, floor, np.empty((n_queries, 4)))
+        return cls(SQUARE if kind == EUCLIDEAN else PLAIN, gain, floor, np.empty((n_queries, 4)))
 
     @classmethod
     def of_rounding(
-        cls, n_queries: int, gain: float = 1.0, *, squared: bool = False, ceiling: float = math.inf
+        cls, n_queries: int, gain: float = 1.0, *, key: int = PLAIN, ceiling: float = math.inf
     ) -> Self:
         """The margins of a scan whose score is the key itself, capped at `NO_LIMIT`.
 
@@ -90,12 +91,15 @@ class Margins(NamedTuple):
         or the floor in an underflow. As much again pays for comparing it with a rounded limit.
         """
         floor = 2.0**-120
-        return cls(squared, gain, floor, np.tile([0, floor, 2.0**-20, ceiling], (n_queries, 1)))
+        return cls(key, gain, floor, np.tile([0, floor, 2.0**-20, ceiling], (n_queries, 1)))
 
     @classmethod
     def unbounded(cls, n_queries: int) -> Self:
         """The margins of a scan whose scores say nothing."""
-        return cls(False, 1.0, math.inf, np.tile([0, math.inf, 0, math.inf], (n_queries, 1)))
+        return cls(PLAIN, 1.0, math.inf, np.tile([0, math.inf, 0, math.inf], (n_queries, 1)))
+
+    def add_slack(self, slack: Doubles) -> None:
+        self.by_query[:, _SLACK] += slack
 
 
 @inlined
@@ -133,8 +137,10 @@ def set_ceiling(margins: Margins, query: int, score: float) -> None:
 @inlined
 def limit_within(margins: Margins, query: int, distance: float) -> float:
     """The highest score of a row at this distance or nearer."""
+    if margins.key == CHORD:
+        distance = 2 * math.sin(distance / 2) if distance < math.pi else 2.0
     key = margins.gain * distance
-    return _highest_score(margins, query, key * key if margins.squared else key)
+    return _highest_score(margins, query, key if margins.key == PLAIN else key * key)
 
 
 @inlined

@@ -26,7 +26,7 @@ class _KernelLibrary(codegen.JITCodeLibrary):
 
 class _RoutineLibrary(_KernelLibrary):
     def add_ir_module(self, module: Any) -> None:
-        """Before its callees are inlined a routine looks small, and would be copied to each call."""
+        """Until its callees are inlined a routine looks small, and would be copied to each call."""
         for function in module.functions:
             if not (function.is_declaration or "alwaysinline" in function.attributes):
                 function.attributes.add("noinline")

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nearkin.search.kernels.arrays import Ints, Singles, signed
+from nearkin.search.kernels.arrays import Doubles, Ints, Singles, signed
 from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, Shortlists, flush, offer
+from nearkin.search.kernels.exact import Pairs, measure
 from nearkin.search.kernels.jit import kernel
 from nearkin.search.kernels.references import by_reference
 from nearkin.search.kernels.rows import SparseRows
@@ -49,3 +50,14 @@ def scan_runs(
         offer(lists, batch, queries[run], first_rows[run], hits, scores[run])
     if last:
         flush(lists, batch)
+
+
+@kernel
+def measure_pairs(
+    pairs: Pairs, queries: Ints, rows: Ints, room: tuple[Ints, Doubles], distances: Doubles
+) -> None:
+    """The distance from each of `queries` to the row beside it. `room` is for `measure`."""
+    for pair in range(len(rows)):
+        room[0][0] = rows[pair]
+        measure(pairs, queries[pair], room[0], signed(1), room[1])
+        distances[pair] = room[1][0]

@@ -12,6 +12,9 @@ tile screens those coordinates. In the terms of `margins`:
    a zero vector's own axis only lowers its score. One side of the claim is left:
 
        score + base - K <= e (8 size + 2 K) + floor.
+
+   The coordinates may also be screened as bytes. Step 10 then bounds the score by their distance,
+   and what step 11 leaves of its allowance pays for the sixteenth.
 """
 
 import math

@@ -29,6 +29,7 @@ from nearkin.search.kernels.arrays import Bytes, Singles, Span, Words
 from nearkin.search.kernels.byte_tile import PANEL, START, STEP, BytePanels, ByteQueries
 from nearkin.search.kernels.dense import Frame, coordinate, own_axis
 from nearkin.search.kernels.dots import FORM, ZERO
+from nearkin.search.kernels.instructions import prefetch
 from nearkin.search.kernels.jit import inlined, kernel, summing_routine
 from nearkin.search.kernels.margins import Margins, set_margin, widen_margin
 from nearkin.search.kernels.row_map import RowMap, first_row
@@ -38,6 +39,7 @@ MOST_COLUMNS, LEAST_TOLERANCE, MOST_TOLERANCE = 2**16, 2.0**-12, 2.0**-4
 LARGEST_ROW_CODE = 127
 
 _LARGEST_QUERY_CODE, _ROW_OFFSET = FORM.largest_code, FORM.row_offset
+_ROWS_AHEAD, _COLUMNS_PREFETCHED = 3, 1024
 _LEAST_STEP, _RAISED, _TERMS = 2.0**-67, 1 + 2.0**-20, 32
 
 
@@ -68,6 +70,8 @@ def pack_bytes(
     """Quantise the rows at a span of places into their panels."""
     for place in range(span[0], span[1]):
         row, panel, lane = first_row(row_map, place), place // PANEL, place % PANEL
+        for column in range(0, min(len(frame.centre), _COLUMNS_PREFETCHED), 16):
+            prefetch(stored.values, (row + _ROWS_AHEAD) * len(frame.centre) + column)
         _fill(line, frame, stored, row)
         step, squares, residual, _ = _quantise(line, LARGEST_ROW_CODE, ZERO)
         for word in range(len(line.words)):

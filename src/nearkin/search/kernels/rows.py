@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.search.kernels.arrays import Doubles, Ints
+from nearkin.search.kernels.arrays import Doubles, Ints, signed, unsigned
 from nearkin.search.kernels.jit import inlined, kernel
 
 
@@ -56,10 +56,47 @@ def _measure_lengths(offsets: Ints, values: NDArray[Any], lengths: Doubles) -> N
         largest = 0.0
         for entry in range(offsets[row], offsets[row + 1]):
             largest = max(largest, abs(float(np.float64(values[entry]))))
-        power = math.ldexp(1.0, min(-math.frexp(largest)[1], 1000)) if largest else 0.0
-        total = 0.0
+        power, total = _power_for(largest), 0.0
         for entry in range(offsets[row], offsets[row + 1]):
             value = np.float64(values[entry]) * power
             total += value * value
         lengths[row, 0] = power
         lengths[row, 1] = math.sqrt(total) if largest else 1.0
+
+
+@kernel
+def measure_rows(values: NDArray[Any], lengths: Doubles) -> None:
+    """The same for dense rows. A sum in column order is a chain of waits, so four go together."""
+    last = len(values) - 1
+    for first in range(0, len(values), 4):
+        rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+        for row in rows:
+            lengths[row, 0] = _power_for(_largest(values[row]))
+        a = b = c = d = 0.0
+        for column in range(values.shape[1]):
+            a += _scaled_square(values, lengths, rows[0], column)
+            b += _scaled_square(values, lengths, rows[1], column)
+            c += _scaled_square(values, lengths, rows[2], column)
+            d += _scaled_square(values, lengths, rows[3], column)
+        for row, total in zip(rows, (a, b, c, d)):  # noqa: B905 (Numba has no `strict`)
+            lengths[row, 1] = math.sqrt(total) if total else 1.0
+
+
+@inlined
+def _largest(values: NDArray[Any]) -> float:
+    """Floats without a sign are ordered as their bits are, and a maximum of integers vectorises."""
+    largest = signed(0)
+    for column in range(len(values)):
+        largest = max(largest, np.float64(abs(np.float64(values[column]))).view(np.int64))
+    return float(np.int64(largest).view(np.float64))
+
+
+@inlined
+def _scaled_square(values: NDArray[Any], lengths: Doubles, row: int, column: int) -> float:
+    value = np.float64(values[unsigned(row), column]) * lengths[unsigned(row), 0]
+    return value * value
+
+
+@inlined
+def _power_for(largest: float) -> float:
+    return math.ldexp(1.0, min(-math.frexp(largest)[1], 1000)) if largest else 0.0

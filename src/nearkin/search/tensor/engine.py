@@ -39,7 +39,7 @@ _QUERIES_AT_ONCE = {"cpu": 2048, "accelerator": 4096}
 class TensorEngine(DenseEngine):
     def __init__(self, stored: Matrix, metric: Metric, n_jobs: int | None, device: Any) -> None:
         """`device` is as `find_device` gives it."""
-        super().__init__(stored, metric)
+        super().__init__(stored, metric, n_jobs)
         self._device = device
         kind = "cpu" if self._device.type == "cpu" else "accelerator"
         spreads = self._step != ADD_PRODUCT and cdist_holds_every_gap(self._device)
