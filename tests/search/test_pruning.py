@@ -135,7 +135,7 @@ def test_principal_axes_leave_few_rows_for_the_exact_routine():
     ("shape", "metric", "engine"),
     [
         ((20_000, 3), "manhattan", "tree"),
-        ((20_000, 3), "cosine", "tiled"),
+        ((20_000, 3), "cosine", "tree"),
         ((500, 3), "euclidean", "tiled"),
         ((20_000, 16), "euclidean", "tiled"),
         ((9000, 160), "euclidean", "tiled"),

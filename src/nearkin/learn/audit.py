@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from nearkin.learn.arrays import Bools, Floats, Ints, Matrix
-from nearkin.search import Filters, Index, up_to
+from nearkin.search import Filters, Index, stored_rows, traits_of, up_to
 
 LIKELY_WRONG = 0.85
 """The doubt at which another class leads by 70% of the vote, or an error is 5 times the usual."""
@@ -13,6 +13,7 @@ LIKELY_WRONG = 0.85
 _NEIGHBORS = 3
 # Enough that a few rows with the same wrong label cannot vouch for each other.
 _CLASSMATES = 5
+_MOST_CLASSES_APART, _FEWEST_ROWS_APART = 8, 20_000
 _NEAR_COPY = 0.1
 _NEAR_COPIES_BY_CHANCE = 0.0003
 
@@ -23,12 +24,25 @@ def nonconformity(index: Index, classes: Ints, queries: Matrix, labels: Ints) ->
     Most wrong labels get no vote at all, and so do many hard rows. This tells the two apart, as a
     hard row's own class is only a little farther off.
     """
-    pair, k = (classes, labels), min(_CLASSMATES, len(index))
-    own, others = (up_to(index, queries, k, f)[0] for f in (Filters(same=pair), Filters(pair)))
+    own, others = _to_own_and_others(index, classes, queries, labels)
     compared = np.isfinite(own) & np.isfinite(others)
     near, far = (np.sum(each, axis=1, where=compared) for each in (own, others))
     undecided = np.where(compared[:, 0], 0.5, np.isinf(own[:, 0]))
     return np.divide(near, near + far, out=undecided, where=near + far > 0)
+
+
+def _to_own_and_others(index: Index, classes: Ints, queries: Matrix, labels: Ints) -> list[Floats]:
+    """The distances to the nearest rows of each query's class, and to those of the rest."""
+    pair, k, sizes = (classes, labels), min(_CLASSMATES, len(index)), np.bincount(classes)
+    if len(sizes) > _MOST_CLASSES_APART or len(index) < _FEWEST_ROWS_APART or sizes.min() < k:
+        return [up_to(index, queries, k, f)[0] for f in (Filters(same=pair), Filters(pair))]
+    # A filter would wade through thousands of a row's classmates before it met another class.
+    points, metric = stored_rows(index), traits_of(index).metric
+    parts = (Index(points[classes == code], metric) for code in range(len(sizes)))
+    found = np.stack([part.search(queries, k)[0] for part in parts], axis=1)
+    is_own = (labels[:, None] == np.arange(len(sizes)))[:, :, None]
+    sides = np.where(is_own, found, np.inf), np.where(is_own, np.inf, found)
+    return [np.sort(side.reshape(len(labels), -1))[:, :k] for side in sides]
 
 
 def near_copies(index: Index, points: Matrix) -> tuple[Ints, Bools]:

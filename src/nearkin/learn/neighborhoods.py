@@ -33,7 +33,7 @@ class Neighborhoods:
     def of(cls, table: NeighborTable, targets: Targets, weights: Floats, ties: Ties) -> Self:
         """Entry for entry. `targets` and `weights` are per stored row."""
         queries = table.queries
-        ahead = np.arange(len(queries)) - table.offsets[queries]
+        ahead = np.arange(len(queries)) - table.offsets[:-1].repeat(np.diff(table.offsets))
         tied = np.ones(len(queries), np.int64)
         if ties == "fair":
             # Most rows tie with none, so only the others are looked at.
@@ -44,7 +44,7 @@ class Neighborhoods:
             ahead[shared] = np.repeat(ahead[shared[firsts]], sizes)
             tied[shared] = np.repeat(sizes, sizes)
         rows = table.rows
-        return cls(queries, table.distances, targets[rows], weights[rows], ahead, tied)
+        return cls(queries, table.distances, targets.take(rows), weights.take(rows), ahead, tied)
 
     @classmethod
     def joined(cls, batches: Sequence[Self]) -> Self:
@@ -100,10 +100,10 @@ class Neighborhoods:
         (shared,) = (self.tied > 1).nonzero()
         if not len(shared):
             return self
-        opens_pool = _differs(self.queries) | _differs(self.ahead)
-        keys = self.weights[shared], self.targets[shared], np.cumsum(opens_pool)[shared]
-        order = np.arange(len(self.queries))
-        order[shared] = shared[np.lexsort(keys)]
+        opens_pool = _differs(self.queries[shared]) | _differs(self.ahead[shared])
+        order = shared[
+            np.lexsort((self.weights[shared], self.targets[shared], opens_pool.cumsum()))
+        ]
         targets, weights = self.targets[order], self.weights[order]
 
         if by_target:
@@ -115,13 +115,18 @@ class Neighborhoods:
         else:
             parts = weights / totals[np.cumsum(opens_pool) - 1]
             targets = np.add.reduceat(parts * targets, firsts)
-        return replace(self._entries(firsts), targets=targets, weights=totals)
+        kept = np.ones(len(self.queries), np.bool_)
+        kept[shared] = opens_pool
+        pools, places = self._entries(kept), shared[firsts] - firsts + np.arange(len(firsts))
+        pools = replace(pools, targets=pools.targets.astype(targets.dtype, copy=False))
+        pools.targets[places], pools.weights[places] = targets, totals
+        return pools
 
     @property
     def _arrays(self) -> list[Targets]:
         return [array for array in vars(self).values() if array is not None]
 
-    def _entries(self, which: Ints) -> Self:
+    def _entries(self, which: Ints | Bools) -> Self:
         return type(self)(*(array[which] for array in self._arrays))
 
 

@@ -1,8 +1,9 @@
 """The audit: likely wrong labels, copies, outliers, and columns that leak the target."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,8 @@ from nearkin.reading import Kind, Output, Table, as_output, check_output, read_t
 from nearkin.spelling import warn
 
 _FOLDS = 5
+# Half of so many rows teach a distance as much as all would, so each half's fit serves two folds.
+_FEWEST_GROUPS_TO_SHARE_FITS = 100_000
 _MOST_ROWS_IN_REPORT = 50_000
 
 
@@ -146,15 +149,11 @@ def audit_table(table: Table, goal: Goal, roles: Roles, options: FitOptions) -> 
     data = TrainingData.of(table, goal, roles, options)
     dataset, task = data.dataset, data.dataset.task
     groups = splittable_groups(dataset, options)
-    folds = grouped_folds(groups, task, dataset.targets, _FOLDS, options.seed)
-
-    def score_fold(fold: Fold) -> tuple[Outcomes, Floats | None]:
-        predictor = fit(dataset.take(fold.train), options, ROWS_TO_VALIDATE_LEARNING).predictor
-        unseen = dataset.take(fold.test)
-        apart = _nonconformity(predictor, unseen) if task.doubts_by_distance else None
-        return predictor.outcomes(unseen.features, unseen.targets).without_probabilities(), apart
-
-    parts, apart = zip(*run_fits([partial(score_fold, fold) for fold in folds]), strict=True)
+    shares_fits = len(np.unique(groups)) >= _FEWEST_GROUPS_TO_SHARE_FITS
+    folds = grouped_folds(groups, task, dataset.targets, 4 if shares_fits else _FOLDS, options.seed)
+    sets = [folds[:2], folds[2:]] if shares_fits else [[fold] for fold in folds]
+    by_set = run_fits([partial(_judge, dataset, each, options) for each in sets])
+    parts, apart = zip(*chain.from_iterable(by_set), strict=True)
     judged = dataset.ids.gather(np.concatenate([fold.test for fold in folds]))
     doubts = np.concatenate(apart) if task.doubts_by_distance else None
     found = _audit(dataset, data.target, judged, Outcomes.joined(parts), doubts, options.seed)
@@ -173,6 +172,24 @@ def audit_model(state: State) -> Audit:
     judged, outcomes = state.ids.gather(held_out.rows[own]), held_out.calibration.outcomes.take(own)
     labelled = dataset.labelled(voters.task, voters.targets, None)
     return _audit(labelled, state.target, judged, outcomes)
+
+
+def _judge(
+    dataset: LabelledDataset, folds: Sequence[Fold], options: FitOptions
+) -> list[tuple[Outcomes, Floats | None]]:
+    """One fit, on the rows that none of the folds tests. A fold's other rows are only stored."""
+    fitted = reduce(np.intersect1d, [fold.train for fold in folds])
+    shared, found = fit(dataset.take(fitted), options, ROWS_TO_VALIDATE_LEARNING).predictor, []
+    for fold in folds:
+        predictor, unseen = shared, dataset.take(fold.test)
+        if len(rows := np.setdiff1d(fold.train, fitted)):
+            predictor = shared.plus(
+                dataset.features[rows], dataset.targets[rows], dataset.weights[rows]
+            )
+        outcomes = predictor.outcomes(unseen.features, unseen.targets).without_probabilities()
+        apart = _nonconformity(predictor, unseen) if dataset.task.doubts_by_distance else None
+        found.append((outcomes, apart))
+    return found
 
 
 def _nonconformity(predictor: Predictor, unseen: LabelledDataset) -> Floats:

@@ -20,10 +20,11 @@ from nearkin.model.dataset import row_codes
 from nearkin.model.scope import NO_SCOPE, Scope
 from nearkin.model.table_index import Space, TableIndex
 from nearkin.search import NO_FILTERS, Filters
+from nearkin.search.threads import Workload, run_batches
 
 # Bounds the encoded queries, the neighbours and the class shares that are held at one time.
 _ROWS_PER_BATCH = 10_000
-_FEWEST_ROWS_TO_SORT = 64
+_FEWEST_ROWS_TO_SORT, _FEWEST_ROWS_FOR_THREADS = 64, 1000
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,7 @@ class Predictor:
     def _predict(self, inputs: pl.DataFrame, filters: Filters) -> Predictions:
         voters, first, parts = self.voters, self.views[0], [view.part for view in self.views]
         encoded = [view.space.encoder.transform(inputs) for view in self.views]
-        votes = [v.vote(voters, rows, filters) for v, rows in zip(self.views, encoded, strict=True)]
+        votes = self._votes(encoded, filters)
         values = voters.predict(votes, parts)
         spreads = np.zeros(len(values))
         for vote, part in zip(votes, parts, strict=True):
@@ -195,6 +196,18 @@ class Predictor:
         unfamiliar = (relative > 1) | (encoder.has_extremes(inputs) & (nearest > 0)) | is_blank
         reach = np.sum([vote.neighborhoods.reach for vote in votes], axis=0)
         return Predictions(values, spreads, relative, unfamiliar, reach > 0, reach)
+
+    def _votes(self, encoded: list[Matrix], filters: Filters) -> list[Vote]:
+        """Side by side, since half of a vote is array work that takes only one core."""
+        votes: dict[int, Vote] = {}
+
+        def vote(span: slice) -> None:
+            view = span.start
+            votes[view] = self.views[view].vote(self.voters, encoded[view], filters)
+
+        is_long = len(self.views) > 1 and encoded[0].shape[0] >= _FEWEST_ROWS_FOR_THREADS
+        run_batches(vote, Workload(len(self.views), 1, 1, np.inf if is_long else 0), None)
+        return [votes[view] for view in range(len(self.views))]
 
 
 def in_radii(distances: Floats, familiar_radius: float) -> Floats:
