@@ -97,7 +97,7 @@ def test_copies_share_a_place(metric, monkeypatch):
 
 
 def test_rows_whose_hashes_clash_stay_apart(monkeypatch):
-    monkeypatch.setattr(copies, "_hashes", lambda rows: np.zeros(len(rows), np.uint64))
+    monkeypatch.setattr(copies, "_multipliers", lambda width: np.zeros(width, np.uint64))
     X = repeated(np.random.default_rng(4), 3000)
     assert_same(Index(X).search(X[:20], 9), oracle.search(X, X[:20], 9))
 

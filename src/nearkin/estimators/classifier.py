@@ -16,6 +16,7 @@ from nearkin.estimators.voting import SupervisedEstimator, VotingEstimator, are_
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.learn.checks import checked_weights, refusing
 from nearkin.learn.tasks import Classification, Task
+from nearkin.search import unchecked
 from nearkin.search.tensor import off_device
 
 ClassWeight: TypeAlias = dict[Any, float] | Literal["balanced"] | None
@@ -111,6 +112,8 @@ class Classifier(ClassifierMixin, SupervisedEstimator):
         ndarray of shape (n_queries,) or (n_queries, n_outputs)
             The labels.
         """
+        if (label := self._label_at_once(X)) is not None:
+            return label
         batches = [
             [self._decided(output, shares) for output, shares in enumerate(outputs)]
             for outputs in self._values(X)
@@ -139,6 +142,10 @@ class Classifier(ClassifierMixin, SupervisedEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+    def _label_at_once(self, X: Any) -> NDArray[Any] | None:
+        """The prediction for one row, where there is a short way to it."""
+        return None
 
     def _decided(self, output: int, shares: Floats) -> NDArray[Any]:
         return self._labels[output][shares.argmax(axis=1)]
@@ -238,6 +245,23 @@ class KNeighborsClassifier(Classifier, VotingEstimator):
     """
 
     class_weight: ClassWeight | list[dict[Any, float]] = None
+
+    def _label_at_once(self, X: Any) -> NDArray[Any] | None:
+        """A simple majority. The general vote would take several times as long as the search."""
+        is_simple = (
+            self.__sklearn_is_fitted__()
+            and (self.weights, self.ties, self._class_weights) == ("uniform", "first", [None])
+            and type(self.bandwidth) is float
+            and 0 < self.bandwidth < np.inf
+            and self._is_plain(X)
+        )
+        if not (is_simple and (found := unchecked(self._index, X, self.n_neighbors))):
+            return None
+        rows = found[1][0]
+        counts = self._row_weights[rows]
+        shares = np.bincount(self._outputs[0][rows], counts) / counts.cumsum()[-1]
+        winner = shares.argmax()
+        return self._labels[0][winner : winner + 1].copy()
 
     def _restore(self, version: int) -> None:
         if version == 1 and (outputs := self.__dict__.pop("_classes", None)):

@@ -24,7 +24,7 @@ within a proven margin of mattering, and one exact routine for each metric measu
 from nearkin.search.filters import NO_FILTERS, Filters
 from nearkin.search.index import Index, closed_up
 from nearkin.search.pairs import paired_distances
-from nearkin.search.searchable import Searchable, stored_rows, traits_of, up_to, within
+from nearkin.search.searchable import Searchable, stored_rows, traits_of, unchecked, up_to, within
 from nearkin.search.table import ABSENT, NeighborTable
 
 __all__ = [
@@ -38,6 +38,7 @@ __all__ = [
     "paired_distances",
     "stored_rows",
     "traits_of",
+    "unchecked",
     "up_to",
     "within",
 ]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.search.engines.copies import has_many_copies, linked_copies
 from nearkin.search.engines.protocol import Engine, Screen
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
 from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, RadiusHits, Shortlists, sort_hits
@@ -34,6 +35,17 @@ class Search(NamedTuple):
     n_jobs: int | None
 
     def nearest(self, k: int) -> Nearest:
+        """Where the stored rows repeat, the queries may too, and one then asks for its copies."""
+        is_plain = self.rules is KEEP_ALL and isinstance(self.queries, np.ndarray)
+        if not (is_plain and len(self.engine.row_map.nexts) and has_many_copies(self.queries)):
+            return self._nearest(k)
+        firsts = linked_copies(self.queries)[0]
+        is_first = firsts == np.arange(len(firsts))
+        distances, rows = self._replace(queries=self.queries[is_first])._nearest(k)
+        places = (np.cumsum(is_first) - 1)[firsts]
+        return distances.take(places, axis=0), rows.take(places, axis=0)
+
+    def _nearest(self, k: int) -> Nearest:
         count = self.queries.shape[0]
         distances, rows = empty_nearest(count, k)
         if 0 < count <= HEIGHT:
@@ -52,7 +64,7 @@ class Search(NamedTuple):
         for start in range(0, len(firsts), stride):
             distinct = RowMap(firsts[start : start + stride], nexts)
             search = self._replace(queries=self.queries[distinct.firsts], rules=KEEP_ALL)
-            share_with_copies(distinct, search.nearest(k + 1), distances, rows)
+            share_with_copies(distinct, search._nearest(k + 1), distances, rows)
         return distances, rows
 
     def for_single_queries(self, k: int) -> SingleQuerySearch | None:

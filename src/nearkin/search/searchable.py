@@ -126,6 +126,11 @@ def up_to(index: Searchable, Q: Any, k: int, filters: Filters = NO_FILTERS) -> N
     return corpus.nearest(*_checked(corpus, Q, filters), k)
 
 
+def unchecked(index: Searchable, Q: Any, k: Any) -> Nearest | None:
+    """The nearest rows to one plain query, if a search just like it has been checked before."""
+    return index._corpus.fast_path(Q, k)
+
+
 def within(
     index: Searchable, Q: Any, radius: ArrayLike, filters: Filters = NO_FILTERS
 ) -> NeighborTable:

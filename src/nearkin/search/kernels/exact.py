@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from nearkin.search.kernels.arrays import Doubles, Ints, signed, unsigned
-from nearkin.search.kernels.instructions import prefetch
-from nearkin.search.kernels.jit import inlined, method, routine
+from nearkin.search.kernels.instructions import either, prefetch
+from nearkin.search.kernels.jit import inlined, method
 from nearkin.search.kernels.lanes import (
     DOUBLE_LANES,
     at_most,
@@ -28,6 +28,7 @@ EUCLIDEAN, COSINE, MANHATTAN, CHEBYSHEV, MINKOWSKI, NAN_EUCLIDEAN, HAVERSINE, GO
 
 # Of every row, and of those that are next. The processor fetches any more unprompted.
 _COLUMNS_PREFETCHED, _COLUMNS_FETCHED_NEXT = 32, 256
+_NO_COLUMN = 2**63 - 1
 
 
 class Formula(NamedTuple):
@@ -106,32 +107,45 @@ class ScalarPairs(NamedTuple):
             else:
                 total = 0.0
                 for column in range(len(left)):
-                    total = _add_term(formula, total, abs(left[column] - right[column]), column)
+                    gap = abs(left[column] - right[column])
+                    total = _add_term(formula, formula.kind, total, gap, column)
                 distances[i] = _finish(formula, total, False)
+
+
+class Widened(NamedTuple):
+    """Room for one sparse row. Its values follow a zero, and `_NO_COLUMN` follows its columns."""
+
+    values: Doubles
+    columns: Ints
+
+    @classmethod
+    def blank(cls, longest: int) -> Self:
+        return cls(np.zeros(longest + 1), np.zeros(longest + 2, np.int64))
 
 
 class SparsePairs(NamedTuple):
     formula: Formula
     queries: SparseRows
     stored: SparseRows
-    widened: Doubles
-    """A line for a query's values and one for a row's. Each starts with an extra zero."""
+    left: Widened
+    right: Widened
 
     @classmethod
     def of(cls, formula: Formula, queries: SparseRows, stored: SparseRows, longest: int) -> Self:
         """`longest` is the most values in a stored row."""
-        longest = max(longest, int(np.diff(queries.offsets).max()))
-        return cls(formula, queries, stored, np.zeros((2, 1 + longest)))
+        room = Widened.blank(int(np.diff(queries.offsets).max())), Widened.blank(longest)
+        return cls(formula, queries, stored, *room)
 
     def measure(self, query: int, rows: Ints, count: int, distances: Doubles) -> None:
-        queries, stored = self.queries, self.stored
-        left, right = self.widened[0], self.widened[1]
-        left_columns = queries.columns[queries.offsets[query] : queries.offsets[query + 1]]
-        _widen_row(queries, query, left)
+        formula, left, right = self.formula, self.left, self.right
+        _widen_row(self.queries, query, left)
         for i in range(count):
-            right_columns = stored.columns[stored.offsets[rows[i]] : stored.offsets[rows[i] + 1]]
-            _widen_row(stored, rows[i], right)
-            distances[i] = _merge(self.formula, left_columns, left, right_columns, right)
+            _widen_row(self.stored, rows[i], right)
+            if formula.kind <= COSINE:  # A constant kind leaves this loop with no branch.
+                total, overlap = _merge(formula, signed(EUCLIDEAN), left, right)
+            else:
+                total, overlap = _merge(formula, formula.kind, left, right)
+            distances[i] = _finish(formula, total, overlap)
 
 
 class SetPairs(NamedTuple):
@@ -188,42 +202,48 @@ def dense_pairs(formula: Formula, queries: DenseRows, stored: DenseRows) -> Pair
     return (DensePairs if common else ScalarPairs)(formula, queries, stored)
 
 
-@routine
-def _widen_row(rows: SparseRows, row: int, line: Doubles) -> None:
-    """Write a row's values after the first of `line`."""
-    values, lengths = rows.values[rows.offsets[row] : rows.offsets[row + 1]], rows.lengths
+@inlined
+def _widen_row(rows: SparseRows, row: int, line: Widened) -> None:
+    first, end = rows.offsets[row], rows.offsets[row + 1]
+    values, columns, lengths = rows.values[first:end], rows.columns[first:end], rows.lengths
+    to_values, to_columns = line.values[1:], line.columns
     for i in range(len(values)):
-        line[unsigned(i + 1)] = widen(lengths, unsigned(row), values[i])
+        to_values[i], to_columns[i] = widen(lengths, unsigned(row), values[i]), columns[i]
+    to_columns[len(values)] = _NO_COLUMN
 
 
 @inlined
-def _merge(
-    formula: Formula, left_columns: Any, left: Doubles, right_columns: Any, right: Doubles
-) -> float:
-    """Lookup two sparse rows together, in column order."""
+def _merge(formula: Formula, kind: int, left: Widened, right: Widened) -> tuple[float, bool]:
+    """Walk two sparse rows in column order. Gives the total, and whether they share a column."""
+    lefts, rights, left_values, right_values = (
+        left.columns,
+        right.columns,
+        left.values,
+        right.values,
+    )
     i, j, total, overlap = 0, 0, 0.0, 0.0
-    while i < len(left_columns) and j < len(right_columns):
+    left_column, right_column = lefts[0], rights[0]
+    while min(left_column, right_column) != _NO_COLUMN:
+        column = min(left_column, right_column)
         # Which row is behind is a coin toss, so it is used as a number and never as a branch.
-        left_column, right_column = left_columns[unsigned(i)], right_columns[unsigned(j)]
         left_due, right_due = left_column <= right_column, right_column <= left_column
+        # Both next columns are fetched regardless, so that no step waits for its own fetch.
+        left_column = either(left_due, lefts[unsigned(i + 1)], left_column)
+        right_column = either(right_due, rights[unsigned(j + 1)], right_column)
         i, j = i + left_due, j + right_due
-        a, b = left[unsigned(i * left_due)], right[unsigned(j * right_due)]
+        a, b = left_values[unsigned(i * left_due)], right_values[unsigned(j * right_due)]
         overlap = max(overlap, min(abs(a), abs(b)))
-        total = _add_term(formula, total, abs(a - b), signed(min(left_column, right_column)))
-    for rest in range(i, len(left_columns)):
-        total = _add_term(formula, total, abs(left[rest + 1]), signed(left_columns[rest]))
-    for rest in range(j, len(right_columns)):
-        total = _add_term(formula, total, abs(right[rest + 1]), signed(right_columns[rest]))
-    return _finish(formula, total, overlap > 0)
+        total = _add_term(formula, kind, total, abs(a - b), column)
+    return total, overlap > 0
 
 
 @inlined
-def _add_term(formula: Formula, total: float, gap: float, column: int) -> float:
-    if formula.kind <= COSINE:  # Or Euclidean.
+def _add_term(formula: Formula, kind: int, total: float, gap: float, column: int) -> float:
+    if kind <= COSINE:  # Or Euclidean.
         return total + gap * gap
-    if formula.kind == MANHATTAN:
+    if kind == MANHATTAN:
         return total + gap
-    if formula.kind == CHEBYSHEV:
+    if kind == CHEBYSHEV:
         return max(total, gap)
     weight = formula.weights[column] if len(formula.weights) else 1.0
     if weight == 0:

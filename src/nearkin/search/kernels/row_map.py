@@ -3,15 +3,16 @@
 An engine keeps rows in an order of its own, and may keep one *place* for all the copies of a row.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.search.kernels.arrays import Doubles, Ints, unsigned
+from nearkin.search.kernels.arrays import Doubles, Ints, signed, unsigned
 from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.row_filter import RowFilter, excludes, excludes_any
 
 NO_ROW = -1
+_MOST_PROBES = 32
 
 
 class RowMap(NamedTuple):
@@ -69,3 +70,34 @@ def share_with_copies(
                 rows[row, slot] = found[1][place, source]
                 source += 1
             row = row_map.nexts[row]
+
+
+@kernel
+def link_copies(bits: Any, multipliers: Any, latest: Ints, firsts: Ints, nexts: Ints) -> None:
+    """Give each row the first of its copies, and the next. `latest` is an empty hash table.
+
+    Only rows that compare equal are joined. A clash of hashes can at worst keep copies apart.
+    """
+    for row in range(len(bits)):
+        own, code = bits[row], unsigned(0)
+        for column in range(len(own)):
+            # Round numbers differ only in their high bits, which a product would push off the end.
+            word = unsigned(own[column])
+            code += (word ^ word >> unsigned(32)) * multipliers[column]
+        firsts[row], nexts[row] = row, NO_ROW
+        for probe in range(_MOST_PROBES):
+            slot = (signed(code >> unsigned(32)) + probe) & (len(latest) - 1)
+            last = latest[slot]
+            if last == NO_ROW or _are_equal(own, bits[last]):
+                if last != NO_ROW:
+                    firsts[row], nexts[last] = firsts[last], row
+                latest[slot] = row
+                break
+
+
+@inlined
+def _are_equal(one: Any, other: Any) -> bool:
+    differs = False
+    for column in range(len(one)):
+        differs |= one[column] != other[column]
+    return not differs
