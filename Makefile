@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test check format docs bench clean
+.PHONY: demo test test-arm check format docs bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/nearkin demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+# The two files that are left out start other programs, or need PyTorch.
+test-arm:
+	tests/on_arm.sh $(VENV)/arm $(or $(ONLY),tests/search) \
+		--ignore tests/search/test_processes.py --ignore tests/search/test_tensors.py
 
 check: $(VENV)/.dev
 	$(BIN)/ruff check .

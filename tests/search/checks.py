@@ -1,12 +1,16 @@
 """Comparisons with the oracle, bit for bit."""
 
 from importlib.util import find_spec
+from unittest import mock
 
 import numpy as np
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from nearkin.search import Filters, Index, within
+from nearkin.search import Filters, Index, engines, within
+from nearkin.search.engines.projected import ProjectedEngine
+from nearkin.search.engines.trials import principal_axes
+from nearkin.search.engines.unpacked import UnpackedEngine
 from tests import oracle
 
 FAST_METRICS = ["euclidean", "cosine", "manhattan", "chebyshev"]
@@ -35,6 +39,31 @@ def check_every_engine(X, Q, k, metric, groups=None, *, scans=True):
         index = Index(rows, metric, engine=engine)
         assert_same(index.search(Q, k, groups), nearest)
         assert_table(within(index, Q, radii, Filters(groups)), ties)
+    if metric in ("euclidean", "cosine"):
+        for variant in unpacked, projected_as(None), projected_as(0.01):
+            index = variant(X, metric)
+            assert_same(index.search(Q, k, groups), nearest)
+            assert_table(within(index, Q, radii, Filters(groups)), ties)
+
+
+def unpacked(X, metric):
+    """An index that always searches as a large one does at first."""
+    with mock.patch.dict(engines.ENGINES, tiled=UnpackedEngine):
+        return Index(X, metric, engine="tiled")
+
+
+def projected_as(tolerance):
+    """In float32 or in bytes, whichever a trial would choose."""
+
+    def build(stored, metric, n_jobs):
+        axes = principal_axes(stored, as_units=metric.on_unit_vectors)
+        return ProjectedEngine(stored, metric, n_jobs, axes._replace(tolerance=tolerance))
+
+    def index(X, metric):
+        with mock.patch.dict(engines.ENGINES, projected=build):
+            return Index(X, metric, engine="projected")
+
+    return index
 
 
 def contenders(X, metric):

@@ -8,7 +8,8 @@ import pytest
 from llvmlite import binding, ir
 
 from nearkin import Index
-from nearkin.search.engines.quantized import QuantizedEngine, Trial
+from nearkin.search.engines.quantized import QuantizedEngine
+from nearkin.search.engines.trials import Trial
 from nearkin.search.kernels.byte_tile import PANEL, BytePanels, ByteQueries, tile_scorer
 from nearkin.search.kernels.dots import FORM, ZERO, Dots, dot_form
 from nearkin.search.kernels.quantization import LEAST_TOLERANCE, MOST_TOLERANCE

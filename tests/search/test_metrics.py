@@ -10,7 +10,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import VALID_METRICS, NearestNeighbors, kneighbors_graph
 
 from nearkin import Index, NearkinError
-from nearkin.search import within
+from nearkin.search import paired_distances, within
 from tests import oracle
 from tests.search.checks import assert_same
 
@@ -125,3 +125,14 @@ def test_a_precomputed_graph_offers_only_its_entries():
     assert_array_equal(np.diff(within(index, graph, np.inf).offsets), 6)
     with pytest.raises(NearkinError, match="only 6 eligible rows"):
         index.search(graph, 7)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_given_pairs_have_the_distances_of_a_search(metric, container):
+    rng = np.random.default_rng(0)
+    X, Q = np.split(rng.normal(size=(60, 9)) * (rng.random((60, 9)) < 0.3), [50])
+    distances, rows = oracle.search(X, Q, 50, metric)
+    queries = np.arange(10).repeat(50)
+    found = paired_distances(metric, container(Q), container(X), queries, rows.ravel())
+    np.testing.assert_array_equal(found, distances.ravel())

@@ -143,3 +143,67 @@ def test_principal_axes_leave_few_rows_for_the_exact_routine():
 )
 def test_the_engine_suits_the_shape_of_random_rows(shape, metric, engine):
     assert engine_of(Index(np.random.default_rng(8).normal(size=shape), metric)) == engine
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_many_columns_get_the_tree_where_few_of_them_matter(metric):
+    rows = np.random.default_rng(9).normal(size=(40_020, 24)) / 2.0 ** np.arange(24)
+    X, Q = np.split(rows, [40_000])
+    index = Index(X, metric)
+    assert engine_of(index) == "tree"
+    assert_same(index.search(Q, 9), oracle.search(X, Q, 9, metric))
+
+
+def test_far_clusters_do_not_pass_for_few_columns():
+    rng = np.random.default_rng(10)
+    X = rng.normal(size=(40_000, 24))
+    X[:, 0] += rng.choice([0, 1e4], len(X))
+    assert engine_of(Index(X)) == "tiled"
+
+
+@pytest.mark.parametrize("dtype", ["f2", ">f8", bool])
+def test_repeated_queries_are_asked_once(dtype, monkeypatch):
+    X, Q = np.split(repeated(np.random.default_rng(11), 5500), [3000])
+    Q, asked, search = np.asfortranarray(Q.astype(dtype)), [], batching.Search._nearest
+    monkeypatch.setattr(
+        batching.Search, "_nearest", lambda self, k: asked.append(self.queries) or search(self, k)
+    )
+    assert_same(Index(X).search(Q, 12), oracle.search(X, Q, 12))
+    assert len(asked[0]) <= 4**4
+
+
+def on_the_globe(rng, n_rows):
+    return rng.uniform(-1, 1, (n_rows, 2)) * [np.pi / 2, np.pi]
+
+
+PLACES = {
+    "the globe": on_the_globe,
+    "one street": lambda rng, n: [0.9, -0.1] + rng.normal(size=(n, 2)) * 1e-7,
+    "one spot": lambda rng, n: [0.9, -0.1] + rng.integers(9, size=(n, 2)) * 2e-16,
+    "the poles": lambda rng, n: on_the_globe(rng, n) * [0, 1] + [np.pi / 2, 0],
+    "the date line": lambda rng, n: (
+        rng.normal(size=(n, 2)) * 1e-9 + rng.choice([-1, 1], (n, 1)) * [0, np.pi]
+    ),
+    "a grid": lambda rng, n: rng.integers(-4, 5, (n, 2)) * np.pi / 4,
+    "degrees": lambda rng, n: np.degrees(on_the_globe(rng, n)).astype(np.float32),
+    "many turns": lambda rng, n: on_the_globe(rng, n) * 10.0 ** rng.integers(19, size=(n, 1)),
+}
+
+
+@pytest.mark.parametrize("make", PLACES.values(), ids=PLACES)
+def test_haversine_gets_the_tree(make):
+    X, Q = np.split(make(np.random.default_rng(12), 2115), [2100])
+    Q = np.vstack([Q, -Q[:3] * [1, -1] + [0, np.pi]])  # Their antipodes.
+    index = Index(X, "haversine")
+    assert engine_of(index) == "tree"
+    for k in 1, 20:
+        expected = oracle.search(X, Q, k, "haversine")
+        assert_same(index.search(Q, k), expected)
+    for radius in expected[0][:, -1], 4.0:
+        assert_table(within(index, Q, radius), oracle.within(X, Q, radius, "haversine"))
+
+
+def test_the_tree_on_a_sphere_leaves_few_rows_for_the_exact_routine():
+    X = [0.9, -0.1] + np.random.default_rng(13).normal(size=(4000, 2)) * 1e-3
+    index = Index(X, "haversine")
+    assert screened_in(index, X[:99], index.search(X[:99], 10)[0][:, -1].copy()) < 11

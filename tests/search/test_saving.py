@@ -80,7 +80,7 @@ def test_an_index_with_every_row_removed_keeps_its_count_of_numbers(tmp_path, mm
 
 def test_a_mapped_index_neither_copies_nor_packs_its_rows(path, monkeypatch):
     expected = Index.load(path).search(None, 3)
-    monkeypatch.setattr(quantized, "pack_bytes", None)
+    monkeypatch.setattr(quantized.ByteRows, "of", None)
     loaded = Index.load(path, mmap=True)
     assert not loaded._corpus.segments[0].stored.array.flags.writeable
     assert_same(loaded.search(None, 3), expected)

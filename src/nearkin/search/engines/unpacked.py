@@ -2,12 +2,10 @@
 
 from functools import partial
 
-import numpy as np
-
 from nearkin.search.engines.dense import DenseEngine
 from nearkin.search.engines.protocol import Cost, Screen, Waiting
 from nearkin.search.kernels.margins import Margins
-from nearkin.search.kernels.unpacked import BLOCK_ROWS, screen_unpacked
+from nearkin.search.kernels.unpacked import Room, screen_unpacked
 from nearkin.search.matrices import Array, Matrix
 from nearkin.search.metrics import Metric
 
@@ -23,6 +21,5 @@ class UnpackedEngine(DenseEngine):
     def screen(self, queries: Array) -> Screen:
         pairs, blank = self._pairs_and_margins(queries)
         margins = Margins.of_rounding(queries.shape[0], blank.gain, key=blank.key)
-        room = np.empty(queries.shape[1]), np.empty(BLOCK_ROWS, np.float32)
-        run = partial(screen_unpacked, pairs, self._frame.scale, *room)
+        run = partial(screen_unpacked, pairs, self._frame.scale, Room.blank(queries.shape[1]))
         return Screen(pairs, margins._replace(two_sided=False), run)

@@ -18,6 +18,8 @@ from typing import Any
 import numba
 from numba.core import caching, serialize
 
+from nearkin.search.kernels.vectors import FEATURES
+
 logger = logging.getLogger(__name__)
 
 
@@ -55,7 +57,7 @@ class KernelCache(caching.NullCache):
         # Numba tries NUMBA_CACHE_DIR, then __pycache__, then the user's cache folder.
         place = caching.CompileResultCacheImpl(self._function)
         options = numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT
-        variant = _digest(repr((signature, codegen.magic_tuple(), options)).encode())
+        variant = _digest(repr((signature, codegen.magic_tuple(), FEATURES, options)).encode())
         name = f"{_digest_of_sources()}-{place.filename_base}-{variant}.kernel"
         return Path(place.locator.get_cache_path(), name)
 

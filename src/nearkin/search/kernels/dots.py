@@ -61,6 +61,9 @@ class Dots:
         rows = self._builder.xor(self._as(8, rows), self._vector(8)(-ZERO))
         if self._form.is_portable:
             return self._add_fours(totals, self._widened(rows), self._widened(query))
+        # Numba's target may not know of the instruction, and llvmlite has no word for this setting.
+        features = FEATURES if "+dotprod" in FEATURES else "+dotprod"
+        set.add(self._builder.function.attributes, f'"target-features"="{features}"')
         return self._call("aarch64.neon.sdot.v4i32.v16i8", 32, totals, rows, self._as(8, query))
 
     def by_pairs(self, totals: Value, rows: Value, query: Value) -> Value:

@@ -12,15 +12,18 @@ scores |Y|² - r² / t - 2 X.Y, with base = |X|² and size = |x|². The *toleran
 
     Little is given away where r is about t times the distance that matters, and p about s times.
     A wild row has a large r, which lowers its own score and widens no margin.
-11. Its rounding. The dot product is of integers, and exact on up to 2^16 columns. The squares are
-    summed in float64, and p² and r² are raised by 2^-20 for that and for the cast of the start.
-    The score then meets five roundings, and no component of X or Y is over 2.01 times that of x or
-    y. With step 1 that comes to under 24 u (|a| + |b|)², which step 2 allows for at n = 32. Steps
-    under 2^-67 are taken as 0, so only the last product can underflow. What is left of the claim is
+11. Its rounding. The dot product and the squared lengths are of integers, and exact on up to 2^16
+    columns. Any overestimate of p or r will do. In steps, each value's remainder is off by under
+    2^-16, and the float32 sum of their squares by under 2^-8 of itself. Twice as much is allowed,
+    which also pays for the cast of the start. The score then meets five roundings, and no component
+    of X or Y is over 2.01 times that of x or y. With step 1 that comes to under 24 u (|a| + |b|)²,
+    which step 2 allows for at n = 32. Steps under 2^-67 are taken as 0, so only the last product
+    can underflow. What is left of the claim is
 
         score + base - K <= e (8 size + 2 K) + 2 floor + (F - 1) K + F p² / s.
 """
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,7 +43,7 @@ LARGEST_ROW_CODE = 127
 
 _LARGEST_QUERY_CODE, _ROW_OFFSET = FORM.largest_code, FORM.row_offset
 _ROWS_AHEAD, _COLUMNS_PREFETCHED = 3, 1024
-_LEAST_STEP, _RAISED, _TERMS = 2.0**-67, 1 + 2.0**-20, 32
+_LEAST_STEP, _TERMS = 2.0**-67, 32
 
 
 class Line(NamedTuple):
@@ -120,17 +123,21 @@ def _quantise(line: Line, largest_code: int, zero: int) -> tuple[float, float, f
     """The step, the squared lengths of the rounded row and of what is left, and the codes' sum."""
     values, codes, largest = line.values, line.codes, np.int32(0)
     # Floats without a sign are ordered as their bits are, and a maximum of integers vectorises.
-    for bits in line.bits:
-        largest = max(largest, np.int32(bits & 0x7FFFFFFF))
-    step = np.float32(np.int32(largest).view(np.float32) / largest_code)
+    for column in range(len(values)):
+        largest = max(largest, np.int32(line.bits[column] & 0x7FFFFFFF))
+    step, n = np.float32(np.int32(largest).view(np.float32) / largest_code), len(values)
     step = step if step >= _LEAST_STEP else np.float32(0)
     per_step = np.float32(1 / step if step else 0)
-    squares = residual = total = 0.0
-    for column in range(len(values)):
-        code = np.rint(values[column] * per_step)
-        codes[column] = np.int32(code) + zero
-        rounded = np.float64(code) * np.float64(step)
-        squares += rounded * rounded
-        residual += (values[column] - rounded) * (values[column] - rounded)
-        total += code
-    return np.float64(step), squares, residual * _RAISED, int(total)
+    squares, total, left_over = np.int32(0), np.int32(0), np.float32(0)
+    for column in range(n):
+        scaled = values[column] * per_step
+        code = np.rint(scaled)
+        whole = np.int32(code)
+        codes[column] = whole + zero
+        squares, total = np.int32(squares + whole * whole), np.int32(total + whole)
+        left_over += (scaled - code) * (scaled - code)
+    size = float(np.float64(step))
+    residual = size * (math.sqrt(left_over) * (1 + 2.0**-8) + math.sqrt(n) * 2.0**-15)
+    if not step:
+        residual = math.sqrt(n) * 128 * _LEAST_STEP
+    return size, size * size * int(squares), residual * residual, int(total)

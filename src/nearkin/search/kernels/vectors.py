@@ -7,6 +7,7 @@ generic vectors, which it lowers to AVX-512, AVX2, NEON or whatever else there i
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import config
 from numba.core import cgutils, codegen
@@ -36,8 +37,15 @@ def tile_shape(triple: str, features: str) -> TileShape:
     return TileShape(lanes=4, height=4, vectors=2)  # 8 of 16, as two-operand code needs copies
 
 
+def _host_features() -> str:
+    """LLVM does not look for ARM's `sdot`, but NumPy does."""
+    extensions = np.show_config("dicts").get("SIMD Extensions", {})
+    has_dots = "ASIMDDP" in (*extensions.get("baseline", ()), *extensions.get("found", ()))
+    return ",".join(filter(None, [codegen.get_host_cpu_features(), "+dotprod" * has_dots]))
+
+
 TRIPLE = binding.get_process_triple()
-FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+FEATURES = _host_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 SHAPE = tile_shape(TRIPLE, FEATURES)
 
 _INDEX = ir.IntType(32)
