@@ -21,7 +21,7 @@ def index():
     rng = np.random.default_rng(0)
     X, more, Q = (rng.random((n, 16), np.float32) for n in (1_000_000, N_ADDS, 1_000))
     nearkin.Index(more).search(more, 10)
-    building, fresh = best_time(lambda: nearkin.Index(X))
+    building, fresh = best_time(lambda: nearkin.Index(X, engine="tiled"))
 
     def add_singly():
         edited = copy(fresh)

@@ -4,18 +4,38 @@ python -m benchmarks.engines [choice] [hard]
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 
 from benchmarks.timing import best_time, duration, machine, print_table
-from benchmarks.workloads import LINES, made_up, normal
+from benchmarks.workloads import LINES, Line, made_up, normal
 from nearkin import Index, NearkinError
 
+USUAL = "16", "128", "embedded-768", "fashion", "manhattan", "3", "8", "skin"
 # Shapes on either side of the point at which a tree overtakes the tile.
 BORDERS = [
     made_up("", normal, n_rows, width, min(n_rows // 5, 6_000))
     for n_rows, widths in [(3_000, [3]), (10_000, [4, 8]), (30_000, [8]), (100_000, [8, 10, 12])]
     for width in widths
+]
+
+
+def tapering(n_rows, width, n_queries, ratio):
+    """Each column has a fixed share of the spread of the one before, as after a learned map."""
+    return [
+        part * np.float32(ratio) ** np.arange(width, dtype="f4")
+        for part in normal(n_rows, width, n_queries)
+    ]
+
+
+TAPERING = [
+    Line(
+        "",
+        f"100,000 x 32, each column {ratio} of the last",
+        partial(tapering, 100_000, 32, 6_000, ratio),
+    )
+    for ratio in (0.7, 0.8, 0.9)
 ]
 # An engine that would take long is timed on this many queries, without its build, and scaled.
 FIRST_QUERIES = 256
@@ -36,9 +56,9 @@ def seconds(line, X, Q, engine):
 
 
 def choices():
-    engines = ["tiled", "tree", "projected"]
+    engines = ["tiled", "quantized", "tree", "projected"]
     lines = []
-    for line in [*(line for line in LINES if line.target and line.key != "news"), *BORDERS]:
+    for line in [*(line for line in LINES if line.key in USUAL), *BORDERS, *TAPERING]:
         try:
             X, Q = line.load()
         except FileNotFoundError:

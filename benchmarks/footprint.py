@@ -42,6 +42,14 @@ def memory():
         lines.append([name, engine, f"{megabytes():,.0f} MB", f"{allowed / 1e6:,.0f} MB"])
     print_table(["Work", "Engine", "Peak", "Copy, 1.5 times as float32, and results"], lines)
 
+    X = rng.standard_normal((1_000_000, 128), np.float32)
+    Index(X[:100_000]).search(X[:100], 10)
+    with peak_memory() as megabytes:
+        Index(X).search(X[:100], 10)
+    print(
+        f"An index of 1,000,000 x 128 float32 takes {1e6 * megabytes() / X.nbytes:.2f} of them.\n"
+    )
+
 
 def start():
     def seconds(arguments, cache):

@@ -23,6 +23,7 @@ LINES = {
     "train": "train known.csv --target fruit -o model",
     "train --report": "train known.csv --target fruit --report model.html",
     "predict": "predict model new.csv -o out.csv",
+    "predict, one row": "predict model one.csv",
     "evaluate": "evaluate model new.csv",
     "explain": "explain model few.csv --json",
     "audit": "audit known.csv --target fruit",
@@ -48,6 +49,7 @@ def at_size(n_rows, lines):
         for seed, (name, count) in enumerate({"known": 1, "new": 1, "few": 0.01}.items()):
             table = orchard(int(count * n_rows), seed)
             table.write_csv(Path(folder, f"{name}.csv"))
+        table[:1].write_csv(Path(folder, "one.csv"))
         rng = np.random.default_rng(0)
         gaps = (c.set(pl.Series(rng.random(n_rows) < 0.1), None) for c in orchard(n_rows))
         pl.DataFrame(gaps).write_csv(Path(folder, "gaps.csv"))

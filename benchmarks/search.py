@@ -24,7 +24,7 @@ from nearkin import Index
 from nearkin.search import within
 from nearkin.search.threads import thread_count
 
-PREDICT_TARGET = 20
+PREDICT_TARGET = 30
 SECONDS_FOR_A_FULL_RUN = 60
 
 
@@ -109,7 +109,11 @@ def predict_one_row():
     def line(algorithm):
         ratio = theirs[algorithm] / ours
         peer = f"scikit-learn ({algorithm})", duration(theirs[algorithm])
-        outcome = f"{ratio:.1f}", verdict(ratio, PREDICT_TARGET), ""
+        outcome = (
+            f"{ratio:.1f}",
+            verdict(ratio, PREDICT_TARGET if algorithm == "auto" else None),
+            "",
+        )
         return ["`predict` on one wine row", 5, "tiled", duration(ours), *peer, *outcome]
 
     return [*map(line, dict.fromkeys(["auto", min(theirs, key=theirs.get)]))]

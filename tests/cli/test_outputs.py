@@ -7,6 +7,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import nearkin
@@ -148,3 +149,23 @@ def test_an_unreadable_model_is_not_called_absent(shared, closed):
     (shared if closed == "file" else shared.parent).chmod(0o700)
     with acting_as(65534), pytest.raises(nearkin.NearkinError, match="Permission denied"):
         nearkin.load(shared)
+
+
+@pytest.mark.parametrize("command", ["predict", "explain"])
+def test_json_keeps_any_text_in_plain_ascii(run, command):
+    text = "grün \x7f\x9b\u202e 🍐"
+    table = orchard(60).with_columns(fruit=pl.col("fruit") + text)
+    nearkin.train(table, "fruit", **FIXED).save("model")
+    table[:2].write_parquet("new.parquet")
+    done = run(f"{command} model new.parquet --json")
+    assert all(line.isascii() and line.isprintable() for line in done.out.splitlines())
+    assert done.json["rows"][0]["prediction"].endswith(text)
+
+
+def test_json_keeps_the_numbers_that_other_writers_lose(run, model):
+    model.save("model")
+    odd = {"far": float("inf"), "long": 2**70}
+    orchard(1).with_columns(far=odd["far"], long=pl.lit(odd["long"], pl.Int128)).write_parquet(
+        "new.parquet"
+    )
+    assert run("predict model new.parquet --json").json["rows"][0].items() >= odd.items()

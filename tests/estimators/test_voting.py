@@ -158,3 +158,18 @@ def test_predicting_never_holds_every_querys_probabilities():
     tracemalloc.stop()
     assert_array_equal(predictions, np.arange(20_000) % 1000)
     assert peak < 20_000 * 1000 * 8 / 3
+
+
+@pytest.mark.parametrize(
+    "change", [{}, {"weights": "distance"}, {"ties": "fair"}, {"n_neighbors": 1}]
+)
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_one_row_at_a_time_gets_the_labels_of_a_batch(class_weight, change):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(9, size=(260, 2)) / 2, rng.choice(["a", "b", "c"], 200, p=[0.6, 0.2, 0.2])
+    model = KNeighborsClassifier(4, class_weight=class_weight)
+    model.fit(X[:200], y, rng.choice([0, 0.1, 0.2, 0.3], 200)).predict(X[:1])
+    expected = model.set_params(**change).predict(X[200:])
+    assert_array_equal(np.concatenate([model.predict(row[None]) for row in X[200:]]), expected)
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(np.array([[np.nan, 0]]))

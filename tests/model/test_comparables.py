@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 import nearkin
+from nearkin.model import predictor
+from nearkin.model.prediction import explanations, voter_table
 from nearkin.model.training import view_search
 from tests.model.test_evidence import mixed
 from tests.tables import FIXED, noise, orchard
@@ -108,3 +110,13 @@ def test_pandas_output_has_the_index_of_the_input():
     assert isinstance(model.rows(output="pandas"), pd.DataFrame)
     with pytest.raises(nearkin.NearkinError, match="pandas"):
         model.predict(table, output="panda")
+
+
+def test_the_size_of_a_batch_changes_no_explanation(blend, monkeypatch):
+    expected = list(blend.explain(NEW)), blend.explain(NEW, output="polars")
+    monkeypatch.setattr(explanations, "_VOTERS_PER_BATCH", 25)
+    monkeypatch.setattr(voter_table, "_ENTRIES_PER_BATCH", 1)
+    monkeypatch.setattr(predictor, "_ROWS_PER_BATCH", 4)
+    monkeypatch.setattr(predictor, "_FEWEST_ROWS_FOR_THREADS", 0)
+    assert list(blend.explain(NEW)) == expected[0]
+    assert blend.explain(NEW, output="polars").equals(expected[1])

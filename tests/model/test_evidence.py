@@ -8,6 +8,8 @@ import pytest
 
 import nearkin
 from nearkin.cli.findings import show_audit
+from nearkin.learn import audit as signs
+from nearkin.model import auditing
 from nearkin.model.auditing import audit_model, audit_table
 from nearkin.model.options import FitOptions, Goal, Roles
 from nearkin.model.training import view_search
@@ -137,8 +139,11 @@ def test_only_strange_rows_are_unfamiliar(classifier):
     assert classifier.predict(new.with_columns(weight=900.0))["unfamiliar"].all()
 
 
+@pytest.mark.parametrize("as_if_large", [False, True])
 @pytest.mark.parametrize(("target", "wrong"), [("fruit", "pear"), ("price", 9.0)])
-def test_the_audit_finds_what_was_planted(target, wrong):
+def test_the_audit_finds_what_was_planted(target, wrong, as_if_large, monkeypatch):
+    if as_if_large:
+        monkeypatch.setattr(auditing, "_FEWEST_GROUPS_TO_SHARE_FITS", 0)
     table = orchard(400).sort("weight")
     mislabelled = table[:1].with_columns(
         pl.lit(wrong).alias(target), shelf=0.5, colour=pl.lit("purple")
@@ -208,3 +213,20 @@ def test_rates_hold_for_new_rows_that_repeat_stored_features(task):
         assert np.mean([y in json.loads(s) for y, s in found["y", "prediction_set"].rows()]) > 0.87
         right = (found["y"] == found["prediction"]).mean()
         assert found["confidence"].mean() == pytest.approx(right, abs=0.04)
+
+
+def test_an_audit_that_shares_its_fits_cannot_guess_random_labels(monkeypatch):
+    monkeypatch.setattr(auditing, "_FEWEST_GROUPS_TO_SHARE_FITS", 0)
+    options = FitOptions(distance="learned", k=1)
+    rows = audit_table(read_table(noise(600, 8)), Goal("y"), Roles(), options).rows
+    assert rows["suggested"].null_count() == 0
+    assert (rows["suggested"] == rows["label"]).mean() < 0.57
+
+
+def test_an_index_for_each_class_gives_the_doubts_of_the_filters(monkeypatch):
+    rng = np.random.default_rng(0)
+    index, classes = nearkin.Index(rng.integers(9, size=(300, 3))), rng.integers(3, size=300)
+    asked = index, classes, rng.integers(9, size=(50, 3)), rng.integers(4, size=50)
+    expected = signs.nonconformity(*asked)
+    monkeypatch.setattr(signs, "_FEWEST_ROWS_APART", 0)
+    np.testing.assert_array_equal(signs.nonconformity(*asked), expected)

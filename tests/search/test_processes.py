@@ -13,6 +13,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import joblib
+import numba
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
@@ -20,6 +21,7 @@ from threadpoolctl import threadpool_limits
 import nearkin
 from nearkin import Index
 from nearkin.search import threads
+from nearkin.search.kernels import jit
 from nearkin.search.kernels.vectors import SHAPE, tile_shape
 from tests.search.checks import assert_same
 
@@ -233,3 +235,14 @@ def test_numba_disable_jit_applies_to_all_but_the_kernels(tmp_path):
 def test_a_change_to_numbas_cache_costs_only_time(change):
     script = f"import numba\n{change}\n{dedent(ONE_KERNEL.format(dtype='f8'))}"
     assert output_of(start(script)).endswith(LOADED)
+
+
+def test_a_routine_keeps_its_order_of_operations_whoever_calls_it_first():
+    tenth = jit.inlined(lambda value: value * 0.3 / 3)
+
+    @jit.summing_routine
+    def reordered(value):
+        return tenth(value)
+
+    assert numba.njit(lambda value: reordered(value))(10.0) == 1
+    assert "reassoc" not in "".join(tenth.inspect_llvm().values())

@@ -5,7 +5,8 @@ import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import is_dataclass
 from itertools import chain, islice
 from typing import Any
 
@@ -49,12 +50,19 @@ def say_json_rows(rows: Iterable[object], **more: object) -> None:
 
 
 def _json_line(value: object) -> str:
-    """Several times as fast as `json`. It is all ASCII, so that no terminal acts on it."""
-    options = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_SERIALIZE_NUMPY
-    line = orjson.dumps(value, str, options).decode()
-    if line.isascii() and "\x7f" not in line:
-        return line
-    return re.sub(r"[^ -~]+", lambda run: json.dumps(run[0])[1:-1], line)
+    """All in ASCII, so that no terminal acts on it.
+
+    orjson is several times as fast on our dataclasses. But it would turn a user's infinity into
+    null, and it refuses integers of over 64 bits.
+    """
+    if is_dataclass(value):
+        with suppress(orjson.JSONEncodeError):
+            options = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_SERIALIZE_NUMPY
+            line = orjson.dumps(value, str, options).decode()
+            if line.isascii() and "\x7f" not in line:
+                return line
+            return re.sub(r"[^ -~]+", lambda run: json.dumps(run[0])[1:-1], line)
+    return json.dumps(value, default=lambda part: vars(part) if is_dataclass(part) else str(part))
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:

@@ -151,7 +151,7 @@ class Predictor:
                 everyone = np.arange(len(self.voters))
                 yield self.predict(inputs[batch], Filters(groups=(everyone, own_rows[batch])))
             elif len(inputs) < _FEWEST_ROWS_TO_SORT:
-                yield self.predict(inputs)
+                yield self.predict(inputs[batch])
             else:
                 # Copies have the same neighbours, often a vast tie, so one asks for all.
                 copies = row_codes(inputs[batch])

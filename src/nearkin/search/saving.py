@@ -4,6 +4,7 @@ Nothing in it is executed. Kernels check no bounds and anyone can write a new ch
 size and position that they will follow is checked here.
 """
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -89,6 +90,7 @@ class _Store:
         return name
 
     def put_parameter(self, value: Any) -> Any:
+        value = sorted(value) if isinstance(value, Set) else value
         if np.ndim(value):
             return {"array": self.put(np.array(np.asarray(value).tolist()))}
         return value.item() if isinstance(value, np.generic | np.ndarray) else value

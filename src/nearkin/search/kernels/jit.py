@@ -27,8 +27,8 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
     "pipeline_class": Pipeline,
 }
-# A function that does not say whether it is inlined takes after its caller.
-_CALLED = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": False}
+# A function that leaves either of the last two unsaid takes after its first caller.
+_CALLED = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": False, "fastmath": False}
 _INLINED = {**_CALLED, "forceinline": True}
 _REORDERED = {"reassoc", "nsz"}
 
@@ -87,7 +87,7 @@ def routine(function: Function) -> Function:
 
 def summing_routine(function: Function) -> Function:
     """A routine whose sums may be reordered. Never for a distance."""
-    return _compiled(function, fastmath=_REORDERED, **_CALLED)
+    return _compiled(function, **_CALLED | {"fastmath": _REORDERED})
 
 
 def inlined(function: Function) -> Function:
