@@ -74,7 +74,7 @@ class Index(Searchable):
 
     def __repr__(self) -> str:
         stack = self._corpus
-        engines = "".join(f", on the {each.lazy.built()[0]} engine" for each in stack.segments[:1])
+        engines = "".join(f", on the {each.lazy.name} engine" for each in stack.segments[:1])
         return f"<Index of {len(stack):,} x {stack.width:,} by {stack.recipe.metric.name}{engines}>"
 
     def __copy__(self) -> Self:

@@ -2,16 +2,12 @@
 
 import logging
 import os
-from collections.abc import Callable
 from threading import Lock
-from typing import Any
 
-from nearkin.search.engines import Choice, is_cpu
+from nearkin.search.engines import Choice, Job, choose_engine, is_cpu
 from nearkin.search.engines.protocol import Engine
 from nearkin.search.engines.unpacked import UnpackedEngine
 from nearkin.search.kernels.tile import ADD_PRODUCT
-from nearkin.search.matrices import Matrix
-from nearkin.search.metrics import Metric
 
 logger = logging.getLogger(__name__)
 
@@ -22,42 +18,47 @@ _MOST_QUERIES_UNPACKED = 4
 _VALUES_THAT_WAIT = range(2**22, 2**25)
 
 
-def can_wait(requested: str, stored: Matrix, metric: Metric, device: Any) -> bool:
-    """Whether to leave the build to a search."""
-    is_plain = requested == "auto" and is_cpu(device) and not stored.is_sparse
-    return is_plain and metric.step == ADD_PRODUCT and stored.values.size in _VALUES_THAT_WAIT
-
-
 class LazyEngine:
-    """A first search of a few queries does without the engine. Any other builds it."""
+    """Where the build can wait, a first search of a few queries does without it."""
 
-    def __init__(
-        self, choose: Callable[[], Choice], stored: Matrix, metric: Metric, n_jobs: int | None
-    ) -> None:
-        self._choose, self._job = choose, (stored, metric, n_jobs)
-        self._built: tuple[str, Engine] | None = None
+    def __init__(self, job: Job, choice: Choice | None = None) -> None:
+        self._job, self._choice = job, choice
+        self._engine: Engine | None = None
         self._was_searched = False
         # By process, as a forked child may inherit one that is held.
         self._locks: dict[int, Lock] = {}
+        if choice or not _can_wait(job):
+            self.built()
 
-    def built(self) -> tuple[str, Engine]:
-        """The engine's name, and the engine."""
-        if self._built is None:
-            with self._locks.setdefault(os.getpid(), Lock()):
-                self._built = self._built or self._build()
-        return self._built
+    @property
+    def name(self) -> str:
+        self.built()
+        assert self._choice is not None
+        return self._choice.engine
 
     @property
     def is_built(self) -> bool:
-        return self._built is not None
+        return self._engine is not None
+
+    def built(self) -> Engine:
+        if self._engine is not None:
+            return self._engine
+        with self._locks.setdefault(os.getpid(), Lock()):
+            if self._engine is None:
+                self._choice = choice = self._choice or choose_engine(self._job)
+                logger.debug("Using the %s engine: %s", choice.engine, choice.reason)
+                self._engine = choice.build(*self._job.for_builder)
+            return self._engine
 
     def for_search(self, n_queries: int) -> Engine:
-        if self._built or self._was_searched or n_queries > _MOST_QUERIES_UNPACKED:
-            return self.built()[1]
+        if self.is_built or self._was_searched or n_queries > _MOST_QUERIES_UNPACKED:
+            return self.built()
         self._was_searched = True
-        return UnpackedEngine(*self._job)
+        return UnpackedEngine(*self._job.for_builder)
 
-    def _build(self) -> tuple[str, Engine]:
-        choice = self._choose()
-        logger.debug("Using the %s engine: %s", choice.engine, choice.reason)
-        return choice.engine, choice.build(*self._job)
+
+def _can_wait(job: Job) -> bool:
+    is_plain = job.requested == "auto" and is_cpu(job.device) and not job.stored.is_sparse
+    return (
+        is_plain and job.metric.step == ADD_PRODUCT and job.stored.values.size in _VALUES_THAT_WAIT
+    )

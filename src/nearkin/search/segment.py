@@ -3,18 +3,18 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from nearkin.search.batching import Search
-from nearkin.search.engines import Choice, choose_engine
+from nearkin.search.engines import Choice, Job
 from nearkin.search.engines.protocol import Engine
 from nearkin.search.graphs import as_graph
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
 from nearkin.search.kernels.row_filter import RowFilter
-from nearkin.search.lazy import LazyEngine, can_wait
+from nearkin.search.lazy import LazyEngine
 from nearkin.search.matrices import Array, Matrix, stored_matrix
 from nearkin.search.metrics import Metric, check_values, fit_rows, resolve_metric
 from nearkin.search.table import ABSENT, Nearest, NeighborTable
@@ -77,12 +77,7 @@ class Segment:
     ) -> Self:
         """Index rows that nobody else will change, where they lie."""
         stored = fit_rows(metric := recipe.metric, stored)
-        job = recipe.engine, stored, metric, recipe.device
-        may_wait = choice is None and can_wait(*job)
-        choose = partial(choose_engine, *job, recipe.n_jobs)
-        lazy = LazyEngine((lambda: choice) if choice else choose, stored, metric, recipe.n_jobs)
-        if not may_wait:
-            lazy.built()
+        lazy = LazyEngine(Job(recipe.engine, stored, metric, recipe.device, recipe.n_jobs), choice)
         if isinstance(numbers, np.ndarray) and numbers[-1] - numbers[0] >= len(numbers):
             return cls(recipe, stored, lazy, numbers)
         first = int(np.min(numbers))
@@ -90,7 +85,7 @@ class Segment:
 
     @property
     def engine(self) -> Engine:
-        return self.lazy.built()[1]
+        return self.lazy.built()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # For Dask. An engine's layout suits one processor, and is quick to build again.

@@ -54,14 +54,25 @@ class Choice(NamedTuple):
     build: Builder
 
 
-def choose_engine(
-    requested: str, stored: Matrix, metric: Metric, device: Any, n_jobs: int | None
-) -> Choice:
+class Job(NamedTuple):
+    requested: str
+    stored: Matrix
+    metric: Metric
+    device: Any
+    n_jobs: int | None
+
+    @property
+    def for_builder(self) -> tuple[Matrix, Metric, int | None]:
+        return self.stored, self.metric, self.n_jobs
+
+
+def choose_engine(job: Job) -> Choice:
     """The engine for a job, and why."""
+    requested, stored, metric, device, n_jobs = job
     if requested not in (known := ["auto", *ENGINES, "torch"]):
         raise NearkinError(f"Unknown engine {requested!r}. {suggest(str(requested), known)}")
     if requested == "torch" or not is_cpu(device):
-        return _on_device(requested, stored, metric, device, n_jobs)
+        return _on_device(job)
     if requested == "auto":
         return _fastest(stored, metric, n_jobs)
     if obstacle := _obstacle(requested, stored, metric):
@@ -79,9 +90,8 @@ def check_device(device: Any) -> None:
         _tensor_engine(device)
 
 
-def _on_device(
-    requested: str, stored: Matrix, metric: Metric, device: Any, n_jobs: int | None
-) -> Choice:
+def _on_device(job: Job) -> Choice:
+    requested, stored, metric, device, n_jobs = job
     if requested in ENGINES:
         raise NearkinError(
             f"The {requested} engine runs only on the CPU, and the device is {str(device)!r}. "
