@@ -26,21 +26,23 @@ class SingleQuerySearch:
     def __init__(self, screen: Screen, batch: Batch, lists: Shortlists) -> None:
         assert isinstance(screen.pairs, DensePairs)
         assert screen.refresh is not None
-        self._query, self._lists = screen.pairs.queries, lists
+        # A memoryview sets one number in half the time that an array does.
+        self._arrays = *screen.pairs.queries, lists.distances, lists.rows
+        self._limits, self._found = lists.limits.data, lists.found.data
         self._refresh = with_fixed_types(screen.refresh)
         self._run = with_fixed_types(partial(screen.run, batch, lists))
 
     def nearest(self, Q: Any) -> tuple[Doubles, Ints] | None:
         """The nearest rows, or None for a query that needs the usual checks."""
-        query, lists = self._query, self._lists
-        if Q.shape != query.values.shape or Q.dtype.char not in "df":
+        query, lengths, distances, rows = self._arrays
+        if Q.shape != query.shape or Q.dtype.char not in "df":
             return None
         if not math.hypot(*Q.tolist()[0]) < SAFE_MAGNITUDE:
             return None
-        query.values[:] = Q
-        if len(query.lengths):
-            measure_rows(*query)
-        lists.limits[0], lists.found[0] = NO_LIMIT, 0
+        query[...] = Q
+        if len(lengths):
+            measure_rows(query, lengths)
+        self._limits[0], self._found[0] = NO_LIMIT, 0
         self._refresh()
         self._run()
-        return lists.distances.copy(), lists.rows.copy()
+        return distances.copy(), rows.copy()

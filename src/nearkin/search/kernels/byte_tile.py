@@ -51,7 +51,8 @@ class BytePanels(NamedTuple):
             (words.dtype.name, terms.dtype.name) == ("int32", "float32")
             and (words.shape, terms.shape) == ((n_panels, n_words, PANEL), (n_panels, 2, PANEL))
             and terms.min() > -(2.0**116)
-            and 0 <= terms[:, STEP].min() <= terms[:, STEP].max() < 2.0**36
+            # As bits, a negative step is larger than any other.
+            and terms[:, STEP].view(np.uint32).max() < np.float32(2.0**36).view(np.uint32)
             and bool(np.all(terms[n_rows // PANEL :, START].ravel()[n_rows % PANEL :] == np.inf))
         )
 
