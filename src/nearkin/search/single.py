@@ -26,9 +26,10 @@ class SingleQuerySearch:
     def __init__(self, screen: Screen, batch: Batch, lists: Shortlists) -> None:
         assert isinstance(screen.pairs, DensePairs)
         assert screen.refresh is not None
-        # A memoryview sets one number in half the time that an array does.
         self._arrays = *screen.pairs.queries, lists.distances, lists.rows
-        self._limits, self._found = lists.limits.data, lists.found.data
+        # A memoryview sets one number in half the time that an array does.
+        self._limits: Any = lists.limits.data
+        self._found = lists.found.data
         self._refresh = with_fixed_types(screen.refresh)
         self._run = with_fixed_types(partial(screen.run, batch, lists))
 
