@@ -207,3 +207,19 @@ def test_the_tree_on_a_sphere_leaves_few_rows_for_the_exact_routine():
     X = [0.9, -0.1] + np.random.default_rng(13).normal(size=(4000, 2)) * 1e-3
     index = Index(X, "haversine")
     assert screened_in(index, X[:99], index.search(X[:99], 10)[0][:, -1].copy()) < 11
+
+
+@pytest.mark.parametrize("n_copies", [1, 4])
+def test_a_tree_leaves_to_the_scan_the_queries_that_it_cannot_narrow(n_copies, monkeypatch):
+    rng, scans, scan = np.random.default_rng(14), [], batching.Search._scan_the_rest
+    monkeypatch.setattr(batching.Search, "_scan_the_rest", lambda *args: scans.append(scan(*args)))
+    X = rng.normal(size=(3000, 3)).repeat(n_copies, axis=0)
+    X /= np.linalg.norm(X, axis=1, keepdims=True)
+    Q, index = X[::100] * rng.choice([1e-12, 1], (len(X[::100]), 1)), Index(X, engine="tree")
+    index.search(X[:50], 5)
+    assert not scans
+    groups = np.arange(len(X)) % 3, np.arange(len(Q)) % 3
+    assert_same(index.search(Q, 5, groups), oracle.search(X, Q, 5, "euclidean", groups))
+    assert scans
+    for query in Q[:9, None]:
+        assert_same(index.search(query, 5), oracle.search(X, query, 5))

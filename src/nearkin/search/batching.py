@@ -6,12 +6,21 @@ import numpy as np
 
 from nearkin.search.engines.copies import has_many_copies, linked_copies
 from nearkin.search.engines.protocol import Engine, Screen
+from nearkin.search.engines.scans import FormulaScan
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
-from nearkin.search.kernels.collect import LARGEST_OFFER, Batch, RadiusHits, Shortlists, sort_hits
+from nearkin.search.kernels.collect import (
+    GIVEN_UP,
+    LARGEST_OFFER,
+    Batch,
+    RadiusHits,
+    Shortlists,
+    sort_hits,
+)
+from nearkin.search.kernels.exact import COSINE, DensePairs, ScalarPairs
 from nearkin.search.kernels.row_filter import KEEP_ALL, RowFilter
 from nearkin.search.kernels.row_map import RowMap, share_with_copies
 from nearkin.search.kernels.tile import HEIGHT
-from nearkin.search.matrices import Array
+from nearkin.search.matrices import Array, Matrix
 from nearkin.search.single import SingleQuerySearch
 from nearkin.search.table import ABSENT, Nearest, NeighborTable, empty_nearest, nearest_of
 from nearkin.search.threads import Workload, run_batches, thread_count
@@ -140,9 +149,21 @@ class Search(NamedTuple):
     def _fill(self, screen: Screen, batch: Batch, distances: Doubles, rows: Ints) -> None:
         lists = self._shortlists(distances, rows)
         screen.run(batch, lists)
-        if lists.found.min() < rows.shape[1]:
+        if (fewest := lists.found.min()) == GIVEN_UP:
+            self._scan_the_rest(batch, lists)
+        if fewest < rows.shape[1]:
             unfilled = np.arange(rows.shape[1]) >= lists.found[:, None]
             distances[unfilled], rows[unfilled] = np.inf, ABSENT
+
+    def _scan_the_rest(self, batch: Batch, lists: Shortlists) -> None:
+        """A search of its own, as it may take far longer than was planned for, and need threads."""
+        assert isinstance(batch.pairs, DensePairs | ScalarPairs)
+        (formula, queries, stored), (again,) = batch.pairs, (lists.found == GIVEN_UP).nonzero()
+        scan = FormulaScan(Matrix(stored.values, np.inf), formula, as_units=formula.kind == COSINE)
+        rules, k = batch.rules.for_queries(again), lists.rows.shape[1]
+        search = self._replace(engine=scan, queries=queries.values[again], rules=rules)
+        lists.distances[again], lists.rows[again] = search._nearest(k)
+        lists.found[again] = k
 
     def _prepare(self, which: slice | Ints, stop: Flags) -> tuple[Screen, Batch]:
         queries, rules = self.queries, self.rules.for_queries(which)

@@ -10,7 +10,7 @@ from typing import Any
 
 from nearkin.search.engines.protocol import Screen
 from nearkin.search.kernels.arrays import Doubles, Ints
-from nearkin.search.kernels.collect import Batch, Shortlists
+from nearkin.search.kernels.collect import GIVEN_UP, Batch, Shortlists
 from nearkin.search.kernels.exact import DensePairs
 from nearkin.search.kernels.jit import with_fixed_types
 from nearkin.search.kernels.margins import NO_LIMIT
@@ -34,7 +34,7 @@ class SingleQuerySearch:
         self._run = with_fixed_types(partial(screen.run, batch, lists))
 
     def nearest(self, Q: Any) -> tuple[Doubles, Ints] | None:
-        """The nearest rows, or None for a query that needs the usual checks."""
+        """The nearest rows, or None for a query that needs the usual way."""
         query, lengths, distances, rows = self._arrays
         if Q.shape != query.shape or Q.dtype.char not in "df":
             return None
@@ -46,4 +46,4 @@ class SingleQuerySearch:
         self._limits[0], self._found[0] = NO_LIMIT, 0
         self._refresh()
         self._run()
-        return distances.copy(), rows.copy()
+        return None if self._found[0] == GIVEN_UP else (distances.copy(), rows.copy())

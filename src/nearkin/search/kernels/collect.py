@@ -29,6 +29,8 @@ from nearkin.search.kernels.row_filter import RowFilter, excludes_any
 from nearkin.search.kernels.row_map import NO_ROW, RowMap, eligible_from, first_row, next_copy
 
 LARGEST_OFFER = 48
+GIVEN_UP = -1
+"""In place of the rows found, for a query that a screen leaves to the plain scan."""
 # Past its capacity, a list has room for one more offer and for `cutoff` to work in.
 _OVERHANG = LARGEST_OFFER + SINGLE_LANES
 

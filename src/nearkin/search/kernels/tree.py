@@ -23,9 +23,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.search.kernels.arrays import Ints, Singles, Span, signed
-from nearkin.search.kernels.collect import Batch, Shortlists, flush, offer
+from nearkin.search.kernels.collect import GIVEN_UP, Batch, Shortlists, flush, offer
 from nearkin.search.kernels.dense import Frame, coordinate
-from nearkin.search.kernels.instructions import prefetch, trailing_zeros
+from nearkin.search.kernels.instructions import count_bits, prefetch, trailing_zeros
 from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.lanes import (
     SINGLE_LANES,
@@ -42,6 +42,9 @@ from nearkin.search.kernels.tile import ADD_GAP, LARGEST_GAP
 
 FAN = SINGLE_LANES
 LEAF = 2 * SINGLE_LANES
+# Rows are measured several times as slowly in k-d order as in their own, so a query that lets
+# through more than this is left to the scan. Set on the hard data of benchmarks/engines.py.
+_HITS_PER_LEAF, _HITS_PER_NEIGHBOR = 4, 64
 
 
 class Tree(NamedTuple):
@@ -78,8 +81,9 @@ def screen_tree(
 ) -> None:
     """Go depth first, nearest box first. `scores` has a line for each level, and one for a leaf."""
     batch, lists = by_reference(batch), by_reference(lists)
-    top = len(tree.levels) - 1
+    top, k = len(tree.levels) - 1, lists.rows.shape[1]
     for query in range(len(packed)):
+        allowance = len(tree.leaves) * _HITS_PER_LEAF + k * _HITS_PER_NEIGHBOR
         level, node, point = top, signed(0), packed[query]
         store(scores, top * LEAF, _score_boxes(tree, tree.levels[top], point))
         while level <= top and not batch.cancelled[0]:
@@ -97,6 +101,10 @@ def screen_tree(
                 continue
             hits = _score_leaf(tree, child, point, lists.limits[query], scores[top + 1])
             if hits:
+                allowance -= count_bits(hits)
+                if k and allowance < 0:
+                    lists.waiting[query], lists.found[query] = 0, GIVEN_UP
+                    break
                 offer(lists, batch, query, child * LEAF, hits, scores[top + 1])
     flush(lists, batch)
 
