@@ -61,4 +61,4 @@ def main(keys):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["16", "128", "embedded-384", "embedded-768", "fashion"])
+    main(sys.argv[1:] or ["16", "embedded-384", "embedded-768", "fashion"])
