@@ -22,8 +22,14 @@ WIDTH, N_FILES, N_QUERIES, K = 32, 10, 2_000, 10
 
 def timed(build, Q):
     """The times to build and to search, this process's peak memory, and the answer."""
+
+    def built():
+        """An index may put off packing its rows until it is searched."""
+        (index := build()).search(Q[:8], K)
+        return index
+
     with peak_memory() as megabytes:
-        building, index = best_time(build, repeats=1)
+        building, index = best_time(built, repeats=1)
         searching, found = best_time(lambda: index.search(Q, K), repeats=2, seconds=60)
     return building, searching, megabytes(), found, index
 

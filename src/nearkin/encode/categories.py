@@ -35,6 +35,10 @@ class CategoryEncoder(ColumnEncoder):
     def width(self) -> int:
         return len(self.levels)
 
+    def equals(self, other: ColumnEncoder) -> bool:
+        is_alike = isinstance(other, CategoryEncoder) and self.levels.equals(other.levels)
+        return is_alike and self.column == other.column
+
     def is_sound(self) -> bool:
         return self.levels.is_unique().all()
 

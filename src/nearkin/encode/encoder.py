@@ -24,6 +24,10 @@ class ColumnEncoder(ABC):
     @abstractmethod
     def transform(self, values: pl.Series) -> Matrix: ...
 
+    def equals(self, other: "ColumnEncoder") -> bool:
+        """Whether the other is known to give the same matrix."""
+        return self is other
+
     def grown(self, values: pl.Series, stored: pl.Series) -> Self:
         """The encoder with a further column, at its end, for each new level or term."""
         return self

@@ -49,6 +49,10 @@ class FrameEncoder:
         encoder = cls(tuple(column for column, _ in fitted))
         return encoder, encoder.side_by_side([block for _, block in fitted])
 
+    def equals(self, other: Self) -> bool:
+        pairs = zip(self.columns, other.columns, strict=False)
+        return len(self.columns) == len(other.columns) and all(a.equals(b) for a, b in pairs)
+
     def unclipped(self, frame: pl.DataFrame) -> Self:
         """An encoder that draws in no extreme value of the frame, and so tells those apart."""
         columns = tuple(each.unclipped(frame[each.column]) for each in self.columns)

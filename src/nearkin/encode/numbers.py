@@ -49,6 +49,9 @@ class NumberEncoder(ColumnEncoder):
     def width(self) -> int:
         return 1 + self.marks_gaps
 
+    def equals(self, other: ColumnEncoder) -> bool:
+        return self == other
+
     def unclipped(self, values: pl.Series) -> Self:
         clips = self.are_extreme(values).any()
         return replace(self, lowest=-_FARTHEST, highest=_FARTHEST) if clips else self

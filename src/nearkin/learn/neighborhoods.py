@@ -35,9 +35,8 @@ class Neighborhoods:
         queries = table.queries
         ahead = np.arange(len(queries)) - table.offsets[:-1].repeat(np.diff(table.offsets))
         tied = np.ones(len(queries), np.int64)
-        if ties == "fair":
-            # Most rows tie with none, so only the others are looked at.
-            follows = (ahead > 0) & ~_differs(table.distances)
+        # Most rows tie with none, so only the others are looked at.
+        if ties == "fair" and (follows := (ahead > 0) & ~_differs(table.distances)).any():
             (shared,) = (follows | np.roll(follows, -1)).nonzero()
             (firsts,) = (~follows[shared]).nonzero()
             sizes = np.diff(firsts, append=len(shared))

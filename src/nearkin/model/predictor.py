@@ -62,14 +62,17 @@ class Predictions:
     spreads: Floats
     relative_distances: Floats
     unfamiliar: Bools
-    answered: Bools
     reach: Ints
     """How many rows voted, counted once for each view in which they did."""
 
+    @property
+    def answered(self) -> Bools:
+        return self.reach > 0
+
     @classmethod
     def none(cls, count: int, shape: tuple[int, ...]) -> Self:
-        values, never = np.zeros((count, *shape)), np.zeros(count, np.bool_)
-        return cls(values, np.zeros(count), np.full(count, np.inf), ~never, never, never * 0)
+        values, spreads, far = np.zeros((count, *shape)), np.zeros(count), np.full(count, np.inf)
+        return cls(values, spreads, far, np.ones(count, np.bool_), np.zeros(count, np.int64))
 
     def put(self, rows: Ints, others: Self) -> None:
         for array, part in zip(vars(self).values(), vars(others).values(), strict=True):
@@ -180,7 +183,7 @@ class Predictor:
 
     def _predict(self, inputs: pl.DataFrame, filters: Filters) -> Predictions:
         voters, first, parts = self.voters, self.views[0], [view.part for view in self.views]
-        encoded = [view.space.encoder.transform(inputs) for view in self.views]
+        encoded = self._encoded(inputs)
         votes = self._votes(encoded, filters)
         values = voters.predict(votes, parts)
         spreads = np.zeros(len(values))
@@ -195,7 +198,18 @@ class Predictor:
         relative[is_blank & (nearest > 0)] = np.inf
         unfamiliar = (relative > 1) | (encoder.has_extremes(inputs) & (nearest > 0)) | is_blank
         reach = np.sum([vote.neighborhoods.reach for vote in votes], axis=0)
-        return Predictions(values, spreads, relative, unfamiliar, reach > 0, reach)
+        return Predictions(values, spreads, relative, unfamiliar, reach)
+
+    def _encoded(self, inputs: pl.DataFrame) -> list[Matrix]:
+        """For each view. Most differ only in their transforms, and those share one matrix."""
+        own = {n: self.views[n].space.encoder.transform(inputs) for n in set(self._encoded_by)}
+        return [own[n] for n in self._encoded_by]
+
+    @cached_property
+    def _encoded_by(self) -> list[int]:
+        """For each view, the first one that has an equal encoder."""
+        encoders = [view.space.encoder for view in self.views]
+        return [next(n for n, e in enumerate(encoders) if e.equals(each)) for each in encoders]
 
     def _votes(self, encoded: list[Matrix], filters: Filters) -> list[Vote]:
         """Side by side, since half of a vote is array work that takes only one core."""

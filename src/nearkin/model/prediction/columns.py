@@ -11,19 +11,21 @@ from nearkin.learn.calibration import Calibration
 from nearkin.learn.tasks import Answers, Calibrated
 from nearkin.model.export import free_name
 from nearkin.model.prediction.options import PredictOptions
-from nearkin.model.prediction.voter_table import voter_tables
+from nearkin.model.prediction.voter_table import VoterTable, voter_tables
 from nearkin.model.predictor import Predictions
 from nearkin.model.state import State
 
 
 def predict(state: State, inputs: pl.DataFrame, asked: PredictOptions) -> pl.DataFrame:
-    ours = pl.concat(_columns(state, batch, asked) for batch in state.predictor.batches(inputs))
-    return (
-        ours.hstack(_neighbor_columns(state, inputs, asked.neighbors)) if asked.neighbors else ours
+    if not (most := asked.neighbors):
+        return pl.concat(answer_columns(state, e, asked) for e in state.predictor.batches(inputs))
+    return pl.concat(
+        answer_columns(state, found, asked).hstack(_neighbor_columns(state, found, voters, most))
+        for _, found, voters in voter_tables(state.predictor, inputs, most)
     )
 
 
-def _columns(state: State, batch: Predictions, asked: PredictOptions) -> pl.DataFrame:
+def answer_columns(state: State, batch: Predictions, asked: PredictOptions) -> pl.DataFrame:
     task, target, held_out = state.predictor.voters.task, state.target, state.held_out
     answers = task.answer(batch.values, batch.relative_distances)
     is_copy = batch.relative_distances == 0
@@ -76,12 +78,13 @@ def _runners_up(state: State, answers: Answers, top: int) -> dict[str, pl.Series
     return columns
 
 
-def _neighbor_columns(state: State, inputs: pl.DataFrame, most: int) -> pl.DataFrame:
+def _neighbor_columns(
+    state: State, batch: Predictions, voters: VoterTable, most: int
+) -> pl.DataFrame:
     """The voters with the largest shares. Where there are fewer, the cells are empty."""
-    rows, shares = np.full((most, len(inputs)), -1), np.full((most, len(inputs)), np.nan)
-    for span, found in voter_tables(state.predictor, inputs, most):
-        cells = found.ranks, span.start + found.queries
-        rows[cells], shares[cells] = found.rows, found.shares
+    shape, cells = (most, len(batch.values)), (voters.ranks, voters.queries)
+    rows, shares = np.full(shape, -1), np.full(shape, np.nan)
+    rows[cells], shares[cells] = voters.rows, voters.shares
     columns = {}
     for place, (stored, share) in enumerate(zip(rows, shares, strict=True), 1):
         labels = state.target.named(state.predictor.voters.targets[stored])

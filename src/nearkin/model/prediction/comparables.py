@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.model.export import free_name, own_columns
-from nearkin.model.prediction.columns import predict
+from nearkin.model.prediction.columns import answer_columns
 from nearkin.model.prediction.explanations import chosen_rows
 from nearkin.model.prediction.options import PredictOptions
 from nearkin.model.prediction.voter_table import voter_tables
@@ -24,9 +24,9 @@ def comparables(
     own = own.rename(
         {n: free_name(n, taken, "neighbor_") for n in own.columns if n.casefold() in _OURS}
     )
-    predictions = predict(state, inputs, PredictOptions())["prediction"]
-    for span, found in voter_tables(predictor, inputs, most):
-        asked = pl.DataFrame({"row": np.array(rows[span]), "prediction": predictions[span]})
+    for span, batch, found in voter_tables(predictor, inputs, most):
+        predictions = answer_columns(state, batch, PredictOptions())["prediction"]
+        asked = pl.DataFrame({"row": np.array(rows[span]), "prediction": predictions})
         voters = {
             "row": rows[span].start + found.queries,
             "rank": found.ranks + 1,

@@ -74,10 +74,10 @@ class VoterTable:
 
 def voter_tables(
     predictor: Predictor, inputs: pl.DataFrame, most: int | None
-) -> Iterator[tuple[slice, VoterTable]]:
-    """Each batch of the inputs, with up to so many voters for each query."""
-    for span, _ in counted_batches(predictor, inputs, _ENTRIES_PER_BATCH):
-        yield span, VoterTable.of(predictor, inputs[span]).leading(most)
+) -> Iterator[tuple[slice, Predictions, VoterTable]]:
+    """Each batch of the inputs, with its predictions and up to so many voters for each query."""
+    for span, found in counted_batches(predictor, inputs, _ENTRIES_PER_BATCH):
+        yield span, found, VoterTable.of(predictor, inputs[span]).leading(most)
 
 
 def counted_batches(

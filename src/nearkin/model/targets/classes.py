@@ -89,7 +89,7 @@ class ClassTarget(Target):
         return texts.replace_strict(codes, return_dtype=pl.Int64).to_numpy(), names
 
     def named(self, targets: Targets) -> pl.Series:
-        return self.labels.gather(targets)
+        return self.labels[targets]
 
     def typed(self, texts: pl.Series) -> pl.Series:
         """Bins take their names, or numbers to be binned."""
