@@ -3,6 +3,7 @@ import pytest
 from sklearn import metrics
 
 from nearkin.learn.policy import Policy
+from nearkin.learn.probabilities import LogisticCalibrator, Votes
 from nearkin.learn.scores import SCORES, intervals
 from nearkin.learn.tasks import Classification, MultiLabel, Regression
 
@@ -130,3 +131,13 @@ def test_a_perfect_score_on_few_rows_still_has_width():
     ]
     assert 0.5 < low < 0.8
     assert high == 1
+
+
+def test_a_calibrator_trusts_no_row_more_than_the_nearest_that_it_has_seen():
+    rng = np.random.default_rng(0)
+    distances, shares = rng.uniform(0.6, 1, 900), rng.random((900, 1))
+    truth = rng.random((900, 1)) < np.where(distances[:, None] < 0.8, shares, 0.5)
+    votes = Votes(truth, shares, distances, np.ones(900))
+    fitted = LogisticCalibrator.fit(votes, np.array([0.5]), exclusive=False, favours=False)
+    copy, nearest, far = fitted.probabilities(np.full((3, 1), 0.8), np.array([0, 0.6, 1]))[:, 0]
+    assert copy == nearest > far + 0.1

@@ -70,6 +70,8 @@ class LogisticCalibrator(Calibrator):
     winner_reach: float
     doubt: float
     """The part that is always left to the base rates, so that nothing is certain."""
+    nearest: float = 0.0
+    """No row that it was fitted on was nearer, so a nearer one is trusted no further."""
 
     @classmethod
     def fit(cls, votes: Votes, base_rates: Floats, *, exclusive: bool, favours: bool) -> Self:
@@ -84,10 +86,11 @@ class LogisticCalibrator(Calibrator):
         slopes, fading, offsets = found.maximised(exclusive)
         scale, doubt = np.exp((fading * centre).sum()), 1 / (len(votes.truth) + 2)
         fitted = scale * slopes, scale * offsets, fading
-        return cls(exclusive, base_rates, *fitted, reach, float(winner_reach), doubt)
+        nearest = float(distances.min())
+        return cls(exclusive, base_rates, *fitted, reach, float(winner_reach), doubt, nearest)
 
     def probabilities(self, shares: Floats, distances: Floats) -> Floats:
-        within = np.minimum(distances, self.reach)
+        within = np.clip(distances, self.nearest, self.reach)
         strength = np.exp(-self.fading[0] * within - self.fading[1] * within**2)[:, None]
         said = _weighted_sum(self.slopes, _features(shares, self.exclusive)) + self.offsets
         odds = _log_odds(self.base_rates, self.exclusive) + strength * said
@@ -112,6 +115,7 @@ class LogisticCalibrator(Calibrator):
             and bool(np.all((self.base_rates > 0) & (self.base_rates < 1)))
             and self.fading.min() >= 0
             and 1 <= self.reach < np.inf
+            and 0 <= self.nearest <= self.reach
             and 0 < self.doubt < 1
         )
 
@@ -128,14 +132,13 @@ class WinnerCalibrator(Calibrator):
 
     @classmethod
     def fit(cls, winning_shares: Floats, right: Bools) -> Self:
-        from scipy.optimize import isotonic_regression
-
         n_bins = int(np.clip(len(right) // _ROWS_PER_BIN, 3, _MOST_BINS))
         edges = np.quantile(winning_shares, np.arange(1, n_bins) / n_bins)
         places = np.searchsorted(edges, winning_shares, side="right")
         _, bins, sizes = np.unique(places, return_inverse=True, return_counts=True)
         # Half a row each way, so that a bin without a mistake does not promise certainty.
-        rates = isotonic_regression((np.bincount(bins, right) + 0.5) / (sizes + 1), weights=sizes)
+        observed = (np.bincount(bins, right) + 0.5) / (sizes + 1)
+        rates = scipy.optimize.isotonic_regression(observed, weights=sizes)
         return cls(np.bincount(bins, winning_shares) / sizes, rates.x)
 
     def confidence(self, winning_shares: Floats) -> Floats:
@@ -166,8 +169,6 @@ class _Likelihood:
 
     def maximised(self, exclusive: bool) -> tuple[Floats, Floats, Floats]:
         """The slopes, the rates of fading, and each class's offset."""
-        from scipy.optimize import minimize
-
         n_classes = len(self.base_odds)
         start = np.append(_UNCHANGED, np.zeros(n_classes))
         sds = np.repeat([_PRIOR_SD, _CLASS_PRIOR_SD], [len(_UNCHANGED), n_classes])
@@ -182,7 +183,9 @@ class _Likelihood:
 
         bounds = [(0, 20 / unit) for unit in units[:5]] + [(None, None)] * (1 + n_classes)
         settings = {"maxiter": 100, "ftol": 1e-7}
-        best = minimize(penalised, start / units, jac=True, bounds=bounds, options=settings)
+        best = scipy.optimize.minimize(
+            penalised, start / units, jac=True, bounds=bounds, options=settings
+        )
         return self._parts(best.x * units)
 
     def _parts(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
