@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 NAMES = [
-    *("search", "engines", "approximate", "saving", "footprint", "tensors", "cluster"),
+    *("search", "engines", "approximate", "saving", "footprint", "tensors", "gpu", "cluster"),
     *("reading", "tuning", "training", "growth", "map", "editing", "serving"),
     *("libraries", "audit", "accuracy", "decisions"),
     *("unlabelled", "vectors", "drop_ins", "matching"),

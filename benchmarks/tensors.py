@@ -1,7 +1,6 @@
 """Tensors in and out, beside the ways that PyTorch users search.
 
-    python -m benchmarks.tensors                  on the CPU
-    python -m benchmarks.tensors --device cuda    1,000,000 x 128 and 10,000 queries, on a GPU
+    python -m benchmarks.tensors [--device mps]
 
 A time is build plus search, for k=10. The blocked peers are timed at their best block.
 """
@@ -71,14 +70,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     device = parser.parse_args().device
-    shapes = [(1_000_000, 128, 10_000, "euclidean")]
-    if device == "cpu":
-        shapes = [
-            (5_197, 11, 1_300, "euclidean"),
-            (200_000, 16, 2_000, "euclidean"),
-            (100_000, 128, 2_000, "euclidean"),
-            (50_000, 32, 1_000, "manhattan"),
-        ]
+    shapes = [
+        (5_197, 11, 1_300, "euclidean"),
+        (200_000, 16, 2_000, "euclidean"),
+        (100_000, 128, 2_000, "euclidean"),
+        (50_000, 32, 1_000, "manhattan"),
+    ]
     print(f"{machine()}, PyTorch {torch.__version__} on {device}\n")
     heading = ["Work", "Default engine", "Times as fast as the loop", "Tensor engine"]
     heading += ["Times as fast as `cdist`", "As `matmul`"]

@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-EXTRAS = {"server": "serve", "cluster": "dask", "search/tensor": "torch", "encode": "embed"}
+EXTRAS = {"server": "serve", "cluster": "dask", "search/tensor": "gpu", "encode": "embed"}
 
 
 def normal(name):

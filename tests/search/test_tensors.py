@@ -24,9 +24,10 @@ def device(request, torch):
 
 @pytest.fixture
 def engine(torch, monkeypatch):
-    """The engine's module, set to take the rows in many blocks."""
-    from nearkin.search.tensor import engine
+    """The plain engine's module, set to take the rows in many blocks, and to take every job."""
+    from nearkin.search.tensor import devices, engine
 
+    monkeypatch.setattr(devices, "can_fuse", lambda _: False)
     monkeypatch.setattr(engine, "_SCORES_AT_ONCE", dict.fromkeys(engine._SCORES_AT_ONCE, 2**15))
     return engine
 
@@ -71,7 +72,7 @@ def test_any_kind_of_tensor(torch, device, form, name):
     assert_same(arrays(found), oracle.search(values, values[:9], 4, same=arrays((keys, keys))))
 
 
-def test_the_callers_precision_settings_do_not_reach_the_screen(torch, device):
+def test_the_callers_precision_settings_do_not_reach_the_screen(torch, engine, device):
     # Two far clusters, so that products rounded to 10 bits would scramble each one's order.
     rows = X + np.float32(50) * np.sign(X[:, :1])
     before = torch.get_float32_matmul_precision()
@@ -147,6 +148,18 @@ def test_estimators_take_and_return_tensors(torch, device):
         assert_array_equal(model.predict(queries).cpu(), plain.predict(Q))
         assert_same(arrays(model.kneighbors()), plain.kneighbors())
         assert model.score(rows, y) == plain.score(X, labels)
+
+
+def test_a_grid_is_searched_on_tensors(torch, device):
+    def scores(rows, labels):
+        search = nearkin.NeighborsSearchCV(nearkin.KNeighborsRegressor(), {"n_neighbors": [1, 3]})
+        return search.fit(rows, labels).cv_results_["mean_test_score"]
+
+    rows = torch.tensor(X[:200], device=device)
+    # NumPy cannot read a tensor that has a gradient, any more than one on a GPU.
+    assert_array_equal(
+        scores(rows, rows[:, 0].clone().requires_grad_()), scores(X[:200], X[:200, 0])
+    )
 
 
 @pytest.fixture

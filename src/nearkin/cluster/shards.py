@@ -127,6 +127,10 @@ class _Shards:
     def rows(self) -> Array:
         raise NearkinError("The rows of a sharded index stay on the workers. Pass queries as X.")
 
+    @property
+    def home(self) -> None:
+        """Queries go to the workers as arrays."""
+
     def fast_path(self, Q: Any, k: Any) -> None:
         return None
 

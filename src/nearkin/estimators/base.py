@@ -31,7 +31,7 @@ from nearkin.search import (
 from nearkin.search.graphs import as_graph
 from nearkin.search.matrices import stacked
 from nearkin.search.metrics import METRICS_BY_POWER
-from nearkin.search.tensor import device_of, off_device
+from nearkin.search.tensor import could_stay, device_of, off_device
 
 GraphMode: TypeAlias = Literal["connectivity", "distance"]
 Graph: TypeAlias = csr_matrix | csr_array
@@ -105,7 +105,7 @@ class IndexEstimator(Versioned, MultiOutputMixin, BaseEstimator):
         self._present = np.arange(n_rows) if present is None else present
         whole = present is None or np.array_equal(present, np.arange(n_rows))
         # Every fitted row is a query when `X=None`, even one that the index does not hold.
-        self._fitted_rows = None if whole else X.copy()
+        self._fitted_rows = None if whole else off_device(X).copy()
         self._index: Searchable = Index(
             self._against_present(X if whole else X[self._present]),
             metric=self.metric,
@@ -148,7 +148,7 @@ class IndexEstimator(Versioned, MultiOutputMixin, BaseEstimator):
         if self._fitted_rows is not None:
             self._fitted_rows = stacked([self._fitted_rows, X])
         elif len(present) < X.shape[0]:
-            self._fitted_rows = stacked([stored_rows(self._index), X])
+            self._fitted_rows = off_device(stacked([stored_rows(self._index), X]))
         self._present = np.concatenate([self._present, self.n_samples_fit_ + present])
         self.n_samples_fit_ += X.shape[0]
         self._index = index
@@ -167,6 +167,10 @@ class IndexEstimator(Versioned, MultiOutputMixin, BaseEstimator):
         given = self.metric == "precomputed"
         # An estimator that was fitted on an index has the index's metric.
         is_graph = given or (not options["reset"] and self.effective_metric_ == "precomputed")
+        if could_stay(X) and not is_graph:
+            # scikit-learn would copy it to the host, and needs only its shape.
+            valid = self._validated(np.broadcast_to(0.0, X.shape), **options)
+            return (X, valid[1]) if "y" in options else X
         X = as_graph(off_device(X)) if is_graph else off_device(X)
         valid = validate_data(self, X, accept_sparse="csr", ensure_all_finite=given, **options)
         if given:
@@ -291,6 +295,7 @@ class NeighborsEstimator(IndexEstimator):
         k = self._checked_k(n_neighbors, leave_one_out=X is None)
         if X is None and self._fitted_rows is None:
             distances, rows = self._index.search(None, k)  # It has a shortcut for repeated rows.
-            return off_device(distances), off_device(rows)
-        queries, filters = self._queries(X)
-        return self._index.search(queries, k, filters.groups)
+        else:
+            queries, filters = self._queries(X)
+            distances, rows = self._index.search(queries, k, filters.groups)
+        return off_device(distances), off_device(rows)

@@ -17,7 +17,7 @@ within a proven margin of mattering, and one exact routine for each metric measu
     single      the same for one query at a time, without the overhead
     pairs       the distances of given pairs of rows
     threads     how many threads, and how they stop
-    tensor/     tensors in and out, and the screen that runs on a PyTorch device
+    tensor/     tensors in and out, and the engines that run on a PyTorch device
     kernels/    the compiled loops; `margins` there holds the proof
 """
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.search.engines.copies import has_many_copies, linked_copies
-from nearkin.search.engines.protocol import Engine, Screen
+from nearkin.search.engines.protocol import DeviceEngine, Engine, Screen
 from nearkin.search.engines.scans import FormulaScan
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
 from nearkin.search.kernels.collect import (
@@ -32,6 +32,20 @@ _FIRST_ROOM_PER_QUERY = 256
 # With no batch to share each fetch, a query takes about this many times as long.
 _UNBATCHED_SLOWDOWN = 4
 _NEVER_CANCELLED = np.zeros(1, np.bool_)
+
+
+class DeviceSearch(NamedTuple):
+    """As `Search`, for an engine that makes its own batches."""
+
+    engine: DeviceEngine
+    queries: Array
+    rules: RowFilter
+
+    def nearest(self, k: int) -> Nearest:
+        return self.engine.nearest(self.queries, self.rules, k)
+
+    def within(self, radii: Doubles) -> NeighborTable:
+        return self.engine.within(self.queries, self.rules, radii)
 
 
 class Search(NamedTuple):

@@ -44,7 +44,7 @@ class Index(Searchable):
         How to search: "tiled", "quantized", "tree", "projected", "inverted", "scan" or "torch".
         `repr(index)` shows what "auto" chose.
     device : str or torch.device, optional
-        Where to screen, such as "cuda". By default, where `X` is.
+        Where to search, such as "cuda". By default, where `X` is.
     n_jobs : int, optional
         The number of threads. By default all cores, within joblib's and threadpoolctl's limits.
 
@@ -89,7 +89,7 @@ class Index(Searchable):
             "version": _STATE_VERSION,
             "arguments": stack.recipe.arguments(),
             "no_rows": stack.blank,
-            "segments": [(each.stored.array, each.numbers, each.alive) for each in stack.segments],
+            "segments": [(off_device(e.stored.array), e.numbers, e.alive) for e in stack.segments],
             "next_number": stack.n_numbers,
             "input_device": self._input_device,
         }

@@ -5,7 +5,7 @@ import os
 from threading import Lock
 
 from nearkin.search.engines import Choice, Job, choose_engine, is_cpu
-from nearkin.search.engines.protocol import Engine
+from nearkin.search.engines.protocol import DeviceEngine, Engine
 from nearkin.search.engines.unpacked import UnpackedEngine
 from nearkin.search.kernels.tile import ADD_PRODUCT
 
@@ -23,7 +23,7 @@ class LazyEngine:
 
     def __init__(self, job: Job, choice: Choice | None = None) -> None:
         self._job, self._choice = job, choice
-        self._engine: Engine | None = None
+        self._engine: Engine | DeviceEngine | None = None
         self._was_searched = False
         # By process, as a forked child may inherit one that is held.
         self._locks: dict[int, Lock] = {}
@@ -40,7 +40,7 @@ class LazyEngine:
     def is_built(self) -> bool:
         return self._engine is not None
 
-    def built(self) -> Engine:
+    def built(self) -> Engine | DeviceEngine:
         if self._engine is not None:
             return self._engine
         with self._locks.setdefault(os.getpid(), Lock()):
@@ -50,7 +50,7 @@ class LazyEngine:
                 self._engine = choice.build(*self._job.for_builder)
             return self._engine
 
-    def for_search(self, n_queries: int) -> Engine:
+    def for_search(self, n_queries: int) -> Engine | DeviceEngine:
         if self.is_built or self._was_searched or n_queries > _MOST_QUERIES_UNPACKED:
             return self.built()
         self._was_searched = True

@@ -11,11 +11,14 @@ from scipy import sparse
 
 from nearkin.errors import NearkinError
 from nearkin.search.kernels.rows import DenseRows, SparseRows, lengths_of, measure_rows
-from nearkin.search.tensor import off_device
+from nearkin.search.tensor import could_stay, device_of, off_device
 from nearkin.search.threads import Workload, run_batches
 
 Array = Any
-"""A two-dimensional NumPy array, or a SciPy CSR array with sorted, distinct columns."""
+"""A two-dimensional NumPy array, or a SciPy CSR array with sorted, distinct columns.
+
+For an engine that keeps rows on a device, it may be a tensor there.
+"""
 
 _NO_LENGTHS = np.empty((0, 2))
 
@@ -37,7 +40,7 @@ class Matrix:
 
     @property
     def is_sparse(self) -> bool:
-        return not isinstance(self.array, np.ndarray)
+        return not isinstance(self.array, np.ndarray) and sparse.issparse(self.array)
 
     @property
     def values(self) -> NDArray[Any]:
@@ -48,8 +51,13 @@ class Matrix:
         return int(np.diff(self.array.indptr).max()) if self.is_sparse else self.width
 
 
-def stored_matrix(X: Any, n_jobs: int | None, *, allow_nan: bool) -> Matrix:
-    """A private copy of the rows to be searched, in their own precision."""
+def stored_matrix(X: Any, n_jobs: int | None, *, allow_nan: bool, home: Any = None) -> Matrix:
+    """A private copy of the rows to be searched, in their own precision.
+
+    A tensor on the device `home` stays there, if there is room.
+    """
+    if home and (kept := _resident(X, home, copy=True)):
+        return kept
     array = _as_array(X, "X")
     if 0 in array.shape:
         lacking = "rows" if array.shape[0] == 0 else "columns"
@@ -67,8 +75,10 @@ def stored_matrix(X: Any, n_jobs: int | None, *, allow_nan: bool) -> Matrix:
     return _checked(copy, "X", allow_nan, float(np.max(magnitudes)))
 
 
-def query_matrix(Q: Any, *, allow_nan: bool, name: str = "Q") -> Matrix:
+def query_matrix(Q: Any, *, allow_nan: bool, name: str = "Q", home: Any = None) -> Matrix:
     """The queries, copied only if they must be: they are converted a batch at a time."""
+    if home and (kept := _resident(Q, home, copy=False)):
+        return kept
     array = _as_array(Q, name)
     if not (isinstance(array, np.ndarray) or array.has_canonical_format):
         array = _canonical_copy(array)
@@ -79,6 +89,12 @@ def stacked(arrays: Sequence[Array]) -> Array:
     """One array's rows after another's, in the first one's form and a dtype that holds them all."""
     if len(arrays) == 1:
         return arrays[0]
+    if device_of((filled := [each for each in arrays if each.shape[0]] or arrays)[0]):
+        from nearkin.search.tensor import resident
+
+        if (joined := resident.stacked(filled)) is not None:
+            return joined
+    arrays = list(map(off_device, arrays))
     if sparse.issparse(arrays[0]):
         # SciPy has no float16, and no foreign byte order.
         storable = (each.astype(storage_dtype(each.dtype), copy=False) for each in arrays)
@@ -112,6 +128,16 @@ def sparse_rows(array: Array, *, as_units: bool, dtype: Any = None) -> SparseRow
     values = array.data.astype(dtype) if copy else array.data
     lengths = lengths_of(offsets, values) if as_units else _NO_LENGTHS
     return SparseRows(offsets, columns, values, lengths)
+
+
+def _resident(given: Any, home: Any, *, copy: bool) -> Matrix | None:
+    """None also for bad values, whose refusal the usual way words."""
+    if not (could_stay(given) and given.device == home):
+        return None
+    from nearkin.search.tensor.resident import with_magnitude
+
+    found = with_magnitude(given, copy=copy)
+    return Matrix(*found) if found and math.isfinite(found[1]) else None
 
 
 def _as_array(given: Any, name: str) -> Array:

@@ -15,6 +15,7 @@ from nearkin.search.gower import column_scales
 from nearkin.search.kernels import exact, tile
 from nearkin.search.kernels.exact import Formula
 from nearkin.search.matrices import Array, Matrix, stored_matrix
+from nearkin.search.tensor import off_device
 
 Pairwise = Callable[[Array, Array], NDArray[np.float64]]
 
@@ -252,7 +253,7 @@ def _spans(*matrices: Matrix) -> NDArray[np.float64]:
         if matrix.is_sparse:
             corners += [matrix.array.min(axis=0).toarray(), matrix.array.max(axis=0).toarray()]
         else:
-            corners += [np.fmin.reduce(matrix.array), np.fmax.reduce(matrix.array)]
+            corners += [np.fmin.reduce(rows := off_device(matrix.array)), np.fmax.reduce(rows)]
     box = np.vstack(corners, dtype=np.float64)
     with np.errstate(over="ignore"):
         return np.fmax(np.fmax.reduce(box) - np.fmin.reduce(box), 0)

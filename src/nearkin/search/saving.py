@@ -22,6 +22,7 @@ from nearkin.search.kernels.row_map import RowMap
 from nearkin.search.matrices import Array, Matrix, query_matrix, storage_dtype
 from nearkin.search.segment import Recipe, Segment
 from nearkin.search.stack import Stack
+from nearkin.search.tensor import off_device
 from nearkin.tensor_file import TensorFile, Tensors, digest
 
 FORMAT_VERSION = 1
@@ -118,7 +119,7 @@ class _Store:
     def put_segment(self, segment: Segment) -> dict[str, Any]:
         numbers, engine = segment.numbers, segment.engine
         entry = {
-            "rows": self.put_rows(segment.stored.array),
+            "rows": self.put_rows(off_device(segment.stored.array)),
             "magnitude": segment.stored.magnitude,
             "numbers": int(numbers.start) if isinstance(numbers, slice) else self.put(numbers),
             "alive": None if segment.alive is None else self.put(segment.alive),

@@ -14,7 +14,7 @@ from nearkin.search.kernels.row_filter import RowFilter
 from nearkin.search.matrices import Array, Matrix, query_matrix
 from nearkin.search.segment import Recipe
 from nearkin.search.table import ABSENT, Nearest, NeighborTable
-from nearkin.search.tensor import device_of, on_device
+from nearkin.search.tensor import could_stay, device_of, off_device, on_device
 
 
 class Corpus(Protocol):
@@ -28,6 +28,10 @@ class Corpus(Protocol):
 
     @property
     def n_numbers(self) -> int: ...
+
+    @property
+    def home(self) -> Any:
+        """The device on which tensors of rows and queries can stay, if there is one."""
 
     def __len__(self) -> int: ...
 
@@ -109,10 +113,11 @@ class Searchable:
             )
         filters = Filters(groups, allowed, same, before)
         distances, rows = corpus.nearest(*_checked(corpus, Q, filters), int(k))
-        if len(short := np.flatnonzero(rows[:, -1] == ABSENT)):
+        if len(short := np.flatnonzero(off_device(rows[:, -1]) == ABSENT)):
+            n_found = int((rows[short[0]] != ABSENT).sum())
             raise NearkinError(
-                f"k is {k:,}, but query {short[0]} has only {(rows[short[0]] != ABSENT).sum():,} "
-                "eligible rows. Lower k, or leave fewer rows out."
+                f"k is {k:,}, but query {short[0]} has only {n_found:,} eligible rows. "
+                "Lower k, or leave fewer rows out."
             )
         device = self._input_device if Q is None else device_of(Q)
         return on_device(distances, device), on_device(rows, device)
@@ -123,7 +128,8 @@ def up_to(index: Searchable, Q: Any, k: int, filters: Filters = NO_FILTERS) -> N
     corpus = index._corpus
     if filters.are_absent and (found := corpus.fast_path(Q, k)):
         return found
-    return corpus.nearest(*_checked(corpus, Q, filters), k)
+    distances, rows = corpus.nearest(*_checked(corpus, Q, filters), k)
+    return off_device(distances), off_device(rows)
 
 
 def unchecked(index: Searchable, Q: Any, k: Any) -> Nearest | None:
@@ -144,7 +150,7 @@ def within(
 
 
 def stored_rows(index: Searchable) -> Array:
-    """The index's rows, for use as queries. They must not be changed."""
+    """The index's rows, for use as queries. They may be a tensor, and must not be changed."""
     return index._corpus.rows()
 
 
@@ -162,7 +168,8 @@ def matching_matrix(corpus: Corpus, given: Any, name: str) -> Matrix:
     """Checked rows, which have the stored rows' columns."""
     metric = corpus.recipe.metric
     given = as_graph(given) if metric.is_precomputed else given
-    matrix = query_matrix(given, allow_nan=metric.takes_nan, name=name)
+    home = could_stay(given) and corpus.home
+    matrix = query_matrix(given, allow_nan=metric.takes_nan, name=name, home=home)
     if matrix.width != corpus.width:
         raise NearkinError(
             f"{name} has {matrix.width:,} columns, but the stored rows have {corpus.width:,}. "

@@ -1,5 +1,6 @@
 """A segment: some of an index's rows, the engine built on them, and the numbers that they go by."""
 
+import math
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -8,16 +9,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from nearkin.search.batching import Search
-from nearkin.search.engines import Choice, Job
-from nearkin.search.engines.protocol import Engine
+from nearkin.search.batching import DeviceSearch, Search
+from nearkin.search.engines import Choice, Job, fused_device
+from nearkin.search.engines.protocol import DeviceEngine, Engine
 from nearkin.search.graphs import as_graph
 from nearkin.search.kernels.arrays import Doubles, Flags, Ints
-from nearkin.search.kernels.row_filter import RowFilter
+from nearkin.search.kernels.row_filter import KEEP_ALL, RowFilter
 from nearkin.search.lazy import LazyEngine
 from nearkin.search.matrices import Array, Matrix, stored_matrix
 from nearkin.search.metrics import Metric, check_values, fit_rows, resolve_metric
 from nearkin.search.table import ABSENT, Nearest, NeighborTable
+from nearkin.search.tensor import could_stay
 from nearkin.search.threads import check_n_jobs
 
 
@@ -51,6 +53,11 @@ class Recipe:
     def metric(self) -> Metric:
         return resolve_metric(self.metric_name, self.p, self.metric_params)
 
+    @property
+    def home(self) -> Any:
+        """The device on which dense tensors can stay, if there is one."""
+        return fused_device(self.engine, self.metric, self.device)
+
 
 @dataclass(frozen=True, eq=False)
 class Segment:
@@ -68,7 +75,9 @@ class Segment:
         """Index a copy of `X`. `numbers` has one for each row, or is the first of a run."""
         metric = recipe.metric
         X = as_graph(X) if metric.is_precomputed else X
-        stored = stored_matrix(X, recipe.n_jobs, allow_nan=metric.takes_nan)
+        stored = stored_matrix(
+            X, recipe.n_jobs, allow_nan=metric.takes_nan, home=could_stay(X) and recipe.home
+        )
         return cls.over(stored, recipe, numbers)
 
     @classmethod
@@ -84,7 +93,7 @@ class Segment:
         return cls(recipe, stored, lazy, slice(first, first + len(stored)))
 
     @property
-    def engine(self) -> Engine:
+    def engine(self) -> Engine | DeviceEngine:
         return self.lazy.built()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -93,7 +102,7 @@ class Segment:
 
     def __sizeof__(self) -> int:
         """Roughly. Dask goes by this in deciding what to move."""
-        return self.stored.values.nbytes + 4 * self.stored.values.size
+        return self.stored.values.nbytes + 4 * math.prod(self.stored.values.shape)
 
     def __len__(self) -> int:
         return self._n_alive
@@ -139,23 +148,35 @@ class Segment:
             return replace(self, numbers=slice(first, first + len(self)))
         return replace(self, numbers=first - 1 + np.cumsum(self.alive, dtype=np.int64))
 
-    def prepare(self, queries: Matrix, rules: RowFilter) -> Search:
+    def prepare(self, queries: Matrix, rules: RowFilter) -> Search | DeviceSearch:
         """`rules` is for this segment's rows alone."""
         check_values(self.recipe.metric, self.stored, queries)
         rules = rules if self.alive is None else rules.among(self.alive)
-        engine = self.lazy.for_search(len(queries))
+        if isinstance(engine := self.lazy.for_search(len(queries)), DeviceEngine):
+            return DeviceSearch(engine, queries.array, rules)
         return Search(engine, len(self.stored), queries.array, rules, self.recipe.n_jobs)
 
     def nearest(self, queries: Matrix, rules: RowFilter, k: int) -> Nearest:
         distances, rows = self.prepare(queries, rules).nearest(min(k, len(self.stored)))
         return distances, self._numbered(rows)
 
+    def nearest_to_copies(self, k: int) -> Nearest | None:
+        """A self-search without filters, if the engine knows of copies that could share one."""
+        if isinstance(engine := self.engine, DeviceEngine) or not len(engine.row_map.nexts):
+            return None
+        search = Search(engine, len(self.stored), self.stored.array, KEEP_ALL, self.recipe.n_jobs)
+        return search.nearest_to_copies(k)
+
     def within(self, queries: Matrix, rules: RowFilter, radii: Doubles) -> NeighborTable:
         table = self.prepare(queries, rules).within(radii)
         return replace(table, rows=self._numbered(table.rows))
 
-    def _numbered(self, rows: Ints) -> Ints:
-        """Turn places into row numbers, in place."""
+    def _numbered(self, rows: Any) -> Any:
+        """Turn places into row numbers: in place, if they are an array."""
+        if not isinstance(rows, np.ndarray):
+            from nearkin.search.tensor.resident import numbered
+
+            return numbered(rows, self.numbers)
         if not isinstance(self.numbers, slice):
             np.copyto(rows, self.numbers.take(rows, mode="clip"), where=rows != ABSENT)
         elif self.numbers.start:

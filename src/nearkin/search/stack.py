@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from nearkin.errors import NearkinError, listing
+from nearkin.search.batching import Search
 from nearkin.search.kernels.arrays import Doubles, Ints
 from nearkin.search.kernels.row_filter import KEEP_ALL, RowFilter
 from nearkin.search.matrices import Array, Matrix, stacked
@@ -19,6 +20,7 @@ from nearkin.search.metrics import check_values
 from nearkin.search.segment import Recipe, Segment
 from nearkin.search.single import SAFE_MAGNITUDE, SingleQuerySearch
 from nearkin.search.table import Nearest, NeighborTable, nearest_of
+from nearkin.search.tensor import off_device
 
 # Each further segment slows every query, and each merge an edit: see benchmarks/editing.py.
 _GROWTH = 16
@@ -43,7 +45,7 @@ class Stack:
     @classmethod
     def of(cls, X: Any, recipe: Recipe) -> Self:
         segment = Segment.of(X, recipe)
-        return cls(recipe, segment.stored.array[:0].copy(), (segment,), len(segment))
+        return cls(recipe, off_device(segment.stored.array[:0]).copy(), (segment,), len(segment))
 
     def __len__(self) -> int:
         return sum(map(len, self.segments))
@@ -51,6 +53,10 @@ class Stack:
     @property
     def width(self) -> int:
         return self.blank.shape[1]
+
+    @property
+    def home(self) -> Any:
+        return self.recipe.home if isinstance(self.blank, np.ndarray) else None
 
     def numbers(self) -> Ints:
         return np.concatenate([np.empty(0, np.int64), *map(Segment.living_numbers, self.segments)])
@@ -68,8 +74,8 @@ class Stack:
 
     def nearest(self, queries: Matrix | None, rules: RowFilter, k: int) -> Nearest:
         if rules is KEEP_ALL and (whole := self._whole()):
-            if queries is None and len(whole.engine.row_map.nexts):
-                return whole.prepare(whole.stored, rules).nearest_to_copies(k)
+            if queries is None and (shared := whole.nearest_to_copies(k)):
+                return shared
             if queries is not None and len(queries) == 1 and k not in self.singles:
                 self._cache_single(whole, queries, k)
         queries, rules = self._or_selves(queries, rules)
@@ -137,7 +143,8 @@ class Stack:
     def _cache_single(self, whole: Segment, query: Matrix, k: int) -> None:
         if whole.stored.magnitude >= SAFE_MAGNITUDE or query.is_sparse or not whole.lazy.is_built:
             return
-        if single := whole.prepare(query, KEEP_ALL).for_single_queries(k):
+        search = whole.prepare(query, KEEP_ALL)
+        if isinstance(search, Search) and (single := search.for_single_queries(k)):
             if len(self.singles) >= _MOST_SINGLES:
                 self.singles.clear()
             self.singles[k] = single

@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Nearest: TypeAlias = tuple[NDArray[np.float64], NDArray[np.int64]]
-"""Distances and rows, with a line for each query. A line that fell short ends in `ABSENT` rows."""
+"""Distances and rows, with a line for each query. A line that fell short ends in `ABSENT` rows.
+
+For queries that stayed on a device, both are tensors there.
+"""
 
 ABSENT = np.iinfo(np.int64).max
 """At an infinite distance, this sorts after every real row."""
@@ -22,6 +25,10 @@ def nearest_of(parts: Sequence[Nearest], k: int) -> Nearest:
     """The k nearest of what the same queries found among different rows."""
     if len(parts) == 1:
         return parts[0]
+    if not isinstance(parts[0][0], np.ndarray):
+        from nearkin.search.tensor import resident
+
+        return resident.nearest_of(parts, k)
     distances, rows = (np.hstack(side) for side in zip(*parts, strict=True))
     best = np.lexsort((rows, distances))[:, :k]
     return np.take_along_axis(distances, best, axis=1), np.take_along_axis(rows, best, axis=1)

@@ -27,6 +27,7 @@ from nearkin.learn.arrays import Ints
 from nearkin.learn.checks import check_parameters, refusing
 from nearkin.pickles import Versioned
 from nearkin.search.graphs import as_graph
+from nearkin.search.tensor import off_device
 
 Grid: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
@@ -135,7 +136,7 @@ class NeighborsSearchCV(Versioned, GridSearchCV):
             settings = [Setting.of(i, self.estimator, each) for i, each in enumerate(candidates)]
             _check_ours(settings)
             is_graph = issparse(X) and any(each.takes_distances for each in settings)
-            X, y = indexable(as_graph(X) if is_graph else X, y)
+            X, y = indexable(as_graph(X) if is_graph else X, off_device(y))
             splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         try:
             self._fit_shared(X, y, params, candidates, settings, splitter)

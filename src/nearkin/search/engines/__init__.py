@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from nearkin.errors import NearkinError, missing_extra, suggest
 from nearkin.search.engines.inverted import InvertedEngine
 from nearkin.search.engines.projected import ProjectedEngine
-from nearkin.search.engines.protocol import Engine
+from nearkin.search.engines.protocol import DeviceEngine, Engine
 from nearkin.search.engines.quantized import QuantizedEngine
 from nearkin.search.engines.scans import scan_engine
 from nearkin.search.engines.sphere import tree_engine
@@ -24,7 +24,7 @@ from nearkin.search.kernels.tile import ADD_PRODUCT
 from nearkin.search.matrices import Matrix
 from nearkin.search.metrics import Metric
 
-Builder = Callable[[Matrix, Metric, int | None], Engine]
+Builder = Callable[[Matrix, Metric, int | None], Engine | DeviceEngine]
 
 ENGINES: dict[str, Builder] = {
     "tiled": TiledEngine,
@@ -87,7 +87,18 @@ def is_cpu(device: Any) -> bool:
 def check_device(device: Any) -> None:
     """Refuse an absent device now, rather than at the first search."""
     if not is_cpu(device):
-        _tensor_engine(device)
+        _found(device)
+
+
+def fused_device(requested: str, metric: Metric, device: Any) -> Any:
+    """The device on which dense rows would get the fused engine, or else None."""
+    is_wanted = requested == "torch" or (requested == "auto" and not is_cpu(device))
+    if not is_wanted or metric.step != ADD_PRODUCT:
+        return None
+    found = _found(device)
+    from nearkin.search.tensor.devices import can_fuse
+
+    return found if can_fuse(found) else None
 
 
 def _on_device(job: Job) -> Choice:
@@ -97,21 +108,26 @@ def _on_device(job: Job) -> Choice:
             f"The {requested} engine runs only on the CPU, and the device is {str(device)!r}. "
             "Leave one of them out."
         )
-    build = _tensor_engine(device)
+    found = _found(device)
     if obstacle := _obstacle("torch", stored, metric):
         warnings.warn(f"This search stays on the CPU, as {obstacle}.", stacklevel=9)
         return _fastest(stored, metric, n_jobs)
     reason = "it was asked for" if is_cpu(device) else f"the device is {device}"
-    return Choice("torch", reason, build)
+    if fused_device(requested, metric, device):
+        from nearkin.search.tensor.fused.engine import FusedEngine
+
+        return Choice("fused torch", reason, partial(FusedEngine, device=found))
+    from nearkin.search.tensor.engine import TensorEngine
+
+    return Choice("torch", reason, partial(TensorEngine, device=found))
 
 
-def _tensor_engine(device: Any) -> Builder:
+def _found(device: Any) -> Any:
     if find_spec("torch") is None:
         raise missing_extra("Searching with PyTorch", "torch")
     from nearkin.search.tensor.devices import find_device
-    from nearkin.search.tensor.engine import TensorEngine
 
-    return partial(TensorEngine, device=find_device(device))
+    return find_device(device)
 
 
 def _fastest(stored: Matrix, metric: Metric, n_jobs: int | None) -> Choice:

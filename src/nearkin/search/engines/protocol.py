@@ -1,16 +1,19 @@
 """What an engine is."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from nearkin.search.kernels.arrays import Ints
+from nearkin.search.kernels.arrays import Doubles, Ints
 from nearkin.search.kernels.collect import Batch, Shortlists
 from nearkin.search.kernels.exact import Pairs
 from nearkin.search.kernels.margins import Margins
+from nearkin.search.kernels.row_filter import RowFilter
 from nearkin.search.kernels.row_map import IDENTITY, RowMap
 from nearkin.search.kernels.tile import HEIGHT
 from nearkin.search.matrices import Array
+from nearkin.search.table import Nearest, NeighborTable
 
 
 class Screen(NamedTuple):
@@ -60,3 +63,14 @@ class Engine(Protocol):
     def best_order(self, queries: Array, n_jobs: int | None) -> Ints | None:
         """An order in which these queries are answered faster, if there is one."""
         return None
+
+
+class DeviceEngine(ABC):
+    """An engine that also measures and ranks, and so has no screen to hand to the CPU's kernels."""
+
+    @abstractmethod
+    def nearest(self, queries: Array, rules: RowFilter, k: int) -> Nearest:
+        """For queries that are a tensor, as tensors beside them."""
+
+    @abstractmethod
+    def within(self, queries: Array, rules: RowFilter, radii: Doubles) -> NeighborTable: ...

@@ -1,11 +1,13 @@
 """Finding a device, and what its arithmetic can be trusted with."""
 
 import os
+from importlib.util import find_spec
 from typing import Any
 
 import torch
 
 from nearkin.errors import NearkinError
+from nearkin.search.tensor import could_fuse
 
 
 def find_device(name: Any) -> torch.device:
@@ -27,6 +29,20 @@ def find_device(name: Any) -> torch.device:
             f"{', '.join(['cpu', *present])} here. Choose one of those, or leave the device out."
         )
     return torch.empty(0, device=device).device
+
+
+def can_fuse(device: torch.device) -> bool:
+    """Whether the fused search runs on this device, and has been seen to be exact there."""
+    if not could_fuse(device) or find_spec("triton") is None:
+        return False
+    # Its proof is for NVIDIA's tensor cores, which Triton drives from this generation on.
+    if device.type == "cuda" and (
+        torch.version.hip or torch.cuda.get_device_capability(device) < (8, 0)
+    ):
+        return False
+    from nearkin.search.tensor.fused.self_check import passes
+
+    return passes(device)
 
 
 def product_dtype(device: torch.device) -> torch.dtype:
