@@ -23,6 +23,7 @@ SCORE_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
 }
+NO_LABEL = "(no label)"
 _SPACES = {
     "plain": "on the plain encoding",
     "entries": "on the plain encoding, with a column for each entry of a vector",

@@ -1,3 +1,4 @@
+import gc
 import re
 from datetime import time
 
@@ -6,7 +7,9 @@ import polars as pl
 import pytest
 
 import nearkin
+from nearkin.garbage import without_collection
 from nearkin.model.io import file as storage
+from nearkin.model.io.tensors import TensorStore
 from tests.fuzz import rewrite
 from tests.tables import FIXED, messages, orchard
 
@@ -103,3 +106,12 @@ def test_a_failed_save_leaves_the_old_file_and_no_litter(model, path, monkeypatc
     assert [file.read_bytes() for file in path.parent.iterdir() if file.suffix != ".lock"] == [
         before
     ]
+
+
+def test_saving_and_loading_leave_no_array_to_the_cycle_collector(tmp_path):
+    model = nearkin.train(orchard(), "fruit", **FIXED)
+    gc.collect()
+    with without_collection():
+        model.save(tmp_path / "m")
+        nearkin.load(tmp_path / "m")
+        assert not any(each.tensors for each in gc.get_objects() if type(each) is TensorStore)

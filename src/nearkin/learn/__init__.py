@@ -10,6 +10,6 @@ Prediction, explanation, tuning and the estimators all take the same steps:
 
 `inner_cv` and `tuning` choose a rule, `transforms/` learn a distance, one of them by `boosting/`,
 and `selection/` chooses columns. `probabilities` calibrates the shares, and a `policy` decides from
-those. From the `outcomes`, `scores` and `calibration` say how far to trust it all, as do `audit`,
-`leaks` and `near_copies`. `outliers` and `gaps` need no target.
+those. From the `outcomes`, `scores`, `calibration` and `thresholds` say how far to trust it all, as
+do `audit`, `leaks` and `near_copies`. `outliers` and `gaps` need no target.
 """

@@ -37,6 +37,20 @@ class Policy:
             costs[(truth == true_class) & (predicted == predicted_class)] = cost
         return costs
 
+    @property
+    def costs_of_two(self) -> list[float]:
+        """With two classes: of a hit, a miss, a false alarm and a right rejection."""
+        yes = self.positive or 0
+        truth, answers = np.array([[yes, yes, 1 - yes, 1 - yes], [yes, 1 - yes, yes, 1 - yes]])
+        return self.incurred(truth, answers).tolist()
+
+    @property
+    def threshold_of_two(self) -> float:
+        """With two classes: the one given, or else about the one that the costs come to."""
+        hit, miss, alarm, rejection = self.costs_of_two
+        gain, loss = miss - hit, alarm - rejection
+        return self.threshold or (round(loss / (gain + loss), 4) if min(gain, loss) > 0 else 0.5)
+
     def is_sound(self, n_classes: int) -> bool:
         codes = [self.positive or 0, *(code for each in self.costs for code in each[:2])]
         return (

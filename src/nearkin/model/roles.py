@@ -13,7 +13,7 @@ from nearkin.model.dataset import Dataset, comparable, feature_frame, only
 from nearkin.model.options import Goal, Roles, listed, names
 from nearkin.model.scope import Scope
 from nearkin.model.splitting import Splitting, checked_times
-from nearkin.reading import Table
+from nearkin.reading import Places, Table
 from nearkin.reading.names import resolve
 
 
@@ -32,6 +32,7 @@ class Provenance:
     """Which `rows` of its table a dataset has, and what was left out."""
 
     rows: Ints
+    places: Places | None
     row_rules: RowRules
     splitting: Splitting
     unlabelled: int
@@ -101,7 +102,8 @@ def take_dataset(
     idle = [name for name, reason in unused.items() if reason not in roles.parts]
     left_out = only(table.values, idle)[rows] if idle else pl.DataFrame()
     skipped = len(labelled) - n_labelled, n_labelled - len(rows)
-    return dataset, Provenance(rows, rules, splitting, *skipped, unused, left_out)
+    places = table.places.take(rows)
+    return dataset, Provenance(rows, places, rules, splitting, *skipped, unused, left_out)
 
 
 def _feature_columns(

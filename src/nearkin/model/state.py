@@ -15,7 +15,7 @@ from nearkin.model.recipe import Recipe
 from nearkin.model.roles import RowRules
 from nearkin.model.summary import Summary
 from nearkin.model.targets import Target
-from nearkin.reading import Layout, ReadOptions, Table, read_table
+from nearkin.reading import Layout, Places, ReadOptions, Table, read_table
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class State:
     held_out: HeldOut
     summary: Summary
     recipe: Recipe
+    places: Places | None = None
+    """Where the stored rows were read from. A model of format 1 does not know."""
 
     def deciding(self, decisions: Decisions) -> Self:
         """With these decisions over the stored ones."""

@@ -12,6 +12,7 @@ from nearkin.reading.blocks import Doubt
 from nearkin.reading.layout import ColumnFormat, Kind, Layout
 from nearkin.reading.options import ReadOptions
 from nearkin.reading.output import Output, as_output, check_output
+from nearkin.reading.places import Places
 from nearkin.reading.readers import read, read_batches, read_table
 from nearkin.reading.sheet_cells import cells_for
 from nearkin.reading.table import Table
@@ -23,6 +24,7 @@ __all__ = [
     "Kind",
     "Layout",
     "Output",
+    "Places",
     "ReadOptions",
     "Table",
     "Written",

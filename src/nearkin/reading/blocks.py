@@ -16,6 +16,9 @@ Schema = dict[str, pl.DataType]
 In = TypeVar("In")
 Out = TypeVar("Out")
 
+IN_MEMORY = "the table"
+"""The name of a source that is no file."""
+
 _ROWS_WORTH_THREADS = 20_000
 
 
@@ -44,6 +47,7 @@ class Origin:
     documents: bool = False
     ragged: bool = False
     """Whether any row may bring a new column, or a cell of another type."""
+    sheet: str | None = None
 
     def places(self, positions: Sequence[object], most: int = 3) -> str:
         listed = ", ".join(map(str, positions[:most]))

@@ -38,7 +38,7 @@ class Profile:
 
 
 def profile(table: Table) -> Profile:
-    columns = [_profile(table.values[each.name], each.kind) for each in table.layout.columns]
+    columns = [_profile(table.all_values[each.name], each.kind) for each in table.layout.columns]
     doubts = tuple(doubt.message for doubt in table.doubts)
     return Profile(len(table.values), tuple(columns), table.notes, doubts + _coded_gaps(table))
 

@@ -12,6 +12,7 @@ from nearkin.reading.blocks import Block, Doubt
 from nearkin.reading.columns.values import Column, ColumnReader, new_format
 from nearkin.reading.layout import READER_VERSION, Kind, Layout
 from nearkin.reading.names import resolve
+from nearkin.reading.places import Places
 from nearkin.reading.totals import without_totals
 
 
@@ -33,6 +34,12 @@ class Table:
         return pl.DataFrame({column.format.name: column.values for column in self._columns})
 
     @cached_property
+    def all_values(self) -> pl.DataFrame:
+        """As `values`, but with the few cells of a column that was left out as "empty"."""
+        empty: dict[str, Kind] = {c.name: "id" for c in self.layout.columns if c.kind == "empty"}
+        return self.with_kinds(empty).values if empty else self.values
+
+    @cached_property
     def layout(self) -> Layout:
         origin = self._blocks[0].origin
         formats = tuple(column.format for column in self._columns)
@@ -52,6 +59,10 @@ class Table:
     def positions(self) -> pl.Series:
         """Where each row stands in its source. A frame's rows are counted from 0."""
         return pl.concat(block.positions for block in self._blocks)
+
+    @cached_property
+    def places(self) -> Places:
+        return Places.of(self._blocks)
 
     def totals(self) -> tuple[pl.Series, list[Doubt]]:
         """For a table that was read with its rows of totals: which those are, and what to say."""

@@ -45,10 +45,13 @@ class Regression(Task):
         return np.array(targets.mean())
 
     def label_doubts(self, outcomes: Outcomes) -> Floats:
-        errors = np.abs(outcomes.truth - outcomes.predicted)
+        errors = self.mistake_sizes(outcomes)
         usual = (outcomes.spread + errors.mean()) / 2
         pivot = 5 * usual * (1 - LIKELY_WRONG) / LIKELY_WRONG
         return np.divide(errors, errors + pivot, out=np.zeros_like(errors), where=errors > 0)
+
+    def mistake_sizes(self, outcomes: Outcomes) -> Floats:
+        return np.abs(outcomes.truth - outcomes.predicted)
 
     def disagreement(self, first: Targets, second: Targets, targets: Targets) -> Floats:
         by_chance = 2 * targets.var()

@@ -157,6 +157,10 @@ class Task(ABC):
     def label_doubts(self, outcomes: Outcomes) -> Floats:
         """From 0 to 1: how firmly a row's neighbours speak against its label."""
 
+    def mistake_sizes(self, outcomes: Outcomes) -> Floats:
+        """What the worst mistakes are ranked by."""
+        return self.label_doubts(outcomes)
+
     @abstractmethod
     def disagreement(self, first: Targets, second: Targets, targets: Targets) -> Floats:
         """How far pairs of targets differ, where two of all `targets` differ by 1 on average."""

@@ -11,7 +11,6 @@ from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.model.dataset import feature_frame
 from nearkin.model.editing.growth import outvoted, with_class_weights, with_classes
-from nearkin.model.held_out import HeldOut
 from nearkin.model.prediction.input_check import InputCheck
 from nearkin.model.roles import row_ids, row_scope, row_weights
 from nearkin.model.spelled import spelled
@@ -85,6 +84,7 @@ class Add:
             recipe=replace(state.recipe, splitting=state.recipe.splitting.plus(table, rows)),
             amounts=amounts,
             predictor=with_classes(predictor, target.task, everything),
+            places=state.places and state.places.plus(table.places.take(rows)),
         )
         check = InputCheck(state.predictor, state.features).count(inputs)
         doubts = [*(doubt.message for doubt in table.doubts), *check.warnings(stored=True)]
@@ -106,7 +106,8 @@ class Remove:
             raise NearkinError("That would remove every row. Add others first, or train again.")
         kept = np.ones(len(state.ids), np.bool_)
         kept[rows] = False
-        held_out = _forgetting(state, rows)
+        is_test = state.summary.split.is_test
+        held_out = state.held_out.forgetting(rows, is_test=is_test)
         shorter = replace(
             state,
             ids=state.ids.filter(kept),
@@ -114,7 +115,8 @@ class Remove:
             recipe=replace(state.recipe, splitting=state.recipe.splitting.take(kept.nonzero()[0])),
             amounts=None if state.amounts is None else state.amounts[kept],
             predictor=state.predictor.keeping(kept),
-            held_out=held_out if state.summary.split.is_test else held_out.closed_up(rows),
+            held_out=held_out.closed_up(rows, is_test=is_test),
+            places=state.places and state.places.take(kept),
         )
         return _edited(state, shorter, state.ids.gather(rows), "removed")
 
@@ -153,7 +155,7 @@ class Relabel:
             target=target,
             amounts=amounts,
             predictor=with_classes(predictor, target.task, state.features),
-            held_out=_forgetting(state, rows),
+            held_out=state.held_out.forgetting(rows, is_test=state.summary.split.is_test),
         )
         ids = state.ids.gather(rows).unique(maintain_order=True)
         return _edited(state, corrected, ids, "relabelled")
@@ -190,10 +192,6 @@ def _about_new_classes(state: State, n_old: int) -> Iterator[str]:
             f"rows to win a vote among {k:,} neighbours, even for its own rows. Add more, or "
             "train with --vote distance."
         )
-
-
-def _forgetting(state: State, rows: Ints) -> HeldOut:
-    return state.held_out if state.summary.split.is_test else state.held_out.forgetting(rows)
 
 
 def _rows_of(state: State, ids: Sequence[Any]) -> Ints:

@@ -5,6 +5,7 @@ becomes `key=attribute`. An attribute that is not listed, such as a device, is n
 tagged record leaves the format as it is; any other change needs a new version and a migration.
 """
 
+from contextlib import closing
 from typing import Any, NamedTuple, TypeVar
 
 import cattrs
@@ -12,7 +13,16 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 
 from nearkin.encode import categories, dates, embedding, encoder, frame, numbers, text, vectors
 from nearkin.errors import NearkinError
-from nearkin.learn import calibration, outcomes, policy, probabilities, tasks, voters, voting
+from nearkin.learn import (
+    calibration,
+    outcomes,
+    policy,
+    probabilities,
+    tasks,
+    thresholds,
+    voters,
+    voting,
+)
 from nearkin.learn.boosting import forest
 from nearkin.learn.transforms import projection, term_map, transform, tree_scores
 from nearkin.model import (
@@ -29,8 +39,8 @@ from nearkin.model import (
     table_index,
     targets,
 )
-from nearkin.model.io.tensors import register_arrays
-from nearkin.reading import ColumnFormat, Layout
+from nearkin.model.io.tensors import TensorStore, register_arrays
+from nearkin.reading import ColumnFormat, Layout, places
 from nearkin.tensor_file import Tensors
 
 FORMAT_VERSION = 2
@@ -59,8 +69,11 @@ _CLASSES = "n_classes policy calibrators"
 
 SCHEMA: dict[type, Record] = {
     state.State: Record(
-        "layout target row_rules ids features amounts predictor held_out summary recipe"
+        "layout target row_rules ids features amounts predictor held_out summary recipe places",
+        optional=("places",),
     ),
+    places.Places: Record("files codes positions"),
+    places.InputFile: Record("name unit sheet"),
     Layout: Record("columns header separator encoding reader_version"),
     ColumnFormat: Record(
         "name kind missing decimal unit date_order moment verbatim fragile_levels truth_levels "
@@ -78,7 +91,9 @@ SCHEMA: dict[type, Record] = {
     tasks.Regression: Record("", tag="regress"),
     policy.Policy: Record("positive threshold costs"),
     probabilities.LogisticCalibrator: Record(
-        "exclusive base_rates slopes offsets fading reach winner_reach doubt", tag="logistic"
+        "exclusive base_rates slopes offsets fading reach winner_reach doubt nearest",
+        tag="logistic",
+        optional=("nearest",),
     ),
     probabilities.WinnerCalibrator: Record("shares rates", tag="winner"),
     scope.Scope: Record("same before"),
@@ -110,7 +125,13 @@ SCHEMA: dict[type, Record] = {
     term_map.TermMap: Record("term_weights scorer strength", tag="term_map"),
     term_map.Scorer: Record("coefficients intercepts added_classes"),
     # Validation
-    held_out.HeldOut: Record("calibration rows worst among_copies copied_rows is_latest"),
+    held_out.HeldOut: Record(
+        "calibration rows worst among_copies copied_rows is_latest voters test_places "
+        "threshold_counts",
+        optional=("voters", "test_places", "threshold_counts"),
+    ),
+    held_out.LeadingVoters: Record("rows shares counts"),
+    thresholds.ThresholdCounts: Record("thresholds true_positives false_positives"),
     calibration.Calibration: Record("outcomes"),
     outcomes.Outcomes: Record(
         "truth predicted true_share winning_share true_probability confidence spread "
@@ -138,17 +159,19 @@ SCHEMA: dict[type, Record] = {
 
 def to_tree(value: object, tensors: Tensors) -> Any:
     """A record as JSON, with its arrays put among the `tensors` and replaced by their names."""
-    return _converter(tensors).unstructure(value)
+    with closing(TensorStore(tensors)) as store:
+        return _converter(store).unstructure(value)
 
 
 def from_tree(tree: Any, tensors: Tensors, cls: type[Saved]) -> Saved:
-    return _converter(tensors).structure(tree, cls)
+    with closing(TensorStore(tensors)) as store:
+        return _converter(store).structure(tree, cls)
 
 
-def _converter(tensors: Tensors) -> cattrs.Converter:
+def _converter(store: TensorStore) -> cattrs.Converter:
     converter = cattrs.Converter(detailed_validation=False)
     converter.register_unstructure_hook(int, int)
-    register_arrays(converter, tensors)
+    register_arrays(converter, store)
     converter.register_unstructure_hook_factory(
         SCHEMA.__contains__, lambda cls: make_dict_unstructure_fn(cls, converter, **_keys(cls))
     )

@@ -70,6 +70,7 @@ def _check_voters(state: State) -> None:
     _require(n_rows <= rules.positions_used < _MOST_ROWS, "the next id is out of range")
     _require(np.all(voters.weights > 0) and rules.weight_unit > 0, "a weight is out of range")
     _require(state.amounts is None or state.amounts.shape == (n_rows,), "row counts differ")
+    _require(not state.places or state.places.is_sound(n_rows), "a row's place is out of range")
     _require(state.target.is_sound(voters.task), "class counts differ")
     _require(voters.task.is_sound(voters.targets), "the targets do not suit the task")
 
@@ -107,7 +108,13 @@ def _check_held_out(state: State) -> None:
     _check_outcomes(held_out.among_copies.outcomes, held_out.copied_rows, most, task)
     _require(held_out.worst.schema == state.inputs.schema, "the worst rows have other columns")
     _require(held_out.is_latest.shape == held_out.rows.shape, "scored row counts differ")
-    _require(len(held_out.worst) <= len(held_out.rows), "scored row counts differ")
+    _require((n_worst := len(held_out.worst)) <= len(held_out.rows), "scored row counts differ")
+    sizes = (
+        not held_out.voters or held_out.voters.is_sound(n_worst, len(state.ids)),
+        not held_out.test_places or held_out.test_places.is_sound(n_worst),
+        not held_out.threshold_counts or held_out.threshold_counts.is_sound(task.n_classes),
+    )
+    _require(all(sizes), "what is kept of validation does not fit together")
 
 
 def _check_outcomes(outcomes: Outcomes, rows: Ints, n_rows: int, task: Task) -> None:

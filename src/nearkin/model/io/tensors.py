@@ -31,8 +31,7 @@ _ARRAY_DTYPES: dict[Any, tuple[type, ...]] = {
 }
 
 
-def register_arrays(converter: cattrs.Converter, tensors: Tensors) -> None:
-    store = TensorStore(tensors)
+def register_arrays(converter: cattrs.Converter, store: "TensorStore") -> None:
     converter.register_unstructure_hook_factory(
         _is_array, lambda hint: lambda array: store.put_matrix(_as_hinted(array, hint))
     )
@@ -62,6 +61,10 @@ class TensorStore:
 
     def __init__(self, tensors: Tensors) -> None:
         self.tensors = tensors
+
+    def close(self) -> None:
+        """A converter is a cycle, which would keep the tensors until it is collected."""
+        self.tensors = {}
 
     def put(self, array: NDArray[Any]) -> str:
         name = str(len(self.tensors))

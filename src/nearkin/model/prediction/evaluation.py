@@ -11,6 +11,7 @@ from nearkin.errors import NearkinError, listing
 from nearkin.learn.arrays import Ints, Targets
 from nearkin.learn.outcomes import Outcomes
 from nearkin.model.dataset import copy_codes, count_copies, feature_frame
+from nearkin.model.held_out import LeadingVoters
 from nearkin.model.prediction.columns import about_unanswered
 from nearkin.model.prediction.input_check import doubts_about
 from nearkin.model.prediction.options import about_calibration
@@ -18,7 +19,7 @@ from nearkin.model.predictor import Predictor
 from nearkin.model.state import State
 from nearkin.model.summary import Evaluation, Split
 from nearkin.model.targets import Target
-from nearkin.reading import Table
+from nearkin.reading import Places, Table
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Validation:
     outcomes: Outcomes
     baseline: Outcomes
     with_copies: Outcomes | None = None
+    voters: LeadingVoters | None = None
 
     def warnings(self, target: Target, labels: list[str]) -> Iterator[str]:
         yield from about_unanswered(self.split.unanswered, "were not scored")
@@ -49,6 +51,7 @@ class TestSet:
 
     table: Table
     inputs: pl.DataFrame
+    places: Places
     truth: Targets
     labels: list[str]
 
@@ -58,7 +61,8 @@ class TestSet:
         if not table.values[target.column].count():
             raise NearkinError(f"No row has a value in {target.column!r}, so none can be scored.")
         inputs = feature_frame(table, columns).filter(values.is_not_null())
-        return cls(table, inputs, *target.truth(values.drop_nulls()))
+        places = table.places.take(values.is_not_null().to_numpy())
+        return cls(table, inputs, places, *target.truth(values.drop_nulls()))
 
     def validate(self, predictor: Predictor, stored: pl.DataFrame) -> Validation:
         if not len(rows := np.flatnonzero(predictor.scope.has_neighbors(self.inputs))):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from nearkin.plain_text import aligned, inert, on_one_line
-from nearkin.wording import counted, figure
+from nearkin.wording import NO_LABEL, counted, figure
 
 if TYPE_CHECKING:
     from nearkin.model.prediction.explanations import Explanation
@@ -165,7 +165,7 @@ def _ordinal(rank: int) -> str:
 
 
 def _label(label: Any) -> str:
-    return _value(label) or "(no label)"
+    return _value(label) or NO_LABEL
 
 
 def _value(value: Any) -> str:

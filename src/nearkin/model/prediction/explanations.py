@@ -18,7 +18,7 @@ from nearkin.model.prediction.neighbors import Neighbor, cells_of, neighbors_of
 from nearkin.model.prediction.voter_table import VoterTable, counted_batches
 from nearkin.model.predictor import Predictions, Predictor
 from nearkin.model.state import State
-from nearkin.search import ABSENT, NO_FILTERS, Filters, up_to
+from nearkin.search import ABSENT, up_to
 
 _KEY_COLUMNS = 5
 # Each voter is several objects, so few are held at a time.
@@ -74,34 +74,18 @@ def explain_rows(
     rows = chosen_rows(inputs, row, most)
     inputs = inputs[rows.start : rows.stop]
     return chain.from_iterable(
-        _explain(state, inputs[span], rows[span], found, NO_FILTERS, most)
+        _explain(state, inputs[span], rows[span], found, most)
         for span, found in counted_batches(state.predictor, inputs, _VOTERS_PER_BATCH)
     )
 
 
-def explain_row(
-    state: State, query: pl.DataFrame, row: int, without: Ints | None = None
-) -> Explanation:
-    """Explain a frame of one row, leaving the stored rows `without` out of its vote."""
-    apart = NO_FILTERS
-    if without is not None:
-        apart = Filters(allowed=~np.isin(np.arange(len(state.features)), without))
-    found = state.predictor.predict(query, apart)
-    return next(_explain(state, query, range(row, row + 1), found, apart, None))
-
-
 def _explain(
-    state: State,
-    inputs: pl.DataFrame,
-    numbers: range,
-    found: Predictions,
-    apart: Filters,
-    most: int | None,
+    state: State, inputs: pl.DataFrame, numbers: range, found: Predictions, most: int | None
 ) -> Iterator[Explanation]:
     predictor, target, task = state.predictor, state.target, state.predictor.voters.task
-    table = VoterTable.of(predictor, inputs, apart)
+    table = VoterTable.of(predictor, inputs)
     n_voters = np.bincount(table.queries, minlength=len(inputs))
-    rivals = _runners_up(predictor, inputs, found, apart)
+    rivals = _runners_up(predictor, inputs, found)
     voters, runners_up = neighbors_of(state, inputs, table, most, rivals)
     answers = task.answer(found.values, found.relative_distances)
     predictions, key_columns = target.named(answers.predicted), tuple(state.summary.importance)
@@ -145,21 +129,17 @@ def _vote(
     return vote, f"{labels[codes[0]]} has the largest share of the vote, but {cause}."
 
 
-def _runners_up(
-    predictor: Predictor, inputs: pl.DataFrame, found: Predictions, apart: Filters
-) -> Ints:
+def _runners_up(predictor: Predictor, inputs: pl.DataFrame, found: Predictions) -> Ints:
     """For each query, the nearest row that speaks for another answer, or `ABSENT`."""
     task, table = predictor.voters.task, predictor.views[0].table
     rows, (asking,) = np.full(len(inputs), ABSENT), found.answered.nonzero()
     if not (task.exclusive and len(asking)):
         return rows
-    points, filters = table.space.points(inputs), predictor.scope.filters(inputs, apart)
+    points, filters = table.space.points(inputs), predictor.scope.filters(inputs)
     rivals = [task.rivals(values, np.arange(task.n_classes)) for values in found.values[asking]]
     kinds, places = np.unique(rivals, axis=0, return_inverse=True)
     for place, is_rival in enumerate(kinds):
         queries, allowed = asking[places == place], is_rival[predictor.voters.targets]
-        if filters.allowed is not None:
-            allowed &= filters.allowed
         if allowed.any():
             own = filters.for_queries(queries)._replace(allowed=allowed)
             rows[queries] = up_to(table.index, points[queries], 1, own)[1][:, 0]

@@ -74,6 +74,11 @@ def doubts_about(state: State, table: Table) -> list[str]:
 
 
 def _beside_nearest(level: str, known: pl.Series) -> str:
+    nearest = nearest_level(level, known)
+    return shown(level) + ("" if nearest is None else f" (nearest known: {shown(nearest)})")
+
+
+def nearest_level(level: str, known: pl.Series) -> str | None:
     typed, starts = (
         level[:_MOST_CHARACTERS].lower(),
         known.str.head(_MOST_CHARACTERS).str.to_lowercase(),
@@ -84,4 +89,4 @@ def _beside_nearest(level: str, known: pl.Series) -> str:
     likeliest = shared.arg_sort(descending=True)[:_MOST_COMPARED]
     candidates = dict(zip(starts.gather(likeliest), known.gather(likeliest), strict=True))
     nearest = get_close_matches(typed, candidates, n=1, cutoff=0)
-    return shown(level) + "".join(f" (nearest known: {shown(candidates[e])})" for e in nearest)
+    return candidates[nearest[0]] if nearest else None

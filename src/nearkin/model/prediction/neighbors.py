@@ -78,7 +78,7 @@ def neighbors_of(
     compared = np.flatnonzero(np.append(table.ranks[shown], np.zeros(len(asking))) < _MOST_COMPARED)
     pairs = queries[compared], rows[compared], distances[compared]
     comparisons = np.full((3, len(rows)), None)
-    for place, comparison in zip(compared.tolist(), _compare(state, inputs, *pairs), strict=True):
+    for place, comparison in zip(compared.tolist(), compare(state, inputs, *pairs), strict=True):
         comparisons[0, place], comparisons[1, place], comparisons[2, place] = comparison
     ids, labels, cells, weights = _facts(state, rows)
     shares = (table.shares[entries] * (entries != _NO_VOTE)).tolist()
@@ -115,7 +115,7 @@ def _view_shares(
     return [shares[start:end] for start, end in pairwise([0, *heard.sum(axis=1).cumsum().tolist()])]
 
 
-def _compare(
+def compare(
     state: State, inputs: pl.DataFrame, queries: Ints, rows: Ints, distances: Floats
 ) -> Iterator[tuple[Any, Any, Any]]:
     """Each pair's `adds`, `agrees` and `shared_terms`."""

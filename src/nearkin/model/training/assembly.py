@@ -23,7 +23,8 @@ def fit_and_score(data: TrainingData, test: TestSet | None, options: FitOptions)
         dataset.features,
         dataset.amounts,
         results.fitted.predictor,
-        held_out(results.validation, (test or dataset).inputs, dataset),
+        held_out(results.validation, dataset, test),
         summarise(data, test, results, options),
         Recipe(replace(options, device=None, embedding=None), embed, data.provenance.splitting),
+        data.provenance.places,
     )

@@ -56,7 +56,9 @@ def _training_data(state: State, options: FitOptions) -> TrainingData:
     decisions = _among(stored, target.names)
     dataset = labelled(rows, target, targets, state.amounts, decisions, options)
     everyone = np.arange(len(rows))
-    provenance = Provenance(everyone, state.row_rules, splitting, 0, 0, unused, pl.DataFrame())
+    provenance = Provenance(
+        everyone, state.places, state.row_rules, splitting, 0, 0, unused, pl.DataFrame()
+    )
     doubts = [_UNRECORDED] * (not state.recipe.is_recorded) + [_UNTESTED] * summary.split.is_test
     if (stored.threshold, stored.costs or ()) != (decisions.threshold, decisions.costs):
         doubts.append("A threshold or a cost was for a class that has no rows left, and has gone.")

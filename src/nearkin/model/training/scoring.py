@@ -5,19 +5,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from nearkin.learn.calibration import Calibration
 from nearkin.learn.outcomes import Outcomes
+from nearkin.learn.tasks import Task
+from nearkin.learn.thresholds import ThresholdCounts
 from nearkin.model.dataset import LabelledDataset
 from nearkin.model.held_out import HeldOut
 from nearkin.model.options import FitOptions
 from nearkin.model.prediction.evaluation import TestSet, Validation
 from nearkin.model.training.fitting import Fitted, fit
+from nearkin.model.training.mistakes import count_worst, voters_of_worst, worst_first
 from nearkin.model.training.parallel import run_fits
 from nearkin.model.training.validation import Plan, has_two_scores, joined, score_fold
 
-_WORST_ROWS = 12
 # Under --time, this share of the rows calibrates coverage, or this many if that is more.
 _LATEST_SHARE, _FEWEST_LATEST = 0.15, 400
 
@@ -64,14 +65,15 @@ def score_on_test(dataset: LabelledDataset, options: FitOptions, test: TestSet) 
     variants = [options] + [replace(options, select="none")] * (options.select != "none")
     fits = run_fits([partial(fit, dataset, variant) for variant in variants])
     main, *others = (test.validate(each.predictor, dataset.features) for each in fits)
+    scored, stored = test.inputs[main.rows], np.arange(len(dataset))
+    main = replace(main, voters=voters_of_worst(fits[0].predictor, scored, main.outcomes, stored))
     return Results(fits[0], main, others[0].outcomes if others else None)
 
 
-def held_out(validation: Validation, scored: pl.DataFrame, dataset: LabelledDataset) -> HeldOut:
-    """`scored` has the rows that `validation.rows` counts among."""
-    order = np.argsort(-dataset.task.label_doubts(validation.outcomes), kind="stable")
+def held_out(validation: Validation, dataset: LabelledDataset, test: TestSet | None) -> HeldOut:
+    order = worst_first(dataset.task, validation.outcomes)
     outcomes, rows = validation.outcomes.without_probabilities().take(order), validation.rows[order]
-    worst = scored[rows[: min(_WORST_ROWS, int((~outcomes.right).sum()))]]
+    n_worst = count_worst(outcomes)
     copied = np.zeros(0, np.int64)
     if validation.with_copies:
         has_copy = np.bincount(dataset.copies)[dataset.copies] > 1
@@ -81,5 +83,22 @@ def held_out(validation: Validation, scored: pl.DataFrame, dataset: LabelledData
     if dataset.times is not None and not validation.split.is_test:
         times, wanted = dataset.times[rows], max(_FEWEST_LATEST, int(_LATEST_SHARE * len(dataset)))
         is_latest = times >= np.sort(times)[-min(wanted, len(times))]
-    for_copies = Calibration(among_copies), validation.rows[copied]
-    return HeldOut(Calibration(outcomes), rows, worst, *for_copies, is_latest)
+    return HeldOut(
+        Calibration(outcomes),
+        rows,
+        (test or dataset).inputs[rows[:n_worst]],
+        Calibration(among_copies),
+        validation.rows[copied],
+        is_latest,
+        validation.voters and validation.voters.take(order[:n_worst]),
+        test.places.take(rows[:n_worst]) if test else None,
+        _threshold_counts(dataset.task, validation.outcomes),
+    )
+
+
+def _threshold_counts(task: Task, outcomes: Outcomes) -> ThresholdCounts | None:
+    if outcomes.probabilities is None:
+        return None
+    truth = task.members(outcomes.truth)
+    chosen = task.policy.threshold_of_two if task.n_classes == 2 else task.policy.threshold
+    return ThresholdCounts.of(truth, outcomes.probabilities, chosen)

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
-from nearkin.files import FileKind, check_writable
+from nearkin.files import check_page
 from nearkin.learn.neighbors import Ties
 from nearkin.learn.scores import ScoreName
 from nearkin.learn.voting import VoteName
@@ -189,9 +188,7 @@ def train(
     options = FitOptions(
         k, metric, vote, ties, max_terms, distance, select, objective, copies, seed, device
     )
-    if report is not None:
-        inputs = [*data, test] if isinstance(data, list | tuple) else [data, test]
-        check_writable(Path(report), FileKind.PAGE, inputs)
+    check_page(report, data, test)
 
     with core_limit(threads), _workers(scheduler):
         table = read_table(data, how, kinds=kind, wanted=partial(columns_wanted, goal, roles))

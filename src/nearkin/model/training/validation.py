@@ -11,10 +11,12 @@ from nearkin.learn.inner_cv import NO_NEIGHBORS
 from nearkin.learn.outcomes import Outcomes
 from nearkin.learn.splits import Fold, forward_folds, grouped_folds
 from nearkin.model.dataset import LabelledDataset
+from nearkin.model.held_out import LeadingVoters
 from nearkin.model.options import FitOptions
 from nearkin.model.prediction.evaluation import Validation
 from nearkin.model.summary import Split, SplitKind
 from nearkin.model.training.fitting import ROWS_TO_VALIDATE_LEARNING, fit
+from nearkin.model.training.mistakes import voters_of_worst
 
 _FOLDS = 5
 # Above this, one fold is thousands of rows, and four more fits would buy little precision.
@@ -67,6 +69,7 @@ class FoldResult:
     baseline: Outcomes
     with_copies: Outcomes | None
     crossing_copies: int
+    voters: LeadingVoters
 
 
 def score_fold(dataset: LabelledDataset, options: FitOptions, fold: Fold) -> FoldResult | None:
@@ -78,12 +81,14 @@ def score_fold(dataset: LabelledDataset, options: FitOptions, fold: Fold) -> Fol
     if has_two_scores(dataset) and options.copies == "together":
         whole = predictor.plus(held_out.inputs, held_out.targets, held_out.weights)
         with_copies = whole.outcomes(unseen.inputs, unseen.targets, len(seen) + able)
+    outcomes = predictor.outcomes(unseen.inputs, unseen.targets)
     return FoldResult(
         fold.test[able],
-        predictor.outcomes(unseen.inputs, unseen.targets),
+        outcomes,
         dataset.task.baseline(unseen.targets, seen.targets),
         with_copies,
         int(np.isin(unseen.copies, seen.copies).sum()),
+        voters_of_worst(predictor, unseen.inputs, outcomes, fold.train),
     )
 
 
@@ -103,6 +108,7 @@ def joined(
         Outcomes.joined([each.outcomes for each in scored]),
         Outcomes.joined([each.baseline for each in scored]),
         Outcomes.joined(with_copies) if with_copies else None,
+        LeadingVoters.joined([each.voters for each in scored]),
     )
 
 

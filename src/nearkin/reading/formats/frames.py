@@ -10,7 +10,7 @@ from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_serie
 
 from nearkin.errors import NearkinError
 from nearkin.reading import limits
-from nearkin.reading.blocks import Block, Origin, positions_of
+from nearkin.reading.blocks import IN_MEMORY, Block, Origin, positions_of
 from nearkin.reading.columns.vectors import are_vectors
 from nearkin.reading.formats.arrow import POLARS_FAILURES, PandasMetadata, allowing_offsets, plain
 from nearkin.reading.formats.periods import period_starts
@@ -18,8 +18,6 @@ from nearkin.reading.formats.records import SparsityCheck, column_of, frame_of, 
 from nearkin.reading.layout import Kind, Layout, is_first_version
 from nearkin.reading.names import made_up_name
 from nearkin.reading.text import as_text
-
-_NAME = "the table"
 
 
 def read_in_memory(data: Any, layout: Layout | None) -> Block:
@@ -68,7 +66,7 @@ def _unpacked(data: Any, layout: Layout | None) -> tuple[Origin, pl.DataFrame]:
         return _single(data)
     if isinstance(data, pl.LazyFrame | pl.DataFrame):
         frame = data.collect() if isinstance(data, pl.LazyFrame) else data
-        return typed_table(_NAME, frame.columns, list(map(plain, frame)))
+        return typed_table(IN_MEMORY, frame.columns, list(map(plain, frame)))
     if hasattr(data, "__arrow_c_stream__"):
         return _from_arrow(data)
     if isinstance(data, Mapping):
@@ -76,7 +74,7 @@ def _unpacked(data: Any, layout: Layout | None) -> tuple[Origin, pl.DataFrame]:
             return _from_list([data], layout)
         columns = [column_of(list(cells), layout) for cells in data.values()]
         categoricals = [name for name, cells in data.items() if _is_categorical(cells)]
-        return typed_table(_NAME, list(data), columns, categoricals=categoricals)
+        return typed_table(IN_MEMORY, list(data), columns, categoricals=categoricals)
     if isinstance(data, np.ma.MaskedArray):
         return _from_list(data.tolist(), layout)
     if isinstance(data, np.ndarray):
@@ -102,7 +100,7 @@ def _from_pandas_frame(data: Any, layout: Layout | None) -> tuple[Origin, pl.Dat
     numbered = list(data.columns) == list(range(len(columns)))
     names = [made_up_name(n) for n in range(len(columns))] if numbered else list(data.columns)
     categoricals = [n for n, column in zip(names, given, strict=True) if _is_categorical(column)]
-    origin, cells = typed_table(_NAME, names, columns, categoricals=categoricals)
+    origin, cells = typed_table(IN_MEMORY, names, columns, categoricals=categoricals)
     return replace(origin, header=not numbered), cells
 
 
@@ -116,7 +114,7 @@ def _from_arrow(data: Any) -> tuple[Origin, pl.DataFrame]:
         columns = list(map(plain, frame))
     counted = pandas.counted_index(frame.columns, frame.height)
     return typed_table(
-        _NAME,
+        IN_MEMORY,
         [*frame.columns, *counted],
         [*columns, *map(pl.Series, counted.values())],
         index={*pandas.index, *counted},
@@ -144,16 +142,16 @@ def _from_array(array: np.ndarray, layout: Layout | None) -> tuple[Origin, pl.Da
         raise NearkinError(
             f"An array of rows has 2 dimensions, but this one has shape {array.shape}."
         )
-    limits.check_columns(array.shape[1], _NAME)
+    limits.check_columns(array.shape[1], IN_MEMORY)
     return _without_names([_from_numpy(column, layout) for column in array.T])
 
 
 def _from_list(rows: Sequence[Any], layout: Layout | None) -> tuple[Origin, pl.DataFrame]:
     if all(isinstance(row, Mapping) for row in rows):
-        sparsity = SparsityCheck(_NAME)
+        sparsity = SparsityCheck(IN_MEMORY)
         for row in rows:
             sparsity.add(row)
-        return Origin(_NAME), frame_of_records(rows, _NAME, layout)
+        return Origin(IN_MEMORY), frame_of_records(rows, IN_MEMORY, layout)
     if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
         return _single(column_of(rows))
     for position, row in enumerate(rows):
@@ -166,17 +164,17 @@ def _from_list(rows: Sequence[Any], layout: Layout | None) -> tuple[Origin, pl.D
 
 def _single(column: pl.Series) -> tuple[Origin, pl.DataFrame]:
     if are_vectors(column.drop_nulls()):
-        return Origin(_NAME, header=False), pl.DataFrame({"vector": column})
+        return Origin(IN_MEMORY, header=False), pl.DataFrame({"vector": column})
     if column.dtype not in (pl.String, pl.Null):
         raise NearkinError(
             "A flat list or array must hold texts. Give other values as rows and columns: "
             "[[1, 2]] is one row, and [[1], [2]] is one column."
         )
-    return Origin(_NAME, header=False, kinds={"text": "text"}), pl.DataFrame({"text": column})
+    return Origin(IN_MEMORY, header=False, kinds={"text": "text"}), pl.DataFrame({"text": column})
 
 
 def _without_names(columns: Sequence[pl.Series]) -> tuple[Origin, pl.DataFrame]:
-    return Origin(_NAME, header=False), frame_of([""] * len(columns), columns, _NAME)
+    return Origin(IN_MEMORY, header=False), frame_of([""] * len(columns), columns, IN_MEMORY)
 
 
 def _from_pandas(column: Any, layout: Layout | None) -> pl.Series:

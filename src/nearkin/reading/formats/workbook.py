@@ -68,7 +68,8 @@ def read_workbook(file: File, options: ReadOptions, layout: Layout | None) -> It
         _refuse_formulas(sheet, file)
 
     form, spans = f"sheet {chosen!r}", spans_of(merges, grid)
-    (block,) = blocks_of(iter([grid]), Origin(file.name), form, options, layout, spans)
+    origin = Origin(file.name, sheet=chosen)
+    (block,) = blocks_of(iter([grid]), origin, form, options, layout, spans)
     if block.cells.is_empty():
         _refuse_formulas(sheet, file)
     block = with_merges(block, grid, merges)
