@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import tarfile
 from importlib import import_module
 from importlib.util import find_spec
@@ -62,7 +63,30 @@ def browser():
 
 
 @pytest.fixture(scope="session")
+def axe():
+    """Gives a page's serious faults of accessibility, as axe-core finds them."""
+    script = Path(sys.prefix, "node_modules", "axe-core", "axe.min.js")
+    if not script.exists():
+        unavailable("needs axe-core: run `make .venv/.axe`, which needs npm")
+
+    def faults(page):
+        page.evaluate(script.read_text("utf-8"))
+        found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        return [(each["id"], node["html"][:200]) for each in serious for node in each["nodes"]]
+
+    return faults
+
+
+@pytest.fixture(scope="session")
 def torch():
     if find_spec("torch") is None:
         unavailable('needs the torch extra: pip install ".[torch]"')
     return import_module("torch")
+
+
+@pytest.fixture(scope="session")
+def triton(torch):
+    if find_spec("triton") is None:
+        unavailable('needs the gpu extra, for Triton: pip install ".[gpu]"')
+    return import_module("triton")

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
+from itertools import chain
 from pathlib import Path
 
 from nearkin.errors import NearkinError
@@ -58,6 +59,13 @@ def check_writable(path: Path, kind: FileKind | None = None, inputs: Iterable[ob
             raise NearkinError(f"Writing {path} would overwrite an input. Choose another name.")
         if path.exists() and (kind := kind or FileKind.named_by(path)):
             _check_kind(path, kind)
+
+
+def check_page(path: str | os.PathLike[str] | None, *inputs: object) -> None:
+    """For a `report` keyword. Each of the `inputs` may be a list of several."""
+    if path is not None:
+        several = (each if isinstance(each, list | tuple) else [each] for each in inputs)
+        check_writable(Path(path), FileKind.PAGE, chain.from_iterable(several))
 
 
 def _is_read_from(path: Path, source: object, kind: FileKind | None) -> bool:

@@ -60,3 +60,11 @@ def test_the_summary_keeps_a_cell_inert(run):
     Path("firms.csv").write_text("firm\nRye Motors \x1b[2J\nRye Motors Ltd \x1b[2J\nHythe Books\n")
     shown = run("dedupe firms.csv -o out.csv").out
     assert "Rye Motors \\x1b[2J" in shown
+
+
+@pytest.mark.parametrize("line", [f"match {LISTS}", "dedupe suppliers.csv"])
+def test_a_report_has_a_file_of_its_own(run, line):
+    assert "Wrote the report" in run(f"{line} --report pairs.html").err
+    assert f"{line.split()[-1]}, line " in Path("pairs.html").read_text("utf-8")
+    for clash in (line.split()[-1], "same.csv -o same.csv", "same.csv --review same.csv"):
+        assert run(f"{line} --report {clash}").code == 2

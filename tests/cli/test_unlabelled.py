@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -51,3 +52,9 @@ def test_impute_reports_its_errors_and_writes_numbers_to_a_workbook(run):
     assert len(sheet("out.xlsx")["weight"]) == 120
     columns = run("impute crates.csv --distance plain --json").json["columns"]
     assert [(each["column"], each["filled"]) for each in columns] == [("weight", 1), ("fruit", 1)]
+
+
+def test_outliers_writes_a_report(run):
+    assert run("outliers crates.csv --json --report odd.html").json["outliers"] >= 1
+    assert "crates.csv, line 7" in Path("odd.html").read_text("utf-8")
+    assert "overwrite an input" in run("outliers crates.csv --report crates.csv").err

@@ -9,10 +9,12 @@ from sklearn.datasets import make_blobs
 
 import nearkin
 from nearkin.model.summary import ClassScore
+from nearkin.report.abbreviations import abbreviated
 from nearkin.report.columns import Correlations
+from nearkin.report.confusion import Confusion
+from nearkin.report.decision_plots import calibration_points
 from nearkin.report.distributions import distribution
-from nearkin.report.mistakes import Confusion, worst_mistakes
-from nearkin.report.phrases import shortened
+from nearkin.report.phrases import cell_writer
 from nearkin.report.tasks import PARTS
 from nearkin.report.tsne import lay_out
 from tests.tables import FIXED, orchard
@@ -80,7 +82,9 @@ def test_a_histogram_counts_every_value(values):
 
 def test_what_a_distribution_leaves_out_is_counted():
     spread = distribution(pl.Series([*range(500), 10**12, None]), "number")
-    assert (spread.counts.sum(), spread.note) == (500, "1 far value not drawn")
+    assert (spread.counts.sum(), spread.note) == (500, "1 far value not drawn: 1,000,000,000,000")
+    spread = distribution(pl.Series([-9999, *range(900), *range(5000, 5005)]), "number")
+    assert spread.note == "6 far values not drawn: -9,999; 5,000 to 5,004"
     levels = distribution(pl.Series(list("aaabcdefghijj")), "category")
     assert (sum(levels.counts.values()), levels.note) == (11, "2 rows in 2 more not drawn")
 
@@ -96,28 +100,6 @@ def test_the_map_follows_the_metric_and_repeats():
     np.testing.assert_array_equal(places, lay_out(points, "cosine"))
 
 
-def test_a_mistake_is_listed_once_and_without_its_own_copies():
-    fruit = orchard()
-    fruit = fruit.with_columns(fruit["fruit"].scatter(fruit["weight"].arg_max(), "plum"))
-    first, *others = worst_mistakes(
-        nearkin.train(pl.concat([fruit, fruit]), "fruit", **FIXED)._state
-    )
-    rows = [int(each.name.removeprefix("row ")) % len(fruit) for each in (first, *others)]
-    assert len(set(rows)) == len(rows)
-    assert fruit["weight"].arg_max() in rows
-    for row, mistake in zip(rows, (first, *others), strict=True):
-        assert mistake.truth == fruit["fruit"][row] != mistake.predicted
-        assert row not in [each.id % len(fruit) for each in mistake.explanation.neighbors]
-
-
-def test_a_mistake_in_the_test_data_may_have_a_new_label():
-    tested = orchard(3, seed=1).with_columns(fruit=pl.lit("quince"))
-    mistakes = list(worst_mistakes(nearkin.train(orchard(), "fruit", test=tested, **FIXED)._state))
-    assert {(each.name, each.truth) for each in mistakes} == {
-        (f"test row {row}", "quince") for row in range(3)
-    }
-
-
 def test_a_large_confusion_matrix_keeps_the_classes_that_are_mixed_up():
     classes = [ClassScore(f"c{n}", 1, 1, 1, 9, {f"c{n}": 9}) for n in range(149)]
     confusion = Confusion.of([*classes, ClassScore("last", 1, 0.2, 0.3, 9, {"c99": 7, "last": 2})])
@@ -126,7 +108,43 @@ def test_a_large_confusion_matrix_keeps_the_classes_that_are_mixed_up():
     assert confusion.commonest == [("last", "c99", 7)]
 
 
-def test_a_long_label_keeps_both_ends():
-    assert shortened("comp.sys.ibm.pc.hardware", 12) == "comp.s…dware"
-    assert shortened("一二三四五六七八九十", 12) == "一二三…九十"
-    assert shortened("a\nb\x00", 12) == "a b\ufffd"
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"how satisfied were you with the {what} of the visit" for what in ("cost", "speed")],
+        [f"the_card_payment_was_{no}recognised_by_the_customer" for no in ("", "not_")],
+        [f"QuarterlyRevenue{a}For{b}RegionInThousands" for a in "XY" for b in ("North", "South")],
+        [f"{'x' * 50}{middle}{'x' * 50}" for middle in "abc"],
+        [f"{'一二三四五' * 4}{end}" for end in "六七"],
+        [f"temperature of the water in degrees {e}" for e in ("> 30", "< 30", "+10", "-10")],
+        ["one two three four five six seven", "one two three four five seven six"],
+        ["a\x00b", "a\x01b", "a  c", "a c"],
+    ],
+)
+def test_long_names_are_told_apart(names):
+    short = abbreviated(names, 22)
+    assert len({" ".join(each.split()) for each in short}) == len(names)
+    assert max(map(len, short)) <= 25
+    assert "#" not in "".join(short) or names[0][0] in "oa"
+
+
+def test_a_shortened_name_keeps_its_negation_and_a_short_one_is_whole():
+    names = ["balance_after_a_cash_deposit_is_not_updated_in_the_app", "top_up", "top_up"]
+    long, *others = abbreviated(names, 24)
+    assert "not_updated" in long
+    assert others == names[1:]
+
+
+def test_numbers_have_one_format_but_for_years():
+    written = [cell_writer(pl.Series(each))(each[0]) for each in ([1647, 90], [1998.0, 2007.0])]
+    assert written == ["1,647", "1998"]
+    write = cell_writer(pl.Series([0.5]))
+    assert list(map(write, (517249 / 3, 0.9978, -0.0, None))) == ["172,416", "0.9978", "0", "–"]
+    write = cell_writer(pl.Series([-122.5, -122.4]))
+    assert (write(-122.419508), write(-122.4 - 1 / 30)) == ("-122.419508", "-122.433333")
+
+
+def test_calibration_goes_by_tenths_and_joins_those_with_few_rows():
+    said = np.repeat([0.05, 0.15, 0.55, 0.95], [100, 5, 15, 30])
+    chances, rates = calibration_points(said, said > 0.5)
+    assert (chances, rates) == (pytest.approx([0.05, 0.45, 0.95]), [0, 0.75, 1])

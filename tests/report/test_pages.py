@@ -3,6 +3,7 @@
 import io
 import re
 from datetime import datetime, time
+from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib
@@ -13,11 +14,13 @@ import pytest
 import nearkin
 from nearkin.reading import ReadOptions, read_table
 from nearkin.report import columns, write_data_report
-from nearkin.report.drawing import bars, inline_svg
+from nearkin.report.drawing import bars
+from nearkin.report.svg import inline_svg
 from tests.tables import FIXED, messages, noise, orchard
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+OLD_MODELS = Path(__file__).parents[1] / "promises" / "models" / "format-1"
 ODD_COLUMNS = {
     "constant": pl.lit(1.5),
     "nothing": pl.lit(None, pl.Float64),
@@ -106,6 +109,7 @@ def test_figures_draw_any_label_and_leave_the_callers_settings_alone():
     assert set(names.values()) <= set(re.findall(r">([^<]+)</text>", svg.getvalue()))
     assert all(figure.canvas.manager is None for figure in figures.values())
     assert {"target", "correlations", "confusion", "calibration", "importance"} <= set(figures)
+    assert {"ROC curve", "precision against recall"} <= set(figures)
     curve = model.summary.curves[0]
     line = figures["score against k"].axes[0].lines[0]
     np.testing.assert_array_equal(line.get_data(), [curve.ks, curve.scores])
@@ -127,9 +131,39 @@ def test_a_figure_is_laid_out_and_drawn_in_one_pass():
 def test_an_outlier_shows_the_cell_that_makes_it_one(page_of):
     table = noise(80, 8)
     table[5, "x6"] = 4321.0
-    assert '<td class="glimpse">x6: 4321 ·' in page_of(table, "y", **FIXED).partition("Outliers")[2]
+    assert (
+        '<td class="glimpse">x6: 4,321 ·' in page_of(table, "y", **FIXED).partition("Outliers")[2]
+    )
 
 
 def test_labels_wrap_at_underscores(page_of):
     page = page_of(orchard().with_columns(fruit="<b>_" + pl.col("fruit")), "fruit", **FIXED)
     assert '<td class="label">&lt;b&gt;_<wbr>plum</td>' in page
+
+
+@pytest.mark.parametrize("name", ["classes", "edited", "numbers", "text", "two-views"])
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_of_the_first_release_says_what_it_lacks(name, tmp_path):
+    nearkin.load(OLD_MODELS / f"{name}.nearkin").report(tmp_path / "old.html")
+    page = checked(tmp_path / "old.html")
+    assert ("Those are not the rows that voted" in page) == (" taken for <b>" in page)
+    assert "of the vote ·" not in page
+
+
+def test_a_report_counts_the_rows_that_edits_have_left(tmp_path):
+    model = nearkin.train(orchard(), "fruit", same="colour", **FIXED)
+    model.remove(list(range(10)))
+    model.report(tmp_path / "report.html")
+    page = checked(tmp_path / "report.html")
+    assert "190 rows and" in page
+    assert "random 190" not in page
+    assert "with the same <bdi>colour</bdi> vote" in page
+
+
+def test_an_outlier_report_shows_the_oddest_rows_where_none_is_flagged(tmp_path):
+    table = pl.DataFrame({"x": np.cos(np.arange(50)), "y": np.sin(np.arange(50)), "left out": 7})
+    found = nearkin.outliers(table, features="x,y", report=tmp_path / "odd.html")
+    assert not found["outlier"].any()
+    page = checked(tmp_path / "odd.html")
+    assert page.count('<tbody class="together">') == 5
+    assert "left out" not in page

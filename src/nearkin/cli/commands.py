@@ -8,8 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from nearkin.cli import findings, flags, results, terminal
-from nearkin.cli.files import check_output, open_model, source, tell_writing
-from nearkin.errors import NearkinError
+from nearkin.cli.files import (
+    check_output,
+    check_report,
+    open_model,
+    reporting,
+    source,
+    tell_writing,
+)
 from nearkin.files import FileKind
 
 if TYPE_CHECKING:
@@ -72,9 +78,7 @@ def train(
     """
     inputs = *data, validation.test, settings.embed
     check_output(output, FileKind.MODEL, *inputs)
-    check_output(report, FileKind.PAGE, *inputs)
-    if output and report and output.resolve() == report.resolve():
-        raise NearkinError(f"-o and --report are both {output}. Give each a file of its own.")
+    check_report(report, {"-o": output}, *inputs)
     keywords = goal.keywords() | columns.keywords() | validation.keywords() | settings.keywords()
     keywords |= decisions.keywords() | {
         "threads": threads,
@@ -93,9 +97,8 @@ def train(
     if report:
         from nearkin.model.options import core_limit
 
-        with terminal.progress("Writing the report"), core_limit(threads):
+        with reporting(report), core_limit(threads):
             model.report(report)
-        terminal.note(f"Wrote the report {report}")
 
 
 def evaluate(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -59,6 +60,23 @@ def check_output(output: Path | None, kind: FileKind | None, *inputs: str | Path
             from nearkin.reading.writing import check_format
 
             check_format(output)
+
+
+def check_report(
+    report: Path | None, outputs: dict[str, Path | None], *inputs: str | Path | None
+) -> None:
+    """Before the work is done. `outputs` are the command's other files, by their flags."""
+    check_output(report, FileKind.PAGE, *inputs)
+    for flag, path in outputs.items():
+        if report and path and path.resolve() == report.resolve():
+            raise NearkinError(f"{flag} and --report are both {path}. Give each a file of its own.")
+
+
+@contextmanager
+def reporting(report: Path) -> Iterator[None]:
+    with terminal.progress("Writing the report"):
+        yield
+    terminal.note(f"Wrote the report {report}")
 
 
 def open_model(path: Path, device: str | None, decisions: flags.Decisions) -> State:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from nearkin.cli import flags, terminal
-from nearkin.cli.files import check_output, deliver, source, tell_writing
+from nearkin.cli.files import check_output, check_report, deliver, reporting, source, tell_writing
 from nearkin.cli.unlabelled import source_of
 from nearkin.errors import NearkinError
 from nearkin.plain_text import aligned, on_one_line
@@ -49,6 +49,7 @@ def match(
     same: Same = None,
     embed: Embed = None,
     output: flags.Rows = None,
+    report: flags.Report = None,
     kind: flags.Kinds = (),
     threads: flags.Threads = None,
     as_json: flags.Json = False,
@@ -64,7 +65,7 @@ def match(
         many: Let several left rows share a right one.
         threshold: Match from this confidence up. By default it follows from the data.
     """
-    _check_outputs(output, review, examples, left, right, embed)
+    _check_outputs(output, review, report, examples, left, right, embed)
     with terminal.progress("Reading"):
         from nearkin.matching.two_lists import Matching
         from nearkin.model.options import core_limit
@@ -85,6 +86,11 @@ def match(
     if not as_json:
         terminal.remark(_about_matches(found), aside=output is None)
     terminal.warn(found.warnings())
+    if report:
+        with reporting(report):
+            from nearkin.report import write_match_report
+
+            write_match_report(found, report)
 
 
 def dedupe(
@@ -95,6 +101,7 @@ def dedupe(
     same: Same = None,
     embed: Embed = None,
     output: flags.Rows = None,
+    report: flags.Report = None,
     kind: flags.Kinds = (),
     threads: flags.Threads = None,
     as_json: flags.Json = False,
@@ -107,7 +114,7 @@ def dedupe(
         data: Files to join by column name, a folder of documents, or - for standard input.
         threshold: Merge two groups from this chance up that they are one. 0.5 by default.
     """
-    _check_outputs(output, review, examples, *data, embed)
+    _check_outputs(output, review, report, examples, *data, embed)
     with terminal.progress("Reading"):
         from nearkin.matching.one_list import Duplicates
         from nearkin.model.options import core_limit
@@ -125,15 +132,25 @@ def dedupe(
     _write_review(found.comparison, review)
     if not as_json:
         terminal.remark(_about_groups(found), aside=output is None)
+    if report:
+        with reporting(report):
+            from nearkin.report import write_dedupe_report
+
+            write_dedupe_report(found, report)
 
 
 def _check_outputs(
-    output: Path | None, review: Path | None, examples: Path | None, *inputs: str | None
+    output: Path | None,
+    review: Path | None,
+    report: Path | None,
+    examples: Path | None,
+    *inputs: str | None,
 ) -> None:
     from nearkin.matching.review import check_review
 
     check_output(output, None, examples, *inputs)
     check_review(review, examples, *inputs)
+    check_report(report, {"--output": output, "--review": review}, examples, *inputs)
     if output and review and output.resolve() == review.resolve():
         raise NearkinError("--output and --review name one file. Give each its own.")
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from cyclopts import Parameter
 
 from nearkin.cli import flags, terminal
-from nearkin.cli.files import check_output, deliver, source
+from nearkin.cli.files import check_output, check_report, deliver, reporting, source
 from nearkin.cli.findings import MOST_FINDINGS
 from nearkin.errors import NearkinError
 from nearkin.plain_text import aligned
@@ -74,6 +74,7 @@ def similar(
 def outliers(
     *data: flags.Data,
     output: flags.Rows = None,
+    report: flags.Report = None,
     kind: flags.Kinds = (),
     seed: int = 0,
     threads: flags.Threads = None,
@@ -88,6 +89,7 @@ def outliers(
         seed: Fixes the samples that rows are measured against.
     """
     check_output(output, None, *data)
+    check_report(report, {"--output": output}, *data)
     with terminal.progress("Reading"):
         from nearkin.model.options import core_limit
         from nearkin.model.prediction.columns import beside
@@ -105,6 +107,11 @@ def outliers(
     if not as_json:
         scored = ours[whole.rows].with_columns(id=whole.dataset.ids)
         terminal.remark(_about_outliers(scored), aside=output is None)
+    if report:
+        with reporting(report):
+            from nearkin.report import write_outlier_report
+
+            write_outlier_report(whole, ours, report)
 
 
 def impute(

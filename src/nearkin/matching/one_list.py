@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError, listing
+from nearkin.files import check_page
 from nearkin.matching.answers import Answers
 from nearkin.matching.grouping import Groups
 from nearkin.matching.lists import List, read_lists, records_of
@@ -35,6 +36,7 @@ def dedupe(
     features: str | Iterable[str] | None = None,
     id_column: str | None = None,
     kind: Mapping[str, Kind] | None = None,
+    report: str | PathLike[str] | None = None,
     threads: int | None = None,
     output: Output = "polars",
     **reading: Any,
@@ -60,6 +62,8 @@ def dedupe(
         Also compare rows by their meaning, with this sentence-transformers model.
     drop, features, id_column, kind
         As in `nearkin.train`.
+    report : path, optional
+        Also write an HTML report to this file.
     threads : int, optional
         Use at most this many cores.
     output : {"polars", "pandas"}
@@ -75,6 +79,7 @@ def dedupe(
     [0, 1, 0, 3]
     """
     check_output(output)
+    check_page(report, data, examples)
     check_review(review, examples, data)
     roles = Roles(listed(drop), listed(features), id_column, same=same)
     with core_limit(threads):
@@ -82,6 +87,10 @@ def dedupe(
         found = Duplicates.of(source, examples, embed, threshold)
     if review is not None:
         write_table([found.comparison.review()], Path(review))
+    if report is not None:
+        from nearkin.report import write_dedupe_report
+
+        write_dedupe_report(found, Path(report))
     warn(found.warnings())
     table = found.rows.table
     return as_output(

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError, listing
+from nearkin.files import check_page
 from nearkin.matching.answers import Answers
 from nearkin.matching.fields import unspaced
 from nearkin.matching.linking import Links
@@ -43,6 +44,7 @@ def match(
     features: str | Iterable[str] | None = None,
     id_column: str | None = None,
     kind: Mapping[str, Kind] | None = None,
+    report: str | PathLike[str] | None = None,
     threads: int | None = None,
     output: Output = "polars",
     **reading: Any,
@@ -74,6 +76,8 @@ def match(
         Also compare rows by their meaning, with this sentence-transformers model.
     drop, features, id_column, kind
         As in `nearkin.train`. A column need only be in one of the lists.
+    report : path, optional
+        Also write an HTML report to this file.
     threads : int, optional
         Use at most this many cores.
     output : {"polars", "pandas"}
@@ -90,6 +94,7 @@ def match(
     ['Steel ketle KT200', 'Brass desk lamp', None]
     """
     check_output(output)
+    check_page(report, left, right, examples)
     check_review(review, examples, left, right)
     roles = Roles(listed(drop), listed(features), id_column, same=same)
     source = Source(left, read_options(reading, match), roles, kind)
@@ -97,6 +102,10 @@ def match(
         found = Matching.of(source, right, on, examples, embed, many=many, threshold=threshold)
     if review is not None:
         write_table([found.comparison.review()], Path(review))
+    if report is not None:
+        from nearkin.report import write_match_report
+
+        write_match_report(found, Path(report))
     warn(found.warnings())
     return as_output(found.lines(), output, left, table=found.lists[0].table)
 

@@ -1,7 +1,7 @@
 """The data in numbers: each column alone, in pairs, and against the target."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.model.state import State
+from nearkin.number_format import NumberFormat
 from nearkin.reading import Kind, Layout
 from nearkin.report.distributions import Histogram, Levels, distribution, numbers
+from nearkin.report.phrases import cell_writer
 
 MOST_CLASSES_DRAWN = 26
 _MOST_DISTRIBUTIONS = 36
@@ -29,16 +31,24 @@ def sample_rows(n_rows: int, most: int) -> Ints:
 
 @dataclass(frozen=True)
 class ColumnFacts:
+    """A column of numbers or dates has `ends`: its least value and its greatest, written out."""
+
     name: str
     kind: Kind
+    filled: int
     missing: int
     distinct: int
     spread: Levels | Histogram | None
+    ends: tuple[str, ...] = ()
+    are_years: bool = False
 
     @classmethod
     def of(cls, column: pl.Series, kind: Kind, *, drawn: bool = True) -> Self:
-        spread = distribution(column, kind) if drawn else None
-        return cls(column.name, kind, column.null_count(), column.drop_nulls().n_unique(), spread)
+        values, spread = column.drop_nulls(), distribution(column, kind) if drawn else None
+        ends = (values.min(), values.max()) if len(values) and kind in ("number", "date") else ()
+        counts = len(values), column.null_count(), values.n_unique()
+        written = tuple(map(cell_writer(values), ends))
+        return cls(column.name, kind, *counts, spread, written, NumberFormat.of(values).is_year)
 
 
 @dataclass(frozen=True)
@@ -116,7 +126,7 @@ class DataFacts:
     columns: list[ColumnFacts]
     correlations: Correlations | None
     target: ColumnFacts | None = None
-    unbinned: Levels | Histogram | None = None
+    unbinned: ColumnFacts | None = None
     grouped_by: str = ""
     means: tuple[Means, ...] = ()
 
@@ -140,17 +150,24 @@ class DataFacts:
         if len(correlated := varying | goal) > 1:
             correlations = Correlations.of(correlated, last_is_target=bool(goal))
         columns = _column_facts(frame, state.layout, [*state.summary.importance, *frame.columns])
-        binned = amounts is not None and state.target.bins
         return cls(
             rows=len(frame),
             sampled=len(rows),
             columns=columns,
             correlations=correlations,
             target=target,
-            unbinned=distribution(pl.Series(amounts), "number") if binned else None,
+            unbinned=_unbinned(state),
             grouped_by=grouping.by,
             means=tuple(means),
         )
+
+
+def _unbinned(state: State) -> ColumnFacts | None:
+    if state.amounts is None or not state.target.bins:
+        return None
+    values = pl.Series(state.target.column, state.amounts)
+    facts = ColumnFacts.of(values, "number", drawn=False)
+    return replace(facts, spread=Histogram.of_amounts(values, state.target.bins))
 
 
 def _column_facts(frame: pl.DataFrame, layout: Layout, ranked: list[str]) -> list[ColumnFacts]:

@@ -1,6 +1,7 @@
 """How one column's values are spread."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.learn.arrays import Floats, Ints
+from nearkin.number_format import NumberFormat
 from nearkin.reading import Kind
-from nearkin.report.phrases import cell
+from nearkin.report.phrases import cell, cell_writer
 from nearkin.wording import counted
 
 _MOST_LEVELS = 8
 _MOST_BINS = 30
+_MOST_FAR_NAMED = 3
 # Squares of numbers up to this stay finite, and so do the ranges that an axis works out.
 _LARGEST = 1e150
 
@@ -28,36 +31,45 @@ class Levels:
     @classmethod
     def of(cls, values: pl.Series, most: int = _MOST_LEVELS) -> Self:
         counts = values.rename("value").value_counts()
-        return cls.commonest(dict(counts.sort("value").rows()), most, in_order=False)
+        ranked = counts.sort("count", "value", descending=[True, False])
+        return cls.commonest(dict(ranked.rows()), most)
 
     @classmethod
-    def commonest(cls, counts: dict[str, int], most: int, *, in_order: bool) -> Self:
-        """Largest first, unless they are to stay `in_order`."""
+    def commonest(cls, counts: dict[str, int], most: int) -> Self:
+        """They stay in the order given."""
         ranked = sorted(counts, key=lambda name: -counts[name])
-        shown = sorted(ranked[:most], key=list(counts).index) if in_order else ranked[:most]
-        rest = [counts[name] for name in ranked[most:]]
+        shown, rest = set(ranked[:most]), [counts[name] for name in ranked[most:]]
         note = f"{counted(sum(rest), 'row')} in {len(rest):,} more not drawn"
-        return cls({name: counts[name] for name in shown}, note if rest else "")
+        return cls({name: n for name, n in counts.items() if name in shown}, note if rest else "")
 
 
 @dataclass(frozen=True)
 class Histogram:
-    """`edges` are numbers or datetimes. `note` gives the unit, and accounts for values left off."""
+    """`edges` are numbers or datetimes. `note` gives the unit, and the values that are left off."""
 
     edges: NDArray[Any]
     counts: Ints
     note: str = ""
+    are_years: bool = False
+    cuts: tuple[float, ...] = ()
+    """Where one class ends and the next begins."""
 
     @classmethod
-    def of(cls, values: Floats, unit: str = "") -> Self:
+    def of(cls, values: Floats, unit: str = "", write: Callable[[float], str] = cell) -> Self:
         # One wild value would press all the others into a single bar.
         low, high = np.quantile(values, [0.01, 0.99])
         reach = high - low or np.inf
-        near = values[(values >= low - reach) & (values <= high + reach)]
-        far = len(values) - len(near)
-        notes = [unit, f"{counted(far, 'far value')} not drawn" if far else ""]
-        edges = _edges(near)
+        is_near = (values >= low - reach) & (values <= high + reach)
+        notes = [unit, _about_far(values[~is_near], low, write)]
+        edges = _edges(near := values[is_near])
         return cls(edges, np.histogram(near, edges)[0], " · ".join(filter(None, notes)))
+
+    @classmethod
+    def of_amounts(cls, values: pl.Series, cuts: tuple[float, ...] = ()) -> Self:
+        amounts, write = numbers(values), NumberFormat.of(values)
+        # A whole number's bar is centred on it, and a class takes in its lower edge.
+        between = tuple(np.ceil(cuts) - 0.5) if (amounts % 1 == 0).all() else cuts
+        return replace(cls.of(amounts, write=write), are_years=write.is_year, cuts=between)
 
 
 def distribution(column: pl.Series, kind: Kind) -> Levels | Histogram | None:
@@ -75,20 +87,36 @@ def distribution(column: pl.Series, kind: Kind) -> Levels | Histogram | None:
     if kind == "category":
         return Levels.of(values.cast(pl.String))
     if values.n_unique() <= _MOST_LEVELS:
-        counts = values.rename("value").value_counts().sort("value").rows()
-        if len(named := {cell(value): count for value, count in counts}) == len(counts):
+        counts, write = values.rename("value").value_counts().sort("value"), cell_writer(values)
+        if len(named := {write(value): count for value, count in counts.rows()}) == len(counts):
             return Levels(named)
     if values.dtype == pl.Time:
         return Histogram.of(numbers(values.to_physical()) / 3.6e12, "hour of the day")
     if values.dtype.is_temporal():
-        spread = Histogram.of(numbers(values.dt.epoch("ms")))
-        return Histogram(spread.edges.astype("datetime64[ms]"), spread.counts, spread.note)
-    return Histogram.of(numbers(values))
+        spread = Histogram.of(numbers(values.dt.epoch("ms")), write=_moment)
+        return replace(spread, edges=spread.edges.astype("datetime64[ms]"))
+    return Histogram.of_amounts(values)
 
 
 def numbers(values: pl.Series) -> Floats:
     """With NaN for what is missing."""
     return np.clip(values.cast(pl.Float64).to_numpy(), -_LARGEST, _LARGEST)
+
+
+def _moment(milliseconds: float) -> str:
+    return cell(np.datetime64(int(milliseconds), "ms").item())
+
+
+def _about_far(far: Floats, low: float, write: Callable[[float], str]) -> str:
+    """Each of a few values, or else the range of those on each side."""
+    if not len(far):
+        return ""
+    if len(levels := np.unique(far)) <= _MOST_FAR_NAMED:
+        named = [write(level) for level in levels]
+    else:
+        sides = (side for side in (levels[levels < low], levels[levels > low]) if len(side))
+        named = [" to ".join(dict.fromkeys(map(write, side[[0, -1]]))) for side in sides]
+    return f"{counted(len(far), 'far value')} not drawn: {'; '.join(named)}"
 
 
 def _edges(values: Floats) -> Floats:

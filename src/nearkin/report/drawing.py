@@ -1,55 +1,64 @@
-"""The house style of the figures, and the way from a figure to inline SVG."""
+"""The house style of the figures, and the kinds of figure that several pages have."""
 
-import io
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 from matplotlib import colormaps, style
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.colors import hsv_to_rgb, to_hex
+from matplotlib.colors import hsv_to_rgb, to_hex, to_rgba_array
 from matplotlib.figure import Figure
 
-from nearkin.report.phrases import shortened
+from nearkin.report.labels import (
+    FONT_SIZE,
+    name_rows,
+    name_ticks,
+    number_ticks,
+    row_height,
+    short_names,
+    text_width,
+)
 
-INK, GREY, RULE, BLUE = "#1d2733", "#5b6675", "#e3e7ec", "#2f6db5"
+INK, GREY, AXIS, RULE, CARD = "#1d2733", "#5b6675", "#b8c0ca", "#e3e7ec", "#fefefe"
+BLUE, ORANGE, RED = "#2f6db5", "#ee8420", "#c4123f"
+THEMED = {INK: "ink", GREY: "grey", AXIS: "axis", RULE: "rule", CARD: "card"}
+THEMED |= {BLUE: "blue", RED: "red"}
+"""The colours that a page's dark theme replaces, with their variables in its style sheet."""
 AMOUNTS = colormaps["viridis"]
 # In inches. Both fit a phone with their text still legible; the page sets them side by side.
 SMALL, MEDIUM = 3.2, 4.3
-LINE_HEIGHT = 0.22
+FEW_CLASSES = 6
+"""So many can be told apart by their colours alone."""
 
 _FIRST_COLOURS = (
-    *(BLUE, "#ee8420", "#c4123f", "#1fa855", "#8659c2", "#8a5a3c", "#e673b8", "#17b1c7"),
+    *(BLUE, ORANGE, RED, "#1fa855", "#8659c2", "#a8724c", "#e673b8", "#17b1c7"),
     *("#b0b020", "#4a5361", "#8fbcee", "#f3c13a", "#86d07c", "#f79d8c", "#c3a6ea", "#5e1230"),
     *("#0d5c56", "#1c2a86", "#c9a98a", "#c21fb4"),
 )
 _STYLE = {
-    "font.size": 9,
+    "font.size": FONT_SIZE,
     "text.color": INK,
     "axes.labelcolor": GREY,
-    "axes.edgecolor": "#b8c0ca",
+    "axes.edgecolor": AXIS,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-4, 7),
     "grid.color": RULE,
-    "xtick.color": "#b8c0ca",
-    "ytick.color": "#b8c0ca",
+    "xtick.color": AXIS,
+    "ytick.color": AXIS,
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
+    # Or else the first label of one axis could touch the first of the other.
+    "xtick.major.pad": 5,
     "legend.frameon": False,
     # Text stays text, so that the browser's fonts draw every script and a reader can search it.
     "svg.fonttype": "none",
 }
-_PIXELS_PER_INCH = 96
-# A bin's cut points get a line of their own, since cut short they would mislead.
-_BOUNDS = re.compile(r" \(((?:under |[-\d.]{1,16} to under )[-\d.]{1,16}|[-\d.]{1,16} and up)\)$")
+_LONGEST_HEAT_NAME, _WIDEST_LEVEL_NAMES = 34, 3.4
+# A cell's colour is never so deep that its text cannot be read, in either theme.
+_OPACITIES = 0.04, 0.6
 
 
 @contextmanager
@@ -63,51 +72,56 @@ def house_style(**more: Any) -> Iterator[None]:
 
 def blank(width: float, height: float) -> tuple[Figure, Axes]:
     figure = Figure((width, height), layout="constrained")
-    return figure, figure.add_subplot()
-
-
-def label(text: str, most: int = 24) -> str:
-    """Users' text for a figure, where a pair of dollar signs would start a formula."""
-    name, *bounds = _BOUNDS.split(text) if len(text) > most else [text]
-    return "\n".join([shortened(name, most), *bounds[:1]]).replace("$", r"\$")
-
-
-def name_rows(axes: Axes, names: Sequence[str], most: int = 24) -> None:
-    """Make the vertical axis a list that reads from the top."""
-    axes.set_yticks(range(len(names)), [label(name, most) for name in names])
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
+    axes = figure.add_subplot()
+    number_ticks(axes.xaxis)
+    number_ticks(axes.yaxis)
+    return figure, axes
 
 
 def bars(sizes: Sequence[float], names: list[str], texts: list[str], width: float) -> Figure:
-    lines = 1.6 if any(map(_BOUNDS.search, names)) else 1.1
-    figure, axes = blank(width, 0.15 + lines * LINE_HEIGHT * len(names))
+    figure, axes = blank(width, 0.15 + row_height(names) * len(names))
     axes.bar_label(axes.barh(range(len(names)), sizes, 0.72, color=BLUE), texts, padding=3)
-    name_rows(axes, names, most=int(6 * width))
+    name_rows(axes, names, most=int(7 * width))
     axes.set(xticks=[], xlim=(0, 1.3 * max(sizes) or 1))
     axes.spines["bottom"].set_visible(False)
     return figure
 
 
+def blank_histogram(width: float, height: float) -> tuple[Figure, Axes]:
+    figure, axes = blank(width, height)
+    number_ticks(axes.yaxis, 3, whole=True)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="y")
+    return figure, axes
+
+
 def heat_map(
-    shades: np.ndarray, texts: list[list[str]], names: list[str], colours: str, lowest: float
+    shades: np.ndarray, texts: list[list[str]], names: list[str], colour: str
 ) -> tuple[Figure, Axes]:
-    """A square table of `texts`, on `shades` that run from `lowest` to 1."""
-    longest = max(len(text) for row in texts for text in row)
-    side = max(0.25, 0.075 * longest + 0.08, 2.2 / len(names)) * len(names)
-    longest_name = max(len(line) for name in names for line in label(name).split("\n"))
-    margin = 0.4 + 0.075 * longest_name
-    figure, axes = blank(side + margin + 0.2, 0.8 * side + 0.7 * margin + 0.3)
-    edges = np.arange(len(names) + 1) - 0.5
-    axes.pcolormesh(edges, edges, shades, cmap=colours, vmin=lowest, vmax=1, ec="white", lw=0.5)
-    for (row, column), shade in np.ndenumerate(shades):
+    """A square table of `texts`, on `shades` of the colour from 0 to 1, and of blue down to -1.
+
+    The shades are transparent, and so suit a dark page too.
+    """
+    name_width = max(map(text_width, short_names(names, _LONGEST_HEAT_NAME)))
+    text_widths = (text_width(text) + 0.08 for row in texts for text in row)
+    width = max(row_height(names), 2.2 / len(names), *text_widths)
+    height = max(row_height(names), 0.8 * width)
+    if is_level := len(names) * (name_width + 0.1) <= max(_WIDEST_LEVEL_NAMES, len(names) * width):
+        width = max(width, name_width + 0.1)
+    below = row_height(names) if is_level else name_width
+    figure, axes = blank(len(names) * width + name_width + 0.5, len(names) * height + below + 0.45)
+
+    edges, shades = np.arange(len(names) + 1) - 0.5, np.nan_to_num(shades)
+    colours = to_rgba_array([colour, BLUE])[(shades < 0).astype(int)]
+    colours[..., 3] = np.interp(np.abs(shades), (0, 1), _OPACITIES)
+    axes.pcolormesh(edges, edges, colours, ec=CARD, lw=0.5)
+    for row, column in np.ndindex(shades.shape):
         if text := texts[row][column]:
-            colour = "white" if abs(shade) > 0.6 else INK
-            axes.text(column, row, text, ha="center", va="center", color=colour, in_layout=False)
-    name_rows(axes, names)
-    fits = 0.08 * longest_name < side / len(names)
-    slant: dict[str, Any] = {"rotation": 45, "rotation_mode": "anchor", "ha": "right"}
-    axes.set_xticks(range(len(names)), map(label, names), **({} if fits else slant))
+            axes.text(column, row, text, ha="center", va="center", in_layout=False)
+    name_rows(axes, names, _LONGEST_HEAT_NAME)
+    upright = {"rotation": 90, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+    name_ticks(axes.xaxis, names, _LONGEST_HEAT_NAME, **({} if is_level else upright))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     return figure, axes
@@ -120,21 +134,3 @@ def class_colours(n_classes: int) -> list[str]:
         for n in range(n_classes - len(_FIRST_COLOURS))
     )
     return [*_FIRST_COLOURS[:n_classes], *further]
-
-
-def inline_svg(figure: Figure, name: str) -> Markup:
-    """The figure as an element, which tells the page's style sheet its natural width."""
-    for backdrop in (figure.patch, *(axes.patch for axes in figure.axes)):
-        backdrop.set_visible(False)
-    drawn = io.StringIO()
-    # The salt keeps one figure's ids from another's, and the same from run to run.
-    with house_style(**{"svg.hashsalt": name}):
-        # `savefig` would draw everything twice, the first time only for the layout.
-        FigureCanvasSVG(figure).print_svg(drawn)
-    source = drawn.getvalue()
-    box = re.findall(r'viewBox="([^"]+)"', source)[0]
-    body = re.sub(r'<g id="[^"]+"', "<g", source.partition("</metadata>")[2])
-    opening = Markup('<svg role="img" aria-label="{}" viewBox="{}" style="--width: {:.0f}px">')
-    width = figure.get_figwidth() * _PIXELS_PER_INCH
-    # Matplotlib has escaped the text in the body.
-    return opening.format(shortened(name, 80), box, width) + Markup(re.sub(r"\n\s*", " ", body))

@@ -1,132 +1,116 @@
-"""What went wrong in validation: the worst rows, and the classes that are taken for each other."""
+"""The rows that validation got most wrong, each with the stored rows that voted on it."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from nearkin.learn.arrays import Ints, Targets
-from nearkin.model.dataset import copy_codes
-from nearkin.model.prediction.explanations import Explanation, explain_row
+from nearkin.learn.arrays import Bools, Floats, Ints, Targets
+from nearkin.model.dataset import copy_codes, only
+from nearkin.model.held_out import MOST_VOTERS, NO_VOTER
+from nearkin.model.prediction.neighbors import compare
+from nearkin.model.prediction.voter_table import VoterTable
 from nearkin.model.state import State
-from nearkin.model.summary import ClassScore
-from nearkin.report.columns import MOST_CLASSES_DRAWN
-from nearkin.report.distributions import numbers
-from nearkin.report.phrases import cell
+from nearkin.report.rows import RowName, StoredRows
+from nearkin.search import Filters
 
-_MOST_MISTAKES = 8
-_MOST_MIX_UPS = 10
-_COLUMNS_IN_GLIMPSE = 3
+_MOST_MISTAKES, _MOST_COLUMNS = 8, 8
+
+
+class ShownRow(NamedTuple):
+    """A voter has its share, the columns in which it `agrees`, and the terms that it shares."""
+
+    name: RowName
+    label: str
+    cells: dict[str, str]
+    share: float | None = None
+    agrees: Sequence[str] = ()
+    shared_terms: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Mistake:
-    """A row's truth, what validation predicted, and the finished model's neighbours of it."""
+    """`share` is the predicted class's, and `miss` how far off a number was."""
 
-    name: str
-    truth: Any
-    predicted: Any
-    share: float
-    explanation: Explanation
-
-
-def worst_mistakes(state: State) -> Iterator[Mistake]:
-    held_out = state.held_out
-    outcomes = held_out.calibration.outcomes
-    worst, tested = held_out.worst[state.predictor.inputs], state.summary.split.kind == "test"
-    columns = state.predictor.columns
-    codes = copy_codes(pl.concat([worst[columns], state.features[columns]]))
-    own_codes, stored_codes = np.split(codes, [len(worst)])
-    firsts = np.sort(np.unique(own_codes, return_index=True)[1])
-    for place in firsts[:_MOST_MISTAKES].tolist():
-        row, copies = int(held_out.rows[place]), stored_codes == own_codes[place]
-        # A stored row is its own nearest neighbour, which explains nothing.
-        without = None if tested or copies.all() else np.flatnonzero(copies)
-        truth, predicted = (
-            _named(state, e[place : place + 1]) for e in (outcomes.truth, outcomes.predicted)
-        )
-        yield Mistake(
-            f"test row {row}" if tested else f"row {state.ids[row]}",
-            truth,
-            predicted,
-            float(outcomes.winning_share[place]),
-            explain_row(state, worst[place : place + 1], row, without),
-        )
-
-
-def _named(state: State, targets: Targets) -> Any:
-    """Test rows may be of classes that training never met. The summary lists those last."""
-    classes, n_trained = (
-        state.summary.classes,
-        len(state.target.labels) - state.summary.edits.new_classes,
-    )
-    if state.predictor.voters.task.exclusive and targets[0] >= n_trained:
-        return classes[targets[0]].label
-    name = state.target.named(targets[..., :n_trained] if targets.ndim > 1 else targets)[0]
-    return "(no label)" if name == "" else name
-
-
-def glimpse(state: State, row_id: Any, *, oddest: bool = False) -> str:
-    """A stored row's most important cells, or its `oddest`, which make it an outlier."""
-    (row,) = state.features.filter(state.ids == row_id).iter_rows(named=True)
-    names = list(state.summary.importance)
-    if len(names) == 1:
-        return cell(row[names[0]], 100)
-    if oddest:
-        names = sorted(row, key=lambda name: -_oddness(state.features[name], row[name]))
-    shown = names[:_COLUMNS_IN_GLIMPSE]
-    return " · ".join(f"{cell(name, 30)}: {cell(row[name], 40)}" for name in shown)
-
-
-def _oddness(column: pl.Series, value: Any) -> float:
-    """Standard deviations from the mean: of the number, or else of having this value or gap."""
-    if column.dtype.is_numeric() and value is not None:
-        values = numbers(column.drop_nulls())
-        return float(abs(value - values.mean()) / (values.std() or 1.0))
-    # Where most cells differ, as texts and dates do, it is not odd to be the only one.
-    if value is not None and 2 * column.n_unique() > len(column):
-        return 0.0
-    alike = column.null_count() if value is None else (column == value).sum()
-    return float(np.sqrt(len(column) / alike - 1))
-
-
-class MixUp(NamedTuple):
-    truth: str
+    row: ShownRow
     predicted: str
-    rows: int
+    share: float
+    miss: float
+    voters: list[ShownRow]
+    n_voters: int
 
 
-@dataclass(frozen=True)
-class Confusion:
-    """The confusion matrix among `labels`: all classes, or else those most often mixed up."""
+def shown_columns(state: State) -> list[str]:
+    scope = (each.name for each in state.predictor.scope.series)
+    return list(dict.fromkeys([*scope, *list(state.summary.importance)[:_MOST_COLUMNS]]))
 
-    labels: list[str]
-    captions: list[str]
-    counts: Ints
-    supports: Ints
-    commonest: list[MixUp]
 
-    @classmethod
-    def of(cls, classes: Sequence[ClassScore]) -> Self:
-        cells = Counter(
-            {
-                (each.label, predicted): rows
-                for each in classes
-                for predicted, rows in each.predicted_as.items()
-                if predicted != each.label
-            }
-        ).most_common()
-        ranked = [label for pair, _ in cells for label in pair] + [each.label for each in classes]
-        chosen = set(list(dict.fromkeys(ranked))[:MOST_CLASSES_DRAWN])
-        shown = [each for each in classes if each.label in chosen]
-        labels = [each.label for each in shown]
-        return cls(
-            labels,
-            [each.caption for each in shown],
-            np.array([[each.predicted_as.get(label, 0) for label in labels] for each in shown]),
-            np.array([each.support for each in shown]),
-            [MixUp(*pair, rows) for pair, rows in cells[:_MOST_MIX_UPS]],
+def listed_outcomes(state: State) -> Ints:
+    """The places, among the outcomes, of the mistakes to list. Copies are listed once."""
+    codes = copy_codes(only(state.held_out.worst, state.predictor.columns))
+    return np.sort(np.unique(codes, return_index=True)[1])[:_MOST_MISTAKES]
+
+
+def worst_mistakes(stored: StoredRows) -> Iterator[Mistake]:
+    state, columns = stored.state, shown_columns(stored.state)
+    outcomes = state.held_out.calibration.outcomes
+    misses = state.predictor.voters.task.mistake_sizes(outcomes)
+    for place in listed_outcomes(state).tolist():
+        query = state.held_out.worst[place : place + 1]
+        truth, predicted = (
+            stored.caption(_label(state, each[place : place + 1]))
+            for each in (outcomes.truth, outcomes.predicted)
         )
+        rows, shares, n_voters = _voters(state, place)
+        voters = _shown(stored, query, rows, shares)
+        own_row = ShownRow(_name(stored, place), truth, stored.cells(query, columns)[0])
+        share, miss = float(outcomes.winning_share[place]), float(misses[place])
+        yield Mistake(own_row, predicted, share, miss, voters, n_voters)
+
+
+def _shown(stored: StoredRows, query: pl.DataFrame, rows: Ints, shares: Floats) -> list[ShownRow]:
+    state, labels = stored.state, stored.labels(rows)
+    cells = stored.cells(state.inputs[rows], shown_columns(state))
+    compared = compare(state, query, np.zeros_like(rows), rows, np.zeros(len(rows)))
+    return [
+        ShownRow(stored.names[int(rows[n])], labels[n], cells[n], float(shares[n]), agrees, terms)
+        for n, (_, agrees, terms) in enumerate(compared)
+    ]
+
+
+def _name(stored: StoredRows, place: int) -> RowName:
+    held_out = stored.state.held_out
+    if not stored.state.summary.split.is_test:
+        return stored.names[int(held_out.rows[place])]
+    found = held_out.test_places and held_out.test_places.describe(place)
+    return RowName(found or f"test row {held_out.rows[place]} from 0", None)
+
+
+def _label(state: State, targets: Targets) -> Any:
+    """Test rows may be of classes that training never met. The summary lists those last."""
+    n_trained = len(state.target.labels) - state.summary.edits.new_classes
+    if state.predictor.voters.task.exclusive and targets[0] >= n_trained:
+        return state.summary.classes[targets[0]].label
+    return state.target.named(targets[..., :n_trained] if targets.ndim > 1 else targets)[0]
+
+
+def _voters(state: State, place: int) -> tuple[Ints, Floats, int]:
+    """The leading ones with their shares, and the count of all."""
+    if kept := state.held_out.voters:
+        present = kept.rows[place] != NO_VOTER
+        return kept.rows[place, present], kept.shares[place, present], int(kept.counts[place])
+    # A model of format 1 kept none, and the finished model's stand in.
+    query = state.held_out.worst[place : place + 1]
+    table = VoterTable.of(state.predictor, query, Filters(allowed=_all_but_copies(state, query)))
+    return table.rows[:MOST_VOTERS], table.shares[:MOST_VOTERS], len(table.rows)
+
+
+def _all_but_copies(state: State, query: pl.DataFrame) -> Bools | None:
+    """A stored row is its own nearest neighbour, which explains nothing."""
+    if state.summary.split.is_test:
+        return None
+    columns = state.predictor.columns
+    codes = copy_codes(pl.concat([only(query, columns), only(state.features, columns)]))
+    return codes[1:] != codes[0]

@@ -1,14 +1,15 @@
-"""Users' values as text that is safe to lay out."""
+"""Users' values as text that is safe to lay out, with every number in one format."""
 
 import re
-import unicodedata
+from collections.abc import Callable
 from datetime import datetime, time
-from itertools import accumulate
+from functools import partial
 from typing import Any
 
 import polars as pl
 from markupsafe import Markup
 
+from nearkin.number_format import NumberFormat
 from nearkin.reading.lists import abridged
 
 # Control characters and non-characters are not legal in SVG, and the marks that override the
@@ -16,41 +17,46 @@ from nearkin.reading.lists import abridged
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_WORD = re.compile(r"(\w+(?:[.,]\d+)*)")
+_LONGEST_CELL = 240
 
 
 def printable(text: str) -> str:
     return re.sub(r"[\t-\r]+", " ", _UNPRINTABLE.sub("\ufffd", text))
 
 
-def shortened(text: str, most: int) -> str:
-    """At most so many letters wide. The middle goes, since labels often differ only at one end."""
-    text = printable(text)
-    if sum(map(_width, text)) <= most:
-        return text
-    head = sum(width <= most // 2 for width in accumulate(map(_width, text)))
-    tail = sum(width <= (most - 1) // 2 for width in accumulate(map(_width, reversed(text))))
-    return f"{text[:head]}…{text[len(text) - tail :]}"
-
-
-def cell(value: Any, most: int = 240) -> str:
-    """A value as someone would type it, cut short if it is a long text."""
+def cell(value: Any, most: int = _LONGEST_CELL) -> str:
+    """A value as a person reads it, cut short if it is a long text. An integer is a name."""
     match value:
         case None:
             return "–"
         case list() | pl.Series():
             return abridged(list(value))
         case float():
-            return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+            return NumberFormat()(value)
         case datetime() if value.time() == time.min:
             return str(value.date())
     text = str(value)
     return printable(text if len(text) <= most else text[: most - 1] + "…")
 
 
+def cell_writer(column: pl.Series, most: int = _LONGEST_CELL) -> Callable[[Any], str]:
+    """`cell` for this column's values. Only the whole column shows whether 1998 is a year."""
+    if not column.dtype.is_numeric():
+        return partial(cell, most=most)
+    write = NumberFormat.of(column)
+    return lambda value: cell(None) if value is None else write(value)
+
+
 def breakable(value: Any) -> Markup:
-    """A label as HTML that may wrap after an underscore, where a browser would cut a word."""
-    return Markup("_<wbr>").join(cell(value).split("_"))
+    """A name as HTML that may wrap after an underscore, where a browser would cut a word."""
+    return Markup("_<wbr>").join(printable(str(value)).split("_"))
 
 
-def _width(letter: str) -> int:
-    return 2 if unicodedata.east_asian_width(letter) in "WF" else 1
+def marked_against(text: str, other: str) -> Markup:
+    """The text as HTML, with a mark on each word that the other text lacks."""
+    known, parts = set(_WORD.findall(other.casefold())), _WORD.split(text)
+    return Markup("").join(
+        Markup("<mark>{}</mark>").format(part) if n % 2 and part.casefold() not in known else part
+        for n, part in enumerate(parts)
+    )

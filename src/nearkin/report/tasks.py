@@ -10,11 +10,11 @@ from nearkin.learn.arrays import Ints
 from nearkin.model.state import State
 from nearkin.model.targets import Target
 from nearkin.report.columns import MOST_CLASSES_DRAWN, ColumnFacts, DataFacts, Grouping
+from nearkin.report.decision_plots import decision_plots
 from nearkin.report.distributions import Levels
 from nearkin.report.dots import Group, band_legend, class_legend, legend_names
 from nearkin.report.model_plots import (
     Plot,
-    calibration_plots,
     class_map,
     class_plots,
     number_map,
@@ -48,8 +48,8 @@ def _class_sizes(state: State) -> ColumnFacts:
     target, voters = state.target, state.predictor.voters
     sizes, captions = voters.task.sizes(voters.targets), target.captions
     counts = {captions[code]: int(sizes[code]) for code in target.order if sizes[code]}
-    levels = Levels.commonest(counts, MOST_CLASSES_DRAWN, in_order=target.is_ordered)
-    return ColumnFacts(target.column, "category", 0, len(target.labels), levels)
+    levels = Levels.commonest(counts, MOST_CLASSES_DRAWN)
+    return ColumnFacts(target.column, "category", len(voters), 0, len(target.labels), levels)
 
 
 def _number_data(state: State) -> DataFacts:
@@ -62,6 +62,6 @@ def _number_data(state: State) -> DataFacts:
 
 PARTS = {
     "classify": TaskParts(_class_data, class_plots, class_legend, class_map),
-    "multi_label": TaskParts(_label_data, calibration_plots, class_legend, class_map),
+    "multi_label": TaskParts(_label_data, decision_plots, class_legend, class_map),
     "regress": TaskParts(_number_data, number_plots, band_legend, number_map),
 }

@@ -9,7 +9,6 @@ from scipy import sparse
 
 from nearkin.learn.arrays import Floats, Ints, Matrix, Targets
 from nearkin.model.state import State
-from nearkin.model.targets import Target
 from nearkin.report.columns import sample_rows
 from nearkin.search import Index
 
@@ -48,12 +47,6 @@ class TsneMap:
         logger.info("Mapping %s rows", f"{len(rows):,}")
         places = lay_out(table.points[rows], table.space.metric)
         return cls(rows, places, targets[rows], table.space.transform.use_of_labels)
-
-    def classes(self, target: Target) -> Ints:
-        """The codes of the classes on the map: in their order, or else the largest first."""
-        codes, sizes = np.unique(self.targets, return_counts=True)
-        keys = np.argsort(target.order)[codes] if target.is_ordered else -sizes
-        return codes[np.argsort(keys, kind="stable")]
 
     def centre(self, code: int) -> Floats:
         """Where a class is thickest. Its mean could lie between two islands."""

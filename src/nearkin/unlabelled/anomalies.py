@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from nearkin.files import check_page
 from nearkin.model.options import Roles, check_count, core_limit, listed, read_options
 from nearkin.model.outlier_scores import score_outliers
 from nearkin.model.prediction.columns import beside
@@ -26,6 +29,7 @@ def outliers(
     id_column: str | None = None,
     kind: Mapping[str, Kind] | None = None,
     seed: int = 0,
+    report: str | PathLike[str] | None = None,
     threads: int | None = None,
     output: Output = "polars",
     **reading: Any,
@@ -42,6 +46,8 @@ def outliers(
         As in `nearkin.train`.
     seed : int
         Fixes the samples that rows are measured against.
+    report : path, optional
+        Also write an HTML report to this file.
     threads : int, optional
         Use at most this many cores.
     output : {"polars", "pandas"}
@@ -58,10 +64,15 @@ def outliers(
     [(42, 1150)]
     """
     check_output(output)
+    check_page(report, data)
     roles = Roles(listed(drop), listed(features), id_column)
     with core_limit(threads):
         whole = WholeTable.read(Source(data, read_options(reading, outliers), roles, kind))
         ours, table = outlier_columns(whole, seed), whole.table
+    if report is not None:
+        from nearkin.report import write_outlier_report
+
+        write_outlier_report(whole, ours, Path(report))
     warn(whole.warnings)
     return as_output(beside(table.cells, ours), output, data, table=table, passes_cells=True)
 
