@@ -17,6 +17,8 @@ MOST_BODY_BYTES = 8 * 2**20
 # Of lists and objects in a body, or keys in an object: far more than any request needs. Each takes
 # a few bytes to send, and a hundred or more once parsed.
 _MOST_PARTS = 2**17
+# Its body is a file, and every other is JSON.
+UPLOAD_PATH = "/form/file"
 # Neither shows anything of the model. The page asks for the token, and then for the rest.
 _OPEN_PATHS = ("/", "/health")
 _NAME_AND_PORT = re.compile(r"\[(?P<v6>[^]]+)](?::\d+)?|(?P<name>[^:]+)(?::\d+)?")
@@ -59,7 +61,7 @@ class Access:
         _check_size(int(headers.get("content-length", 0)))
 
 
-def limited(receive: Receive) -> Receive:
+def limited(scope: Scope, receive: Receive) -> Receive:
     """Refuses a long body that did not declare its length, and one that would swell if parsed."""
     parts: list[bytes] = []
     size = 0
@@ -70,7 +72,7 @@ def limited(receive: Receive) -> Receive:
         parts.append(message.get("body", b""))
         _check_size(size := size + len(parts[-1]))
         is_whole = message["type"] == "http.request" and not message.get("more_body")
-        if is_whole and size > _MOST_PARTS:
+        if is_whole and size > _MOST_PARTS and scope["path"] != UPLOAD_PATH:
             _check_parts(b"".join(parts))
             parts.clear()
         return message

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from fastapi import Response
@@ -9,16 +10,16 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from nearkin.errors import NearkinError, with_flags
+from nearkin.server.responses import PRIVATE
 from nearkin.server.served_model import UnsavedError
 from nearkin.spelling import QUOTED, as_fields
 
 REFUSALS = (HTTPException, RequestValidationError, NearkinError, UnsavedError)
-PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 _LONGEST_EXCERPT, _LONGEST_MESSAGE = 60, 600
 
 
-def refusal(error: Exception) -> Response:
+def refusal(error: Exception, worded: Callable[[Exception], str] = with_flags) -> Response:
     """One sentence that names the field."""
     status, headers = 503 if isinstance(error, UnsavedError) else 422, None
     if isinstance(error, HTTPException):
@@ -28,7 +29,7 @@ def refusal(error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         detail = "; ".join(map(_fault, error.errors()[:5])) + "."
     else:
-        detail = with_flags(error)
+        detail = worded(error)
     body = json.dumps({"detail": abridged(detail)})
     return Response(body, status, {**PRIVATE, **(headers or {})}, "application/json")
 

@@ -1,19 +1,13 @@
 """The routes of one model's columns."""
 
-import base64
-import hashlib
-import re
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import cache
 from importlib.metadata import version
-from importlib.resources import files
 from traceback import clear_frames
 from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, Request, Response
 from fastapi import Query as Parameter
-from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
 from nearkin.model.decisions import Decisions
@@ -25,13 +19,17 @@ from nearkin.model.state import State
 from nearkin.model.training.retraining import Retrain
 from nearkin.server import schemas
 from nearkin.server.access import Access
+from nearkin.server.form.phrases import plainly
+from nearkin.server.form.routes import Save, form_routes
+from nearkin.server.page import assembled
 from nearkin.server.queueing import Queue
-from nearkin.server.refusals import PRIVATE, REFUSALS, abridged, refusal
+from nearkin.server.refusals import REFUSALS, abridged, refusal
+from nearkin.server.responses import PRIVATE, as_json
 from nearkin.server.rows import Query, predict_together, read_features, read_rows
 from nearkin.server.served_model import ServedModel
 
 _MOST_CHOICES, _FEW_ROWS = 50, 64
-_EDITS = ("/add", "/remove", "/relabel", "/retrain")
+_EDITS = ("/add", "/remove", "/relabel", "/retrain", "/form/edit")
 
 
 def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> FastAPI:
@@ -65,20 +63,22 @@ def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> 
     @app.get("/health")
     async def health() -> Response:
         """Answers once the model is loaded and its kernels are compiled."""
-        return _json({"status": "ok"})
+        return as_json({"status": "ok"})
 
     @app.get("/model")
     def model() -> Response:
         """What the model predicts and from what, how well it scored, and the edits since."""
-        return _json(_description(served.state))
+        return as_json(_description(served.state))
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
-        text, policy = _page()
+        text, policy = assembled()
         return Response(text, 200, PRIVATE | {"Content-Security-Policy": policy}, "text/html")
 
+    saving: Queue[Callable[[State], Edit], Edited] = Queue(served.apply, schemas.MOST_ROWS)
+    app.include_router(form_routes(served, saving.submit if access.allow_edits else None))
     if access.allow_edits:
-        _add_edits(app, served, shapes)
+        _add_edits(app, served, shapes, saving.submit)
     else:
         for path in _EDITS:
             app.post(path, include_in_schema=False)(_read_only)
@@ -90,11 +90,9 @@ def routes_for(served: ServedModel, access: Access, shapes: schemas.Schemas) -> 
     return app
 
 
-def _add_edits(app: FastAPI, served: ServedModel, shapes: schemas.Schemas) -> None:
-    saving: Queue[Callable[[State], Edit], Edited] = Queue(served.apply, schemas.MOST_ROWS)
-
+def _add_edits(app: FastAPI, served: ServedModel, shapes: schemas.Schemas, save: Save) -> None:
     async def change(make: Callable[[State], Edit], size: int) -> Response:
-        edited = await saving.submit(make, size)
+        edited = await save(make, size)
         return _answer({"ids": edited.ids, **edited.state.tally(), "warnings": edited.warnings})
 
     @app.post("/add", response_model=schemas.Change)
@@ -129,7 +127,7 @@ def _add_edits(app: FastAPI, served: ServedModel, shapes: schemas.Schemas) -> No
     ) -> Response:
         """Up to `limit` of the `total` stored rows as corrected, from position `start`."""
         rows = exported(served.state)
-        return _json({"rows": rows[start : start + limit].to_dicts(), "total": len(rows)})
+        return as_json({"rows": rows[start : start + limit].to_dicts(), "total": len(rows)})
 
 
 def _decisions(body: dict[str, Any]) -> Decisions:
@@ -157,18 +155,14 @@ async def _read_only() -> Response:
     raise HTTPException(403, "This server is read-only. Start it with --allow-edits.")
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
+async def _refuse(request: Request, error: Exception) -> Response:
     # Its frames hold the parsed body in a cycle, which could outlast several more requests.
     clear_frames(error.__traceback__)
-    return refusal(error)
+    return refusal(error, plainly) if request.url.path.startswith("/form") else refusal(error)
 
 
 def _answer(answer: dict[str, Any]) -> Response:
-    return _json(answer | {"warnings": list(map(abridged, answer["warnings"]))})
-
-
-def _json(value: Any) -> Response:
-    return Response(to_json(value, inf_nan_mode="null"), 200, PRIVATE, "application/json")
+    return as_json(answer | {"warnings": list(map(abridged, answer["warnings"]))})
 
 
 def _description(state: State) -> dict[str, Any]:
@@ -199,15 +193,3 @@ def _description(state: State) -> dict[str, Any]:
         **state.tally(),
         "warnings": summary.warnings,
     }
-
-
-@cache
-def _page() -> tuple[str, str]:
-    """The page, and a policy that lets only its own script run, and reach only this server."""
-    text = (files(__package__) / "page.html").read_text(encoding="utf-8")
-    (script,) = re.findall("<script>(.*)</script>", text, re.DOTALL)
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return text, (
-        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
-        "connect-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'"
-    )

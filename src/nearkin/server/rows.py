@@ -54,19 +54,21 @@ def read_features(state: State, rows: Sequence[Row]) -> pl.DataFrame:
     Reading takes longer than searching, so two kinds of cell skip it: a number that is one already,
     and a category that has been read before.
     """
-    inputs, columns, unread = set(state.predictor.inputs), {}, []
+    inputs, numbers, others, unread = set(state.predictor.inputs), [], [], []
     for column in (each for each in state.layout.columns if each.name in inputs):
         cells = [row[column.name] for row in rows]
         if column.kind == "number" and not (column.missing or str in map(type, cells)):
-            columns[column.name] = pl.Series(cells, dtype=pl.Float64)
+            numbers.append(column.name)
         elif column.kind == "category":
-            columns[column.name] = pl.Series(_levels(column, cells), dtype=pl.String)
+            others.append(pl.Series(column.name, _levels(column, cells), pl.String))
         else:
             unread.append(column.name)
     if unread:
         table = read_rows(state, [{name: row[name] for name in unread} for row in rows], unread)
-        columns |= feature_frame(table, unread).to_dict()
-    return pl.DataFrame(columns)
+        others += feature_frame(table, unread).get_columns()
+    if not numbers:
+        return pl.DataFrame(others)
+    return pl.from_dicts(rows, dict.fromkeys(numbers, pl.Float64)).hstack(others)
 
 
 def _levels(column: ColumnFormat, cells: list[Any]) -> list[str | None]:

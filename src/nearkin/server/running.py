@@ -46,7 +46,7 @@ class App:
             await self._refresh()
             if scope["method"] == "HEAD":  # uvicorn leaves out the body.
                 scope = {**scope, "method": "GET"}
-        await self._routes(scope, limited(receive), send)
+        await self._routes(scope, limited(scope, receive), send)
 
     async def _refresh(self) -> None:
         if self._served.is_outdated:

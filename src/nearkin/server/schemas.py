@@ -29,10 +29,10 @@ MOST_ROWS = 10_000
 MOST_ROWS_TO_EXPLAIN = 100
 MOST_CELLS = 1_000_000
 # In characters. Reading a number or a date costs far more than comparing a name.
-_LONGEST_NUMBER, _LONGEST_NAME, _LONGEST_VECTOR = 200, 10_000, 1_000_000
+LONGEST = {"number": 200, "date": 200, "category": 10_000, "vector": 10**6, "text": sys.maxsize}
 
 
-def _text(value: Any, most: int = _LONGEST_NAME) -> str | None:
+def _text(value: Any, most: int = LONGEST["category"]) -> str | None:
     if value is None:
         return None
     if not isinstance(value, str | int | float):
@@ -46,7 +46,7 @@ def _text(value: Any, most: int = _LONGEST_NAME) -> str | None:
 
 def _number(value: Any) -> str | float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
-        return _text(value, _LONGEST_NUMBER)
+        return _text(value, LONGEST["number"])
     if not abs(value) <= sys.float_info.max:
         raise ValueError("give a finite number, or null")
     return float(value)
@@ -58,13 +58,26 @@ def _vector(value: Any) -> str | None:
         value = json.dumps(value)
     if not isinstance(value, str | None):
         raise ValueError("give a list of numbers, or null")
-    return _text(value, _LONGEST_VECTOR)
+    return _text(value, LONGEST["vector"])
 
 
 def _given(value: Any) -> str:
     if (text := _text(value)) is None:
         raise ValueError("give a string or a number")
     return text
+
+
+def _typed(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("give a string")
+    return _text(value, LONGEST["text"]) or ""
+
+
+def _typed_cells(cells: Any) -> dict[str, str]:
+    """pydantic would make an error of every wrong cell, however many."""
+    if not isinstance(cells, dict):
+        raise ValueError("give an object, with a string for each field")
+    return {name: _typed(cell) for name, cell in cells.items()}
 
 
 def _flat(vectors: Collection[str], row: Any) -> Any:
@@ -92,17 +105,23 @@ _ANY = ["string", "number", "boolean", "null"]
 _CELLS = {
     "number": _cell(_number, ["number", "string", "null"], "A number."),
     "date": _cell(
-        partial(_text, most=_LONGEST_NUMBER),
+        partial(_text, most=LONGEST["date"]),
         ["string", "null"],
         "A date or time, best as 2025-04-03T14:30:00.",
     ),
-    "text": _cell(partial(_text, most=sys.maxsize), _ANY, "A text."),
+    "text": _cell(partial(_text, most=LONGEST["text"]), _ANY, "A text."),
     "vector": _cell(_vector, ["array", "string", "null"], "A vector.", items={"type": "number"}),
     "category": _cell(_text, _ANY, "A category."),
 }
 _KEY = _cell(_text, _ANY, "A key.")
 _Id = _cell(_given, ["string", "integer"], "A stored row's id.")
 _Label = _cell(_given, ["string", "number", "boolean"], "A class or a number.")
+Text = Annotated[str, PlainValidator(_typed), WithJsonSchema({"type": "string"})]
+Cells = Annotated[
+    dict[str, str],
+    PlainValidator(_typed_cells),
+    WithJsonSchema({"type": "object", "additionalProperties": {"type": "string"}}),
+]
 _Rate = Annotated[float, Field(gt=0, lt=1, strict=True)] | None
 _Count = Annotated[int, Field(ge=1, le=MOST_NEIGHBORS, strict=True)] | None
 _Cost = tuple[_Label, _Label, Annotated[float, Field(ge=0, lt=1e100)]]

@@ -11,7 +11,7 @@ from nearkin.files import locked
 from nearkin.model.editing.edits import Edit, Edited
 from nearkin.model.io.file import checksum_of, read_state, write_state
 from nearkin.model.prediction.columns import predict
-from nearkin.model.prediction.explanations import explain_row
+from nearkin.model.prediction.explanations import explain_rows
 from nearkin.model.prediction.options import PredictOptions
 from nearkin.model.state import State
 from nearkin.search import within
@@ -28,9 +28,13 @@ class UnsavedError(Exception):
 class ServedModel:
     def __init__(self, path: Path, device: str | None) -> None:
         self._path, self._device, self._lock = path, device, Lock()
-        self._seen, self._checksum = self._stamp(), ""
-        self.state: State
-        self._load()
+        self._seen = self._stamp()
+        self.current = self._read()
+        """The state and its file's checksum, which other threads see change together."""
+
+    @property
+    def state(self) -> State:
+        return self.current[0]
 
     @property
     def is_outdated(self) -> bool:
@@ -57,17 +61,20 @@ class ServedModel:
                 state, outcomes = _apply_each(self.state, makers)
                 if state is not self.state:
                     with self._lock:
-                        self._checksum = write_state(self._path, state)
-                        self.state, self._seen = state, self._stamp()
+                        self.current = state, write_state(self._path, state)
+                        self._seen = self._stamp()
         except NearkinError as error:
             raise UnsavedError(f"Nothing was changed. {with_flags(error)}") from error
         return outcomes
 
     def _load(self) -> None:
-        if checksum_of(self._path) != self._checksum:
-            state, checksum = read_state(self._path, self._device)
-            _warm(state)
-            self.state, self._checksum = state, checksum
+        if checksum_of(self._path) != self.current[1]:
+            self.current = self._read()
+
+    def _read(self) -> tuple[State, str]:
+        state, checksum = read_state(self._path, self._device)
+        _warm(state)
+        return state, checksum
 
     def _stamp(self) -> _Stamp:
         try:
@@ -96,7 +103,7 @@ def _warm(state: State) -> None:
     """Build the indexes, and compile what a search, a wide tie or an added row would call for."""
     row = state.inputs[:1]
     predict(state, row, PredictOptions())
-    explain_row(state, row, 0)
+    list(explain_rows(state, row, None))
     for view in state.predictor.views:
         index, point = copy(view.table.index), view.table.points[:1]
         index.add(point)
