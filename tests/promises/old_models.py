@@ -5,9 +5,11 @@
 
 import json
 import warnings
+from contextlib import chdir
 from dataclasses import asdict
 from datetime import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -16,8 +18,9 @@ from nearkin.model.io.schema import FORMAT_VERSION
 from tests.tables import messages, orchard, tagged
 
 FOLDER = Path(__file__).parent / "models"
-KINDS = ["classes", "numbers", "text", "two-views", "edited", "costs", "tags", "embedding", "trees"]
-FIRST_FORMAT = {"costs": 2, "tags": 2, "trees": 2}
+KINDS = ["classes", "numbers", "text", "two-views", "edited", "costs", "tags", "embedding"]
+KINDS += ["trees", "files"]
+FIRST_FORMAT = {"costs": 2, "tags": 2, "trees": 2, "files": 2}
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -67,6 +70,11 @@ def _made(kind):
         model = nearkin.train(table, "price", drop="crate")
         assert model.summary.settings.distance == "tree scores"
         return model, fruit
+    if kind == "files":
+        with TemporaryDirectory() as folder, chdir(folder):
+            orchard(60).write_csv("known.csv")
+            orchard(40, seed=2).write_excel("tested.xlsx")
+            return nearkin.train("known.csv", "fruit", test="tested.xlsx", distance="plain"), fruit
     if kind == "tags":
         return nearkin.train(tagged(60), "tags", multi_label=";"), texts
     if kind == "two-views":

@@ -23,7 +23,7 @@ from tests.tables import messages, orchard
 PROMISED = Path(__file__).with_name("surface.txt")
 # Under these, the keys are the user's own columns and labels. Under "first" they are those of -o.
 USERS_OWN = {"adds", "class_weights", "commonest", "importance", "predicted_as", "values"}
-USERS_OWN |= {"unused_columns", "first"}
+USERS_OWN |= {"unused_columns", "first", "cells"}
 FIXED = "--distance plain --k 5"
 COMMAND_LINES = [
     "inspect fruit.csv",
@@ -109,6 +109,10 @@ def _routes(row):
         "/openapi.json": None,
         "/predict": {"rows": [row], "coverage": 0.9, "max_error": 0.2},
         "/explain": {"rows": [row]},
+        "/form": None,
+        "/form/read": {"cells": (cells := {name: str(cell) for name, cell in row.items()})},
+        "/form/answer": {"cells": cells},
+        "/form/fill": {"id": "2"},
         "/add": {"rows": [row]},
         "/relabel": {"ids": [2], "labels": ["pear"]},
         "/remove": {"ids": [2]},
