@@ -131,6 +131,18 @@ def test_ordered_classes_keep_their_order(target, options, order):
         assert model.summary.classes[1].bounds == "1.2 to under 1.6"
 
 
+@pytest.mark.parametrize("separator", [None, ";"])
+def test_names_are_listed_by_the_numbers_in_them(separator):
+    names = {"apple": "box 2.5", "plum": "box 9", "pear": "box 10"}
+    table = orchard().with_columns(pl.col("fruit").replace(names))
+    model = nearkin.train(table, "fruit", multi_label=separator, **FIXED)
+    supports = [(name, (table["fruit"] == name).sum()) for name in names.values()]
+    assert [(each.label, each.support) for each in model.evaluate(table).classes] == supports
+    assert "quadratic_kappa" not in model.summary.scores
+    columns = model.predict(table, probabilities=True).columns
+    assert columns[-3:] == [f"probability_{name}" for name in names.values()]
+
+
 def test_an_order_changes_no_prediction():
     plain, ordered = (
         nearkin.train(orchard(), "fruit", order=each, **FIXED) for each in (None, "plum,apple,pear")

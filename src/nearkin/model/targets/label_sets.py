@@ -109,11 +109,12 @@ class LabelSetTarget(Target):
         truth, predicted = (
             np.pad(e, ((0, 0), (0, 1))) for e in (outcomes.truth, outcomes.predicted)
         )
-        columns = precision_recall_fscore_support(truth, predicted, zero_division=0)
+        codes = [*self.order, *range(len(self.labels), len(names))]
+        columns = precision_recall_fscore_support(truth, predicted, labels=codes, zero_division=0)
         thresholds = dict(enumerate(task.label_thresholds.tolist()))
         return tuple(
-            ClassScore(name, float(p), float(r), float(f1), int(n), {}, None, thresholds.get(code))
-            for code, (name, p, r, f1, n) in enumerate(zip(names, *columns, strict=False))
+            ClassScore(names[c], float(p), float(r), float(f1), int(n), {}, None, thresholds.get(c))
+            for c, p, r, f1, n in zip(codes, *columns, strict=True)
         )
 
     def is_sound(self, task: Task) -> bool:

@@ -1,5 +1,6 @@
 """What a model needs of its target column. What a task does with arrays is in `learn.tasks`."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -49,7 +50,14 @@ class Target(ABC):
     @property
     def order(self) -> list[int]:
         """The class codes, in the order in which to show the classes."""
-        return list(range(len(self.labels)))
+        return self._order_by_name
+
+    @cached_property
+    def _order_by_name(self) -> list[int]:
+        keys = self.labels.to_list()
+        if self.labels.dtype == pl.String:
+            keys = list(map(_natural_key, keys))
+        return sorted(range(len(keys)), key=keys.__getitem__)
 
     @property
     def is_ordered(self) -> bool:
@@ -193,3 +201,9 @@ def loosely(label: str) -> str | float:
         return float(label)
     except ValueError:
         return label.casefold()
+
+
+def _natural_key(name: str) -> list[Any]:
+    """By which "grade 2" comes before "grade 10"."""
+    parts = re.split(r"(\d+(?:\.\d+)?)", name)
+    return [float(part) if n % 2 else part for n, part in enumerate(parts)]
