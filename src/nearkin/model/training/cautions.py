@@ -33,6 +33,8 @@ def about_score(validation: Validation, task: Task, objective: ScoreName) -> Ite
     constant = max(validation.baseline, task.baseline(ours.truth, ours.truth), key=score.gain)
     lead = score.losses(constant) - score.losses(ours)
     figures = f"{SCORE_NAMES[objective]} {score.of(ours):.4g} against {score.of(constant):.4g}"
+    if constant is not validation.baseline:
+        figures += ", for the constant that suits the scored rows best"
     # Rows in a group are right or wrong together, so the groups are the independent trials.
     groups, members = np.unique(validation.groups, return_inverse=True)
     noise = np.sqrt(np.sum(np.bincount(members, lead - lead.mean()) ** 2))
