@@ -5,6 +5,7 @@ import json
 import pickle
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -79,3 +80,11 @@ def test_a_newer_pickle_asks_for_an_upgrade(name, key):
     thing = MAKERS[name]()
     with pytest.raises(nearkin.NearkinError, match="newer nearkin"):
         thing.__setstate__(thing.__getstate__() | {key: 99})
+
+
+def test_an_explanation_from_the_first_release_can_be_printed():
+    module = import_module("nearkin.model.explanations")
+    explanation = object.__new__(module.Explanation)
+    fields = {"row": 0, "prediction": "pear", "unfamiliar": False, "values": {"weight": 1.0}}
+    vars(explanation).update(fields, neighbors=[], runner_up=None)
+    assert "pear" in repr(explanation)

@@ -58,6 +58,8 @@ class Explanation:
     key_columns: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
+        if "vote" not in vars(self):  # The first release pickled it, and kept too little to print.
+            return f"Explanation(row={self.row}, prediction={self.prediction!r})"
         return "\n".join(line for line, _ in explanation_lines(self))
 
 
