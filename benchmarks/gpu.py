@@ -14,6 +14,7 @@ from functools import partial
 
 import torch
 
+from benchmarks.tensors import matmul_search
 from benchmarks.timing import duration, print_table
 from nearkin import Index
 
@@ -41,13 +42,7 @@ def seconds(work, device, repeats=3):
 
 
 def by_matmul(X, Q, k, device):
-    squares = (X * X).sum(dim=1)
-
-    def search(block):
-        scores = (torch.addmm(squares, q, X.T, alpha=-2) for q in Q.split(block))
-        return torch.cat([each.topk(k, largest=False).indices for each in scores])
-
-    times = []
+    search, times = partial(matmul_search(X), Q, k), []
     for block in BLOCKS:
         with suppress(torch.OutOfMemoryError):
             times.append(seconds(partial(search, block), device, repeats=2))

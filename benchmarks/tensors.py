@@ -24,10 +24,18 @@ def blocked_cdist(X, Q, p, block):
     return torch.cat([torch.cdist(q, X, p).topk(K, largest=False).indices for q in Q.split(block)])
 
 
-def blocked_matmul(X, Q, _, block):
+def matmul_search(X):
     squares = (X * X).sum(dim=1)
-    scores = (torch.addmm(squares, q, X.T, alpha=-2) for q in Q.split(block))
-    return torch.cat([each.topk(K, largest=False).indices for each in scores])
+
+    def search(Q, k, block):
+        scores = (torch.addmm(squares, q, X.T, alpha=-2) for q in Q.split(block))
+        return torch.cat([each.topk(k, largest=False).indices for each in scores])
+
+    return search
+
+
+def blocked_matmul(X, Q, _, block):
+    return matmul_search(X)(Q, K, block)
 
 
 def seconds(search):

@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum
-from itertools import chain
 from pathlib import Path
 
 from nearkin.errors import NearkinError
@@ -62,14 +61,15 @@ def check_writable(path: Path, kind: FileKind | None = None, inputs: Iterable[ob
 
 
 def check_page(path: str | os.PathLike[str] | None, *inputs: object) -> None:
-    """For a `report` keyword. Each of the `inputs` may be a list of several."""
+    """For a `report` keyword."""
     if path is not None:
-        several = (each if isinstance(each, list | tuple) else [each] for each in inputs)
-        check_writable(Path(path), FileKind.PAGE, chain.from_iterable(several))
+        check_writable(Path(path), FileKind.PAGE, inputs)
 
 
 def _is_read_from(path: Path, source: object, kind: FileKind | None) -> bool:
     """Whether `source` is this file under any name, a folder above it, or its standard input."""
+    if isinstance(source, list | tuple):
+        return any(_is_read_from(path, each, kind) for each in source)
     if not isinstance(source, str | os.PathLike):
         return False
     with suppress(OSError, ValueError, RuntimeError):  # It names nothing, and its reader says so.

@@ -26,8 +26,7 @@ def check_review(path: str | PathLike[str] | None, examples: Any, *lists: Any) -
     """A review replaces no input, and no answer that would then be lost."""
     if path is None:
         return
-    files = (one for each in lists for one in (each if isinstance(each, list) else [each]))
-    check_writable(file := Path(path), None, [examples, *files])
+    check_writable(file := Path(path), None, [examples, *lists])
     check_format(file)
     try:
         held = {*judged_lines(file).rows()} if file.is_file() else set()

@@ -8,9 +8,9 @@ from rich.cells import cell_len
 
 from nearkin.report.phrases import printable
 
+_NUMBER = r"\d{1,12}(?:[.,]\d{1,6}){0,3}%?"
 # A word, as camelCase and digits also part them, with the marks that follow it. One that is very
 # long, as in a script with no spaces, comes in pieces.
-_NUMBER = r"\d{1,12}(?:[.,]\d{1,6}){0,3}%?"
 _WORD = re.compile(
     rf"[\W_]{{0,3}}(?:[A-Z]{{1,12}}(?![a-z])|[A-Z]?[a-z']{{1,12}}|{_NUMBER}|\w)[\W_]?|."
 )

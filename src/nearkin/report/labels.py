@@ -23,7 +23,7 @@ FONT_SIZE = 9
 LINE_HEIGHT = 0.22
 """In inches, as are all lengths here."""
 
-_POINTS_PER_INCH = 72
+POINTS_PER_INCH = 72
 _LEAST_GAP, _LINE_SPACING = 0.08, 1.6
 # Enough for a narrow range far from 0, and too few to show the noise of adding up steps.
 _TICK_DIGITS = 13
@@ -52,7 +52,7 @@ def text_width(text: str) -> float:
         measured = text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
         return max(measured, FONT_SIZE * cell_len(line) / 2)
 
-    return max(map(points, text.split("\n"))) / _POINTS_PER_INCH
+    return max(map(points, text.split("\n"))) / POINTS_PER_INCH
 
 
 def name_ticks(axis: Axis, names: Sequence[str], most: int, **style: Any) -> None:

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from nearkin.report.drawing import THEMED, house_style
+from nearkin.report.labels import POINTS_PER_INCH
 from nearkin.report.phrases import printable
 
-_PIXELS_PER_INCH, _POINTS_PER_INCH = 96, 72
+_PIXELS_PER_INCH = 96
 _OPENING = Markup(
     '<svg role="img" aria-label="{}" viewBox="0 0 {:g} {:g}" data-axes="{}" '
     'style="--width: {:.0f}px">'
@@ -39,7 +40,7 @@ def inline_svg(figure: Figure, name: str) -> Markup:
     body = re.sub("<[^>]+>", lambda tag: _themed(tag[0]), body)
     body = re.sub('<g id="([^"]+)">', lambda group: "<g>" + titles.get(group[1], ""), body)
 
-    width, height = figure.get_size_inches() * _POINTS_PER_INCH
+    width, height = figure.get_size_inches() * POINTS_PER_INCH
     box = figure.axes[0].get_position()
     area = box.x0 * width, (1 - box.y1) * height, box.width * width, box.height * height
     axes, pixels = " ".join(f"{e:.2f}" for e in area), figure.get_figwidth() * _PIXELS_PER_INCH

@@ -8,6 +8,8 @@ import hashlib
 from functools import cache
 from importlib.resources import files
 
+from nearkin.server.access import MOST_BODY_BYTES
+
 # They share one scope, and each uses only those before it.
 _SCRIPTS = ("elements", "server", "fields", "answer", "edits", "upload", "main")
 
@@ -17,6 +19,7 @@ def assembled() -> tuple[str, str]:
     """The page, and a policy that admits only its own script and style, and only this server."""
     style, script = _text("page.css"), "\n".join(_text(f"{name}.js") for name in _SCRIPTS)
     page = _text("page.html").replace("<style></style>", f"<style>{style}</style>")
+    page = page.replace('data-most-bytes=""', f'data-most-bytes="{MOST_BODY_BYTES}"')
     page = page.replace("</script>", f"{script}</script>")
     return page, (
         f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "

@@ -1,6 +1,5 @@
 // A file that is dropped or chosen, and comes back with predictions.
 
-const MOST_BYTES = 8 * 2 ** 20;
 const CONVENTIONS = ["decimal", "date_order"];
 
 class Uploader {
@@ -41,7 +40,7 @@ class Uploader {
   async #take([file, ...others]) {
     this.clear();
     if (!file || others.length) return this.#show([], "Give one file at a time.");
-    if (file.size > MOST_BYTES) return this.#show([], `${file.name} is too large. ${byId("limits").textContent}`);
+    if (file.size > byId("file").dataset.mostBytes) return this.#show([], `${file.name} is too large. ${byId("limits").textContent}`);
     this.#file = file;
     this.#show([element("p", {}, `Predicting for ${file.name}…`)]);
     byId("upload").ariaBusy = "true";
