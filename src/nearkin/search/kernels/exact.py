@@ -14,6 +14,7 @@ from nearkin.search.kernels.instructions import either, prefetch
 from nearkin.search.kernels.jit import inlined, method
 from nearkin.search.kernels.lanes import (
     DOUBLE_LANES,
+    add_squared_gaps,
     at_most,
     gather,
     larger,
@@ -69,8 +70,12 @@ class DensePairs(NamedTuple):
             if formula.kind == COSINE:
                 power = gather(stored.lengths, rows, first, 0)
                 length = gather(stored.lengths, rows, first, 1)
-            for column in range(width):
-                left = spread(widen(queries.lengths, query, queries.values[query, column]))
+            point, done = queries.values[query], 0
+            while formula.kind == EUCLIDEAN and done + DOUBLE_LANES <= width:
+                total = add_squared_gaps(stored.values, rows, first, done, point, total)
+                done += DOUBLE_LANES
+            for column in range(done, width):
+                left = spread(widen(queries.lengths, query, point[column]))
                 right = gather(stored.values, rows, first, column)
                 if formula.kind == COSINE:
                     right = right * power / length

@@ -6,7 +6,7 @@ C-ordered array from its start, whatever its shape.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -106,20 +106,53 @@ def gather(_: Any, table: Any, rows: Any, first: Any, column: Any) -> Any:
     lanes = _Lanes(types.float64)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
-        source = context.make_array(table)(context, builder, arguments[0])
-        listed = context.make_array(rows)(context, builder, arguments[1]).data
-        width = cgutils.unpack_tuple(builder, source.shape)[1]
         vector = ir.VectorType(context.get_value_type(table.dtype), lanes.count)(ir.Undefined)
-        for lane in map(cgutils.intp_t, range(lanes.count)):
-            row = builder.load(builder.gep(listed, [builder.add(arguments[2], lane)]))
-            line = builder.gep(source.data, [builder.mul(row, width)])
-            value = builder.load(builder.gep(line, [arguments[3]]))
-            vector = builder.insert_element(vector, value, lane)
-        if isinstance(table.dtype, types.Integer):
-            return (builder.sitofp if table.dtype.signed else builder.uitofp)(vector, lanes.vector)
-        return builder.fpext(vector, lanes.vector)
+        for lane, cell in enumerate(_cells(context, builder, table, rows, arguments)):
+            vector = builder.insert_element(vector, builder.load(cell), cgutils.intp_t(lane))
+        return _as_doubles(builder, vector, table.dtype)
 
     return lanes(table, rows, types.intp, types.intp), emit
+
+
+@intrinsic
+def add_squared_gaps(
+    _: Any, table: Any, rows: Any, first: Any, column: Any, point: Any, totals: Any
+) -> Any:
+    """Add `(point[c] - gather(table, rows, first, c))²`, for each of 8 columns in turn.
+
+    Loading the square of them and transposing it is quicker than gathering. `point` is float64.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
+        line = Vectors(builder, ir.VectorType(context.get_value_type(table.dtype), DOUBLE_LANES))
+        block = [line.load(cell, 0) for cell in _cells(context, builder, table, rows, arguments)]
+        values = context.make_array(point)(context, builder, arguments[4]).data
+        start = builder.gep(values, [arguments[3]])
+        total, simd = arguments[5], Vectors(builder, totals.vector)
+        for n, right in enumerate(line.transposed(block)):
+            left = simd.broadcast(builder.gep(start, [cgutils.intp_t(n)]))
+            gap = builder.fsub(left, _as_doubles(builder, right, table.dtype))
+            total = builder.fadd(total, builder.fmul(gap, gap))
+        return total
+
+    return totals(table, rows, types.intp, types.intp, point, totals), emit
+
+
+def _cells(context: Any, builder: Any, table: Any, rows: Any, arguments: Any) -> Iterator[Value]:
+    """The address of `table[rows[first + lane], column]` for each lane of float64."""
+    source = context.make_array(table)(context, builder, arguments[0])
+    listed = context.make_array(rows)(context, builder, arguments[1]).data
+    width = cgutils.unpack_tuple(builder, source.shape)[1]
+    for lane in map(cgutils.intp_t, range(DOUBLE_LANES)):
+        row = builder.load(builder.gep(listed, [builder.add(arguments[2], lane)]))
+        yield builder.gep(builder.gep(source.data, [builder.mul(row, width)]), [arguments[3]])
+
+
+def _as_doubles(builder: Any, vector: Value, dtype: Any) -> Value:
+    doubles = ir.VectorType(ir.DoubleType(), DOUBLE_LANES)
+    if isinstance(dtype, types.Integer):
+        return (builder.sitofp if dtype.signed else builder.uitofp)(vector, doubles)
+    return builder.fpext(vector, doubles)
 
 
 @intrinsic

@@ -59,7 +59,7 @@ class Vectors:
         self._builder, self._type = builder, vector_type
 
     def load(self, address: Value, vector: int) -> Value:
-        return self._builder.load(self._address(address, vector), align=4)
+        return self._builder.load(self._address(address, vector), align=1)
 
     def store(self, value: Value, address: Value, vector: int) -> None:
         self._builder.store(value, self._address(address, vector), align=4)
@@ -107,9 +107,21 @@ class Vectors:
         packed = self._builder.bitcast(booleans, ir.IntType(self._type.count))
         return self._builder.zext(packed, ir.IntType(64))
 
-    def _shuffle(self, value: Value, lanes: list[int]) -> Value:
+    def transposed(self, square: list[Value]) -> list[Value]:
+        """Each round swaps one bit of a vector's number with that bit of the lane's."""
+        count = len(square)
+        for bit in (1 << n for n in range(count.bit_length() - 1)):
+            low = [count + lane - bit if lane & bit else lane for lane in range(count)]
+            high = [lane + bit for lane in low]
+            square = [
+                self._shuffle(square[n & ~bit], high if n & bit else low, square[n | bit])
+                for n in range(count)
+            ]
+        return square
+
+    def _shuffle(self, value: Value, lanes: list[int], following: Value = None) -> Value:
         order = ir.VectorType(_INDEX, len(lanes))(lanes)
-        return self._builder.shuffle_vector(value, self._type(ir.Undefined), order)
+        return self._builder.shuffle_vector(value, following or self._type(ir.Undefined), order)
 
     def _address(self, address: Value, vector: int) -> Value:
         moved = self._builder.gep(address, [cgutils.intp_t(vector * self._type.count)])
