@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple, Self
 
 from nearkin.search.engines.protocol import Screen
+from nearkin.search.kernels import amx_tile
 from nearkin.search.kernels.arrays import Singles
 from nearkin.search.kernels.byte_tile import PANEL, BytePanels, ByteQueries, screen_bytes
 from nearkin.search.kernels.dense import Frame, pack_panels, pack_queries, screen_dense
@@ -82,9 +83,15 @@ class ByteRows(NamedTuple):
 
     def screen(self, queries: DenseRows, pairs: Pairs, margins: Margins) -> Screen:
         n_words, margins = self.panels.words.shape[1], margins._replace(two_sided=False)
-        line, packed = Line.blank(n_words), ByteQueries.blank(len(queries.values), n_words)
+        by_amx, line = amx_tile.pays(count := len(queries.values), n_words), Line.blank(n_words)
+        packed = ByteQueries.blank(count, n_words, amx_tile.AMX_FORM if by_amx else FORM)
         refresh = partial(
             pack_byte_queries, self.frame, queries, self.tolerance, line, packed, margins
         )
         refresh()
-        return Screen(pairs, margins, partial(screen_bytes, self.panels, packed), refresh)
+        if by_amx:
+            registers = amx_tile.Registers.blank(n_words)
+            run = partial(amx_tile.screen_by_amx, self.panels, packed, registers)
+        else:
+            run = partial(screen_bytes, self.panels, packed)
+        return Screen(pairs, margins, run, refresh)

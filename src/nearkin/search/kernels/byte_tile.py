@@ -4,6 +4,8 @@ A panel holds 16 rows on every processor, so that a saved index suits them all, 
 many panels as it needs. A line of a panel has a word for each row, which is four of its columns.
 """
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +19,7 @@ from nearkin.search.kernels.collect import Batch, Shortlists, flush, offer
 from nearkin.search.kernels.dense import BLOCK_BYTES
 from nearkin.search.kernels.dots import FORM, DotForm, Dots
 from nearkin.search.kernels.instructions import trailing_zeros
-from nearkin.search.kernels.jit import kernel
+from nearkin.search.kernels.jit import inlined, kernel
 from nearkin.search.kernels.references import by_reference
 from nearkin.search.kernels.tile import Lines, Report
 from nearkin.search.kernels.vectors import Value, Vectors
@@ -75,7 +77,7 @@ class ByteQueries(NamedTuple):
     def blank(cls, count: int, n_words: int, form: DotForm = FORM) -> Self:
         height, width = form.shape.height, form.shape.lanes * form.shape.vectors
         room = np.empty((height, width), np.float32), np.empty(height, np.int64)
-        words, offsets = np.empty((count, n_words), np.int32), np.empty(count, np.int32)
+        words, offsets = aligned_zeros(count, n_words).view(np.int32), np.empty(count, np.int32)
         return cls(words, offsets, np.empty(count, np.float32), *room)
 
 
@@ -90,26 +92,36 @@ def screen_bytes(panels: BytePanels, queries: ByteQueries, batch: Batch, lists: 
             height = _HEIGHT if query + _HEIGHT <= count else 1
             for panel in range(first, min(first + block, n_panels), _PANELS_PER_TILE):
                 queries_hit = _score_tile(panels, panel, queries, query, height, lists.limits)
-                while queries_hit:
-                    level = trailing_zeros(queries_hit)
-                    queries_hit &= queries_hit - 1
-                    hits, scores = queries.hits[level], queries.scores[level]
-                    offer(lists, batch, query + level, panel * PANEL, hits, scores)
+                offer_tile(lists, batch, queries, query, panel, queries_hit)
             query += height
     flush(lists, batch)
 
 
+@inlined
+def offer_tile(
+    lists: Shortlists, batch: Batch, queries: ByteQueries, query: int, panel: int, queries_hit: int
+) -> None:
+    while queries_hit:
+        level = trailing_zeros(queries_hit)
+        queries_hit &= queries_hit - 1
+        hits, scores = queries.hits[level], queries.scores[level]
+        offer(lists, batch, query + level, panel * PANEL, hits, scores)
+
+
 def tile_scorer(form: DotForm) -> Any:
-    """Scores one tile, of full height or of one query. It reports as `tile` does."""
+    """Scores one tile, and reports as `tile` does.
+
+    `given` is its height, which is full or 1; or else a full tile's dot products, to be used.
+    """
 
     @intrinsic
     def score(
-        _: Any, panels: Any, panel: Any, queries: Any, query: Any, n: Any, limits: Any
+        _: Any, panels: Any, panel: Any, queries: Any, query: Any, given: Any, limits: Any
     ) -> Any:
+        has_dots = isinstance(given, types.Array)
+
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
-            def lines(kind: Any, value: Value, first: Value) -> Lines:
-                origin = first, *[cgutils.intp_t(0)] * (kind.ndim - 1)
-                return Lines.of(builder, context.make_array(kind)(context, builder, value), origin)
+            lines = partial(Lines.starting, context, builder)
 
             def fields(kind: Any, value: Value, *firsts: Value) -> list[Lines]:
                 return list(map(lines, kind.types, cgutils.unpack_tuple(builder, value), firsts))
@@ -118,55 +130,82 @@ def tile_scorer(form: DotForm) -> Any:
             stored = fields(panels, arguments[0], arguments[1], arguments[1])
             *asked, scores, hits = fields(queries, arguments[2], top, top, top, zero, zero)
             report = Report(builder, form.shape, lines(limits, arguments[5], top), scores, hits)
+            tile = _Emitter(builder, form, *stored, *asked)
             queries_hit = cgutils.alloca_once_value(builder, zero)
+            if has_dots:
+                report.emit(tile.scores(tile.loaded(lines(given, arguments[4], zero))), queries_hit)
+                return builder.load(queries_hit)
             for height in form.shape.height, 1:
                 with builder.if_then(builder.icmp_signed("==", arguments[4], zero.type(height))):
-                    report.emit(_scores(builder, form, height, *stored, *asked), queries_hit)
+                    report.emit(tile.scores(tile.multiplied(height)), queries_hit)
             return builder.load(queries_hit)
 
-        return types.int64(panels, types.intp, queries, types.intp, types.intp, limits), emit
+        given_type = given if has_dots else types.intp
+        return types.int64(panels, types.intp, queries, types.intp, given_type, limits), emit
 
     return score
 
 
-def _scores(
-    builder: Any,
-    form: DotForm,
-    height: int,
-    rows: Lines,
-    terms: Lines,
-    queries: Lines,
-    offsets: Lines,
-    factors: Lines,
-) -> list[list[Value]]:
-    """Python's loops here unroll the tile, so each total names one register."""
-    lanes, dots, word = form.shape.lanes, Dots(builder, form), cgutils.intp_t
-    register = ir.VectorType(ir.FloatType(), lanes)
-    floats, words = (
-        Vectors(builder, register),
-        Vectors(builder, ir.VectorType(ir.IntType(32), lanes)),
-    )
-    places = [divmod(vector * lanes, PANEL) for vector in range(form.shape.vectors)]
-    starts = [words.broadcast(offsets.at(0, level)) for level in range(height)]
-    tile = [[cgutils.alloca_once_value(builder, start) for _ in places] for start in starts]
-    firsts = [rows.at(builder.mul(word(panel), queries.length), lane) for panel, lane in places]
-    with cgutils.for_range(builder, queries.length) as column:
-        skipped = builder.mul(column.index, word(PANEL))
-        lines = [words.load(builder.gep(first, [skipped]), 0) for first in firsts]
-        for level, slots in enumerate(tile):
-            point = words.broadcast(queries.at(level, column.index))
-            for slot, line in zip(slots, lines, strict=True):
-                builder.store(form.add_dots(dots, builder.load(slot), line, point), slot)
+@dataclass(frozen=True)
+class _Emitter:
+    """Writes a tile's IR. Python's loops here unroll it, so each total names one register."""
 
-    def score(total: Value, level: int, panel: int, lane: int) -> Value:
-        start, step = (floats.load(terms.at(2 * panel + line, lane), 0) for line in (START, STEP))
-        product = builder.fmul(builder.sitofp(builder.load(total), register), step)
-        return floats.multiply_add(product, floats.broadcast(factors.at(0, level)), start)
+    builder: Any
+    form: DotForm
+    rows: Lines
+    terms: Lines
+    queries: Lines
+    offsets: Lines
+    factors: Lines
 
-    return [
-        [score(total, level, *place) for total, place in zip(totals, places, strict=True)]
-        for level, totals in enumerate(tile)
-    ]
+    def multiplied(self, height: int) -> list[list[Value]]:
+        builder, words, word = self.builder, self._words, cgutils.intp_t
+        dots, n_words, places = Dots(builder, self.form), self.queries.length, self._places
+        starts = self._starts(height)
+        tile = [[cgutils.alloca_once_value(builder, start) for _ in places] for start in starts]
+        firsts = [self.rows.at(builder.mul(word(panel), n_words), lane) for panel, lane in places]
+        with cgutils.for_range(builder, n_words) as column:
+            skipped = builder.mul(column.index, word(PANEL))
+            lines = [words.load(builder.gep(first, [skipped]), 0) for first in firsts]
+            for level, slots in enumerate(tile):
+                point = words.broadcast(self.queries.at(level, column.index))
+                for slot, line in zip(slots, lines, strict=True):
+                    builder.store(self.form.add_dots(dots, builder.load(slot), line, point), slot)
+        return [list(map(builder.load, slots)) for slots in tile]
+
+    def loaded(self, dots: Lines) -> list[list[Value]]:
+        across = range(self.form.shape.vectors)
+        return [
+            [self.builder.add(start, self._words.load(dots.at(level), n)) for n in across]
+            for level, start in enumerate(self._starts(self.form.shape.height))
+        ]
+
+    def scores(self, tile: list[list[Value]]) -> list[list[Value]]:
+        builder, register = self.builder, ir.VectorType(ir.FloatType(), self.form.shape.lanes)
+        floats = Vectors(builder, register)
+
+        def score(total: Value, level: int, panel: int, lane: int) -> Value:
+            terms = (self.terms.at(2 * panel + line, lane) for line in (START, STEP))
+            start, step = (floats.load(each, 0) for each in terms)
+            product = builder.fmul(builder.sitofp(total, register), step)
+            return floats.multiply_add(product, floats.broadcast(self.factors.at(0, level)), start)
+
+        return [
+            [score(total, level, *place) for total, place in zip(totals, self._places, strict=True)]
+            for level, totals in enumerate(tile)
+        ]
+
+    def _starts(self, height: int) -> list[Value]:
+        return [self._words.broadcast(self.offsets.at(0, level)) for level in range(height)]
+
+    @property
+    def _words(self) -> Vectors:
+        return Vectors(self.builder, ir.VectorType(ir.IntType(32), self.form.shape.lanes))
+
+    @property
+    def _places(self) -> list[tuple[int, int]]:
+        """Each vector's panel, and its first lane there."""
+        return [divmod(n * self.form.shape.lanes, PANEL) for n in range(self.form.shape.vectors)]
 
 
 _score_tile = tile_scorer(FORM)

@@ -138,6 +138,12 @@ class Lines:
             offset = builder.add(builder.mul(offset, length), index)
         return cls(builder, builder.gep(array.data, [offset]), shape[-1])
 
+    @classmethod
+    def starting(cls, context: Any, builder: Any, kind: Any, array: Value, first: Value) -> Self:
+        """From `array[first]` on."""
+        origin = first, *[cgutils.intp_t(0)] * (kind.ndim - 1)
+        return cls.of(builder, context.make_array(kind)(context, builder, array), origin)
+
     def at(self, line: int | Value, column: int | Value = 0) -> Value:
         line, column = (cgutils.intp_t(i) if isinstance(i, int) else i for i in (line, column))
         offset = self.builder.add(self.builder.mul(line, self.length), column)
