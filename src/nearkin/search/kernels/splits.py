@@ -76,9 +76,21 @@ def _partition(keys: Ints, count: int) -> None:
         b = keys[low + ((seed >> 32 & 0xFFFF) * (high - low) >> 16)]
         c = keys[low + ((seed >> 48 & 0xFFFF) * (high - low) >> 16)]
         pivot, below = max(min(a, b), min(max(a, b), c)), low
-        for i in range(low, high):
-            key = keys[unsigned(i)]
-            keys[unsigned(i)] = keys[unsigned(below)]
-            keys[unsigned(below)] = key
-            below += key <= pivot
+        # Kernels are compiled without unrolling, and this loop is most of a tree's build.
+        for i in range(low, high - 3, 4):
+            below = _place(keys, i, below, pivot)
+            below = _place(keys, i + 1, below, pivot)
+            below = _place(keys, i + 2, below, pivot)
+            below = _place(keys, i + 3, below, pivot)
+        for i in range(high - (high - low) % 4, high):
+            below = _place(keys, i, below, pivot)
         low, high = (below, high) if below <= count else (low, below)
+
+
+@inlined
+def _place(keys: Ints, i: int, below: int, pivot: int) -> int:
+    """Swap a key to just past the `below` that are within the pivot, and count it if it is too."""
+    key = keys[unsigned(i)]
+    keys[unsigned(i)] = keys[unsigned(below)]
+    keys[unsigned(below)] = key
+    return below + (1 if key <= pivot else 0)
