@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
-import xlsxwriter
-from xlsxwriter.exceptions import FileCreateError
 
 from nearkin.errors import NearkinError
 from nearkin.files import replacing
@@ -128,27 +126,30 @@ def _write_parquet(batches: Iterable[pl.DataFrame], path: Path) -> Written:
     with tempfile.TemporaryDirectory(prefix="nearkin-") as folder:
         for number, batch in enumerate(batches):
             part = Path(folder, f"{number}.parquet")
-            with _as_os_error():
+            with _as_os_error(pl.exceptions.ComputeError):
                 batch.write_parquet(part, compression="lz4")
             parts.append(pl.scan_parquet(part, glob=False))
             rows += batch.height
-        with path.open("wb") as file, _as_os_error():
+        with path.open("wb") as file, _as_os_error(pl.exceptions.ComputeError):
             pl.concat(parts or [pl.LazyFrame()], how="vertical_relaxed").sink_parquet(file)
     return Written(rows)
 
 
 @contextmanager
-def _as_os_error() -> Iterator[None]:
+def _as_os_error(kind: type[Exception]) -> Iterator[None]:
     """On a full disk, polars and xlsxwriter raise errors of their own."""
     try:
         yield
-    except (pl.exceptions.ComputeError, FileCreateError) as error:
+    except kind as error:
         raise OSError(f"the disk may be full ({error})") from error
 
 
 def _write_workbook(batches: Iterable[pl.DataFrame], path: Path) -> Written:
+    import xlsxwriter  # Slow to import, and most commands do without it.
+    from xlsxwriter.exceptions import FileCreateError
+
     names, columns = whole_columns(batches)
     with tempfile.TemporaryDirectory(prefix="nearkin-") as folder:
         settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
-        with _as_os_error(), xlsxwriter.Workbook(path, settings) as book:
+        with _as_os_error(FileCreateError), xlsxwriter.Workbook(path, settings) as book:
             return Written(add_sheet(book, names, columns))

@@ -5,8 +5,6 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-import chardet
-
 from nearkin.reading.blocks import Doubt
 from nearkin.reading.formats.streams import File
 from nearkin.reading.layout import Layout, is_first_version
@@ -73,6 +71,8 @@ def encoding_in(sample: bytes, layout: Layout | None) -> Encoding:
 def _detect(sample: bytes, code_pages: tuple[str, ...]) -> Encoding:
     if sample.isascii() and b"\0" not in sample:
         return Encoding("ascii")
+    import chardet  # Slow to import, and most commands do without it.
+
     words = sample if b"\0" in sample else _words(sample)
     ranking = chardet.detect_all(
         words,

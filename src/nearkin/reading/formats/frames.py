@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_series
 
 from nearkin.errors import NearkinError
 from nearkin.reading import limits
@@ -58,6 +57,9 @@ def _holds_figures(categorical: pl.Series) -> bool:
 
 
 def _unpacked(data: Any, layout: Layout | None) -> tuple[Origin, pl.DataFrame]:
+    # Slow to import, and no command needs it.
+    from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_series
+
     if is_pandas_like_dataframe(data):
         return _from_pandas_frame(data, layout)
     if is_pandas_like_series(data):

@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import polars as pl
-from xlsxwriter.utility import xl_col_to_name
 
 _PREFIX = r"(?:[A-Za-z0-9_.-]+:)?"
 _ROW_OR_CELL = (
@@ -57,6 +56,8 @@ class Sheet:
 
 
 def address(row: int, column: int) -> str:
+    from xlsxwriter.utility import xl_col_to_name  # Slow to import, and only messages need it.
+
     return f"{xl_col_to_name(column)}{row}"
 
 
