@@ -12,7 +12,8 @@ from nearkin import cli
 for model, rows in zip(sys.argv[1::2], sys.argv[2::2]):
     for command in "predict", "explain":
         assert cli.main([command, model, rows, "--json"]) == 0
-assert not {"sklearn", "scipy.stats", "pandas", "narwhals", "xlsxwriter"} & set(sys.modules)
+slow = {"sklearn", "scipy.stats", "pandas", "narwhals", "xlsxwriter", "chardet"}
+assert not slow & set(sys.modules)
 """
 
 

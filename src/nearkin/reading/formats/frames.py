@@ -57,7 +57,7 @@ def _holds_figures(categorical: pl.Series) -> bool:
 
 
 def _unpacked(data: Any, layout: Layout | None) -> tuple[Origin, pl.DataFrame]:
-    # Slow to import, and no command needs it.
+    # Slow to import, and most commands do without it.
     from narwhals.dependencies import is_pandas_like_dataframe, is_pandas_like_series
 
     if is_pandas_like_dataframe(data):
