@@ -38,8 +38,7 @@ def deliver(
 def tell_writing(written: Written, output: Path | None) -> None:
     if written.escaped:
         terminal.note(
-            f"Put an apostrophe before {counted(written.escaped, 'cell')} that a spreadsheet would "
-            "run as a formula. Write .xlsx, .parquet or .jsonl to keep cells as they are."
+            f"{written.about_escaped} Write .xlsx, .parquet or .jsonl to keep cells as they are."
         )
     if output:
         terminal.note(f"Wrote {counted(written.rows, 'row')} to {output}")

@@ -9,6 +9,7 @@ import polars as pl
 from nearkin.errors import listing
 from nearkin.reading import Kind, Table
 from nearkin.reading.lists import abridged
+from nearkin.reading.text import commonest_first
 from nearkin.wording import counted
 
 _COMMONEST = 3
@@ -85,10 +86,7 @@ def _profile(column: pl.Series, kind: Kind) -> ColumnProfile:
         first = values[0].to_list()
         return ColumnProfile(*facts, f"{counted(len(first), 'number')}, such as {abridged(first)}")
     if kind == "category":
-        counts = values.rename("value").value_counts()
-        commonest = dict(
-            counts.sort("count", "value", descending=[True, False])[:_COMMONEST].rows()
-        )
+        commonest = dict(commonest_first(values)[:_COMMONEST].rows())
         listed = ", ".join(f"{value} ({count:,})" for value, count in commonest.items())
         return ColumnProfile(*facts, f"{counted(distinct, 'level')}: {listed}", commonest=commonest)
     return ColumnProfile(*facts, f"{distinct:,} different, such as {str(values[0])[:80]!r}")

@@ -93,3 +93,8 @@ def shown(cell: object) -> str:
     """A cell for a message: quoted, short, and with control characters spelled out."""
     text = str(cell)
     return repr(text if len(text) <= 40 else text[:39] + "…")
+
+
+def commonest_first(values: pl.Series) -> pl.DataFrame:
+    """Each `value` with its `count`. Equal counts go by value, so that the order is repeatable."""
+    return values.alias("value").value_counts().sort("count", "value", descending=[True, False])

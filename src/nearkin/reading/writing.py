@@ -20,6 +20,7 @@ from nearkin.reading.columns.numbers import Numbers, narrowed
 from nearkin.reading.lists import spelled_out
 from nearkin.reading.sheet_writing import add_sheet, whole_columns
 from nearkin.reading.text import as_text
+from nearkin.wording import counted
 
 Emit = Callable[[str], object]
 
@@ -34,6 +35,11 @@ class Written:
     rows: int
     escaped: int = 0
     """How many cells got a leading apostrophe, so that a spreadsheet does not run them."""
+
+    @property
+    def about_escaped(self) -> str:
+        cells = counted(self.escaped, "cell")
+        return f"Put an apostrophe before {cells} that a spreadsheet would run as a formula."
 
 
 def write_table(batches: Iterable[pl.DataFrame], path: Path | None) -> Written:

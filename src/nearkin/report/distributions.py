@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.number_format import NumberFormat
 from nearkin.reading import Kind
+from nearkin.reading.text import commonest_first
 from nearkin.report.phrases import cell, cell_writer
 from nearkin.wording import counted
 
@@ -30,9 +31,7 @@ class Levels:
 
     @classmethod
     def of(cls, values: pl.Series, most: int = _MOST_LEVELS) -> Self:
-        counts = values.rename("value").value_counts()
-        ranked = counts.sort("count", "value", descending=[True, False])
-        return cls.commonest(dict(ranked.rows()), most)
+        return cls.commonest(dict(commonest_first(values).rows()), most)
 
     @classmethod
     def commonest(cls, counts: dict[str, int], most: int) -> Self:

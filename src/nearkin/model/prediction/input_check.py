@@ -11,7 +11,7 @@ import polars as pl
 from nearkin.model.predictor import Predictor
 from nearkin.model.state import State
 from nearkin.reading import Table
-from nearkin.reading.text import shown
+from nearkin.reading.text import commonest_first, shown
 from nearkin.wording import counted
 
 _MOST_KEPT, _MOST_SHOWN = 100, 3
@@ -35,9 +35,7 @@ class InputCheck:
             if len(rows) and len(unseen := values.gather(rows).drop_nulls().cast(pl.String)):
                 self._n_unseen[name] += len(unseen)
                 if len(self._unseen[name]) < _MOST_KEPT:
-                    counts = unseen.alias("level").value_counts()
-                    ranked = counts.sort("count", "level", descending=[True, False])
-                    self._unseen[name].update(dict(ranked[:_MOST_KEPT].rows()))
+                    self._unseen[name].update(dict(commonest_first(unseen)[:_MOST_KEPT].rows()))
         for each in self._predictor.embedded:
             self._n_cut[each.column] += each.embedding.count_cut(features[each.column])
         return self

@@ -15,7 +15,7 @@ from nearkin.model.targets.label_sets import LabelSetTarget
 from nearkin.number_format import MOST_DIGITS, NumberFormat
 from nearkin.reading import ColumnFormat, Kind, Layout
 from nearkin.reading.lists import spelled_out
-from nearkin.reading.text import spell
+from nearkin.reading.text import commonest_first, spell
 from nearkin.server.form.phrases import plainly, shown
 from nearkin.server.refusals import excerpt
 from nearkin.wording import (
@@ -68,10 +68,9 @@ class Field:
     @classmethod
     def of(cls, name: str, layout: Layout, stored: pl.Series) -> Self:
         (column,) = (each for each in layout.columns if each.name == name)
-        values = stored.drop_nulls().alias("value")
+        values = stored.drop_nulls()
         if column.kind == "category":
-            counts = values.cast(pl.String).value_counts()
-            ranked = counts.sort("count", "value", descending=[True, False])
+            ranked = commonest_first(values.cast(pl.String))
             return cls(column, layout, levels=tuple(ranked["value"]))
         if column.kind not in ("number", "date") or values.is_empty():
             return cls(column, layout)

@@ -97,8 +97,7 @@ def _write_predictions(
     written = write_table(frames(), output)
     notes.insert(0, f"Predicted {counted(written.rows, 'row')}.")
     if written.escaped:
-        cells = counted(written.escaped, "cell")
-        notes.append(f"Put an apostrophe before {cells} that a spreadsheet would run as a formula.")
+        notes.append(written.about_escaped)
     return notes, list(dict.fromkeys([*doubts, *check.warnings(), *about_unanswered(unanswered)]))
 
 
