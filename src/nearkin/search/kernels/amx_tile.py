@@ -15,13 +15,13 @@ from numba.extending import intrinsic
 from nearkin.search.kernels import amx
 from nearkin.search.kernels.amx import SIDE, Unit
 from nearkin.search.kernels.arrays import Bytes, Words, aligned_zeros
-from nearkin.search.kernels.byte_tile import PANEL, BytePanels, ByteQueries, offer_tile, tile_scorer
+from nearkin.search.kernels.byte_tile import PANEL, BytePanels, ByteQueries, tile_scorer
 from nearkin.search.kernels.collect import Batch, Shortlists, flush
 from nearkin.search.kernels.dots import DotForm, Dots
 from nearkin.search.kernels.instructions import prefetch
 from nearkin.search.kernels.jit import kernel
 from nearkin.search.kernels.references import by_reference
-from nearkin.search.kernels.tile import Lines
+from nearkin.search.kernels.tile import Lines, offer_tile
 from nearkin.search.kernels.vectors import TileShape, Value
 
 _HEIGHT, _PANELS = 8, 3
@@ -70,7 +70,7 @@ def screen_by_amx(
                 dots = registers.dots[query - top :]
                 queries_hit = _score_tile(panels, panel, queries, query, dots, lists.limits)
                 queries_hit &= -1 << max(0, first - query)
-                offer_tile(lists, batch, queries, query, panel, queries_hit)
+                offer_tile(lists, batch, queries, query, panel * PANEL, queries_hit)
     _release()
     flush(lists, batch)
 

@@ -15,13 +15,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from nearkin.search.kernels.arrays import Ints, Singles, Words, aligned_zeros, signed
-from nearkin.search.kernels.collect import Batch, Shortlists, flush, offer
+from nearkin.search.kernels.collect import Batch, Shortlists, flush
 from nearkin.search.kernels.dense import BLOCK_BYTES
 from nearkin.search.kernels.dots import FORM, DotForm, Dots
-from nearkin.search.kernels.instructions import trailing_zeros
-from nearkin.search.kernels.jit import inlined, kernel
+from nearkin.search.kernels.jit import kernel
 from nearkin.search.kernels.references import by_reference
-from nearkin.search.kernels.tile import Lines, Report
+from nearkin.search.kernels.tile import Lines, Report, offer_tile
 from nearkin.search.kernels.vectors import Value, Vectors
 
 PANEL, _ROWS_IN_ANY_TILE = 16, 48
@@ -92,20 +91,9 @@ def screen_bytes(panels: BytePanels, queries: ByteQueries, batch: Batch, lists: 
             height = _HEIGHT if query + _HEIGHT <= count else 1
             for panel in range(first, min(first + block, n_panels), _PANELS_PER_TILE):
                 queries_hit = _score_tile(panels, panel, queries, query, height, lists.limits)
-                offer_tile(lists, batch, queries, query, panel, queries_hit)
+                offer_tile(lists, batch, queries, query, panel * PANEL, queries_hit)
             query += height
     flush(lists, batch)
-
-
-@inlined
-def offer_tile(
-    lists: Shortlists, batch: Batch, queries: ByteQueries, query: int, panel: int, queries_hit: int
-) -> None:
-    while queries_hit:
-        level = trailing_zeros(queries_hit)
-        queries_hit &= queries_hit - 1
-        hits, scores = queries.hits[level], queries.scores[level]
-        offer(lists, batch, query + level, panel * PANEL, hits, scores)
 
 
 def tile_scorer(form: DotForm) -> Any:

@@ -83,11 +83,18 @@ def sweep(
     """
     for panel in range(strip.first_panel, strip.end_panel):
         queries_hit = _score_tile(tiles, strip, panel, lists.limits, tails)
-        while queries_hit:
-            level = trailing_zeros(queries_hit)
-            queries_hit &= queries_hit - 1
-            hits, scores = tiles.hits[level], tiles.scores[level]
-            offer(lists, batch, strip.query + level, panel * WIDTH, hits, scores)
+        offer_tile(lists, batch, tiles, strip.query, panel * WIDTH, queries_hit)
+
+
+@inlined
+def offer_tile(
+    lists: Shortlists, batch: Batch, tile: Any, query: int, row: int, queries_hit: int
+) -> None:
+    """Offer the `hits` and `scores` that a tile reported, from its first query and row on."""
+    while queries_hit:
+        level = trailing_zeros(queries_hit)
+        queries_hit &= queries_hit - 1
+        offer(lists, batch, query + level, row, tile.hits[level], tile.scores[level])
 
 
 @intrinsic

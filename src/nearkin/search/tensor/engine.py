@@ -28,6 +28,7 @@ from nearkin.search.matrices import Array, Matrix
 from nearkin.search.metrics import Metric
 from nearkin.search.tensor.devices import cdist_holds_every_gap, is_out_of_memory, product_dtype
 from nearkin.search.tensor.own_thread import on_own_thread
+from nearkin.search.tensor.resident import unless_full
 from nearkin.search.threads import Workload, run_batches
 
 _RUN = 32
@@ -46,12 +47,9 @@ class TensorEngine(DenseEngine):
         self._most_scores = max(1, _SCORES_AT_ONCE[kind] // (stored.width if spreads else 1))
         self._scores_at_once = self._most_scores
         self._lines = torch.from_numpy(self._packed_rows(n_jobs))
-        try:
-            self._lines = self._lines.to(self._device)
-        except RuntimeError as error:
-            # Rows that do not fit stay here, and each block crosses over when its turn comes.
-            if not is_out_of_memory(error):
-                raise
+        # Rows that do not fit stay here, and each block crosses over when its turn comes.
+        if (moved := unless_full(partial(self._lines.to, self._device))) is not None:
+            self._lines = moved
         most = _QUERIES_AT_ONCE[kind]
         self.cost = Cost(stored.values.size, stored.width, threads_help=False, most_queries=most)
 
