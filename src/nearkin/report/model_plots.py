@@ -118,8 +118,9 @@ def _predicted(state: State) -> Figure:
     axes.plot(ends, ends, color=GREY, linestyle="--", linewidth=0.8)
     axes.plot(shown.truth, shown.predicted, "o", color=BLUE, markersize=3.5, alpha=0.4, mew=0)
     axes.plot(worst.truth, worst.predicted, "o", markersize=7, mfc="none", mec=ORANGE)
+    are_years = NumberFormat.of(pl.Series(outcomes.truth)).is_year
     for axis in (axes.xaxis, axes.yaxis):
-        number_ticks(axis, years=NumberFormat.of(pl.Series(outcomes.truth)).is_year)
+        number_ticks(axis, years=are_years)
     name_axis(axes.xaxis, f"actual {state.target.column}", most=40)
     axes.set_ylabel("predicted")
     axes.grid()

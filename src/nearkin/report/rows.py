@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,8 +63,7 @@ class StoredRows:
 
     def cells(self, frame: pl.DataFrame, columns: Iterable[str]) -> list[dict[str, str]]:
         """Of any rows that have the model's columns."""
-        stored = self.state.inputs
-        writers = {name: cell_writer(stored[name]) for name in columns}
+        writers = {name: self._writer(name) for name in columns}
         return [{n: writers[n](row[n]) for n in writers} for row in frame.iter_rows(named=True)]
 
     def glimpse(self, row_id: Any, *, oddest: bool = False) -> str:
@@ -82,6 +81,12 @@ class StoredRows:
         row = self.state.ids.index_of(row_id)
         assert row is not None
         return row
+
+    @cached_property
+    def _writer(self) -> Callable[[str], Callable[[Any], str]]:
+        """By column. Making one takes a pass over the stored rows."""
+        stored = self.state.inputs
+        return cache(lambda name: cell_writer(stored[name]))
 
     @cached_property
     def _bounds(self) -> dict[str, str]:

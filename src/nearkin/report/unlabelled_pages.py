@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from nearkin.learn.arrays import Bools, Floats
 from nearkin.matching.one_list import Duplicates
-from nearkin.matching.review import Comparison
 from nearkin.matching.two_lists import Matching
 from nearkin.report.columns import DataFacts
 from nearkin.report.data_plots import data_figures, spread_figure
@@ -57,15 +56,14 @@ def write_match_report(found: Matching, path: Path) -> None:
         figures = {"confidence": _confidence(links.confidence, links.matched, "matched")}
     sizes = {"n_matched": int(links.matched.sum()), "sizes": list(map(len, found.lists))}
     facts = {"links": links, "unused": list(found.unused()), "doubts": list(found.warnings())}
-    write_page(path, "match.html", figures, **_pairs(found.comparison), **sizes, **facts)
+    write_page(path, "match.html", figures, **_pairs(Records(found.comparison)), **sizes, **facts)
 
 
 def write_dedupe_report(found: Duplicates, path: Path) -> None:
-    groups, comparison = found.groups, found.comparison
+    groups, records = found.groups, Records(found.comparison)
     firsts, sizes = np.unique_counts(groups.firsts)
     largest = [n for n in np.argsort(-sizes, kind="stable")[:_MOST_GROUPS] if sizes[n] > 1]
     members = (np.flatnonzero(groups.firsts == firsts[n])[:_MOST_MEMBERS] for n in largest)
-    records = Records(comparison)
     shown = [list(records.group(rows.tolist())) for rows in members]
     is_grouped = np.bincount(groups.firsts)[groups.firsts] > 1
     with house_style():
@@ -76,7 +74,7 @@ def write_dedupe_report(found: Duplicates, path: Path) -> None:
         path,
         "dedupe.html",
         figures,
-        **_pairs(comparison),
+        **_pairs(records),
         n_rows=len(found.rows),
         sizes=sizes[sizes > 1].tolist(),
         spread=spread,
@@ -86,8 +84,9 @@ def write_dedupe_report(found: Duplicates, path: Path) -> None:
     )
 
 
-def _pairs(comparison: Comparison) -> dict[str, object]:
-    records, doubtful = Records(comparison), comparison.doubtful(len(comparison.pairs))
+def _pairs(records: Records) -> dict[str, object]:
+    comparison = records.comparison
+    doubtful = comparison.doubtful(len(comparison.pairs))
     notes = (note for each in comparison.lists.values() for note in each.table.notes)
     return {
         "pairings": comparison.pairings,
