@@ -19,6 +19,21 @@ DROP = """async ([name, text]) => {
     dataTransfer.items.add(new File([text], name));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
+# Not `page.route`: Chromium starts to intercept a moment late, so that a request can slip by.
+HOLD = """path => {
+    const send = window.fetch;
+    window.fetch = (url, request) => {
+        if (url !== path) return send(url, request);
+        window.fetch = send;
+        return new Promise((resolve) => {
+            window.release = async () => {
+                const reply = send(url, request);
+                resolve(reply);
+                await Promise.allSettled([reply]);
+            };
+        });
+    };
+}"""
 
 expect.set_options(timeout=20_000)
 
@@ -48,11 +63,10 @@ def printed(model, cells):
     return figure(model.predict([row])["prediction"][0])
 
 
-def hold_first(page, path):
-    """Keeps the first such request from the server. Gives the list that it will be in."""
-    held = []
-    page.route(f"**{path}", lambda route: held.append(route), times=1)
-    return held
+def hold_next_answer(page):
+    """Keeps the next request for an answer from the server. Gives the way to send it on."""
+    page.evaluate(HOLD, "form/answer")
+    return lambda: page.evaluate("release()")
 
 
 def test_the_columns_that_matter_come_first_with_what_is_known(page, visit, house_model, houses):
@@ -107,13 +121,12 @@ def test_the_form_is_filled_from_a_pasted_line(page, visit, house_model, houses)
 def test_enter_shows_that_it_is_busy_and_then_the_answer(page, visit, house_model, size):
     page.set_viewport_size(size)
     visit(house_model)
-    held = hold_first(page, "/form/answer")
+    release = hold_next_answer(page)
     page.get_by_text("9 more columns").click()
-    with page.expect_request("**/form/answer"):
-        ask(page, HOUSE | {list(house_model.summary.importance)[-1]: "5"})
+    ask(page, HOUSE | {list(house_model.summary.importance)[-1]: "5"})
     expect(page.get_by_role("button", name="Predicting…")).to_be_in_viewport()
     expect(page.locator("#result")).to_have_attribute("aria-busy", "true")
-    held[0].continue_()
+    release()
     expect(page.locator("#prediction")).to_be_in_viewport(ratio=1)
     assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
 
@@ -187,12 +200,11 @@ def test_neither_a_changed_field_nor_a_slow_reply_leaves_a_stale_answer(page, vi
     field(page, "area").fill("600")
     assert page.locator("#prediction, table").count() == 0
 
-    held, larger = hold_first(page, "/form/answer"), HOUSE | {"area": "2900"}
-    with page.expect_request("**/form/answer"):
-        page.keyboard.press("Enter")
+    release, larger = hold_next_answer(page), HOUSE | {"area": "2900"}
+    page.keyboard.press("Enter")
     ask(page, larger)
     expect(page.locator("#prediction")).to_have_text(printed(house_model, larger))
-    held[0].continue_()
+    release()
     with page.expect_response("**/form"):  # By the next look at the model, it would have come.
         pass
     assert page.inner_text("#prediction") == printed(house_model, larger)
