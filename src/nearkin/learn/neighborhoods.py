@@ -116,7 +116,8 @@ class Neighborhoods:
             targets = np.add.reduceat(parts * targets, firsts)
         kept = np.ones(len(self.queries), np.bool_)
         kept[shared] = opens_pool
-        pools, places = self._entries(kept), shared[firsts] - firsts + np.arange(len(firsts))
+        places = shared[firsts] - firsts + np.arange(len(firsts))
+        pools = self._entries(np.flatnonzero(kept))
         pools = replace(pools, targets=pools.targets.astype(targets.dtype, copy=False))
         pools.targets[places], pools.weights[places] = targets, totals
         return pools
@@ -125,8 +126,8 @@ class Neighborhoods:
     def _arrays(self) -> list[Targets]:
         return [array for array in vars(self).values() if array is not None]
 
-    def _entries(self, which: Ints | Bools) -> Self:
-        return type(self)(*(array[which] for array in self._arrays))
+    def _entries(self, which: Ints) -> Self:
+        return type(self)(*(array.take(which) for array in self._arrays))
 
 
 def _differs(values: Targets) -> Bools:

@@ -96,9 +96,7 @@ def try_rules(
     cv: InnerCV, found: Neighborhoods, rules: Sequence[Rule], score: Score
 ) -> Iterator[Trial]:
     """Score each rule, in falling order of k, through the vote that will make the predictions."""
-    for rule in rules:
-        vote = Vote.of(found, rule)
-        found = vote.neighborhoods
+    for rule, vote in zip(rules, Vote.under_each(found, rules), strict=True):
         result, outcomes = _scored(cv, cv.voters.predict([vote]), score)
         yield Trial(result.gain, result.losses, rule, score.of(outcomes))
 

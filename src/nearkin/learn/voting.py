@@ -1,6 +1,9 @@
 """The vote: the one function that decides what each neighbour counts for."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
@@ -30,14 +33,21 @@ class Vote:
 
     @classmethod
     def of(cls, found: Neighborhoods, rule: Rule) -> Self:
-        found = found.nearest(rule.k)
-        # A tie that straddles the k-th place shares the places that are left.
-        counts = found.weights * np.minimum(1.0, (rule.k - found.ahead) / found.tied)
-        if rule.vote != "uniform":
-            counts *= _closeness(found, rule)
-        if rule.class_weights is not None:
-            counts *= np.asarray(rule.class_weights)[found.targets]
-        return cls(found, counts)
+        return next(cls.under_each(found, [rule]))
+
+    @classmethod
+    def under_each(cls, found: Neighborhoods, rules: Iterable[Rule]) -> Iterator[Self]:
+        """For rules in falling order of k. Those of one k share most of the work."""
+        for k, alike in groupby(rules, attrgetter("k")):
+            found = found.nearest(k)
+            # A tie that straddles the k-th place shares the places that are left.
+            places = found.weights * np.minimum(1.0, (k - found.ahead) / found.tied)
+            closeness = _Closeness(found)
+            for rule in alike:
+                counts = places if rule.vote == "uniform" else places * closeness.under(rule)
+                if rule.class_weights is not None:
+                    counts = counts * np.asarray(rule.class_weights)[found.targets]
+                yield cls(found, counts)
 
     def shares(self) -> Floats:
         """Each neighbour's part of its query's vote."""
@@ -45,16 +55,31 @@ class Vote:
         return self.counts / np.bincount(queries, self.counts)[queries]
 
 
-def _closeness(found: Neighborhoods, rule: Rule) -> Floats:
+@dataclass
+class _Closeness:
     """1/d or exp(-(d/h)²/2), over the nearest's value, so no query's total overflows or is 0."""
+
+    found: Neighborhoods
+    _gaps: Floats | None = None
+
+    def under(self, rule: Rule) -> Floats:
+        distances = self.found.distances
+        if rule.vote == "distance":
+            nearest = self.found.nearest_distances.take(self.found.queries)
+            # An exact match makes `nearest` 0, which silences every other neighbour.
+            return np.divide(nearest, distances, out=np.ones_like(distances), where=distances > 0)
+        if self._gaps is None:
+            self._gaps = _squared_gaps(self.found)
+        # The square of a tiny bandwidth is 0, and the nearest row's vote would be 0/0.
+        with np.errstate(over="ignore"):
+            exponents = self._gaps / rule.bandwidth / rule.bandwidth / 2
+        return np.exp(exponents, out=exponents)
+
+
+def _squared_gaps(found: Neighborhoods) -> Floats:
+    """The nearest's squared distance less each neighbour's, in units of the farthest's."""
     distances, offsets = found.distances, found.offsets
-    nearest = distances[offsets[:-1]][found.queries]
-    if rule.vote == "distance":
-        # An exact match makes `nearest` 0, which silences every other neighbour.
-        return np.divide(nearest, distances, out=np.ones_like(distances), where=distances > 0)
-    farthest = distances[offsets[1:] - 1]
-    unit = np.where(farthest > 0, farthest, 1.0)[found.queries]
-    gaps = (nearest / unit) ** 2 - (distances / unit) ** 2
-    # The square of a tiny bandwidth is 0, and the nearest row's vote would be 0/0.
-    with np.errstate(over="ignore"):
-        return np.exp(gaps / rule.bandwidth / rule.bandwidth / 2)
+    farthest, lengths = distances[offsets[1:] - 1], np.diff(offsets)
+    unit = np.where(farthest > 0, farthest, 1.0)
+    least = (distances[offsets[:-1]] / unit) ** 2
+    return least.repeat(lengths) - (distances / unit.repeat(lengths)) ** 2

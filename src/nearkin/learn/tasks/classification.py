@@ -59,7 +59,8 @@ class Classification(ProbabilisticTask):
         found = vote.neighborhoods
         cells = found.queries * self.n_classes + found.targets
         totals = np.bincount(cells, vote.counts, found.n_queries * self.n_classes)
-        return totals.reshape(-1, self.n_classes) / np.bincount(found.queries, vote.counts)[:, None]
+        totals = totals.reshape(-1, self.n_classes)
+        return totals / totals.sum(axis=1, keepdims=True)
 
     def break_ties(self, values: Floats, found: Neighborhoods, targets: Targets) -> Floats:
         """A tied vote goes to the nearer class, then the commoner, then the first.
@@ -68,13 +69,10 @@ class Classification(ProbabilisticTask):
         """
         best = values.max(axis=1)
         leading = values >= (best * (1 - _TIED))[:, None]
-        is_tied = leading.sum(axis=1) > 1
-        if not len(tied := np.flatnonzero(is_tied)):
+        if not len(tied := np.flatnonzero(leading.sum(axis=1) > 1)):
             return values
-        entries = is_tied[found.queries]
-        places = np.searchsorted(tied, found.queries[entries]), found.targets[entries]
-        nearness = np.full((len(tied), self.n_classes), np.inf)
-        np.minimum.at(nearness, places, found.distances[entries])
+        found, nearness = found.for_queries(tied), np.full((len(tied), self.n_classes), np.inf)
+        np.minimum.at(nearness, (found.queries, found.targets), found.distances)
         nearness[~leading[tied]] = np.inf
         nearest = leading[tied] & (nearness == nearness.min(axis=1, keepdims=True))
         sizes = np.bincount(targets, minlength=self.n_classes)
@@ -143,7 +141,8 @@ class Classification(ProbabilisticTask):
         self, votes: Singles, totals: Singles, truth: Targets, targets: Targets
     ) -> tuple[Floats, Floats, Singles]:
         """The log loss of the true class's share."""
-        agree = (truth[:, None] == targets).astype(votes.dtype)
+        classes, places = np.unique(truth, return_inverse=True)
+        agree = (classes[:, None] == targets).astype(votes.dtype).take(places, axis=0)
         means = np.vecdot(votes, agree) / totals
         floored, gaps = means + SOFT_VOTE_FLOOR, np.subtract(means[:, None], agree, out=agree)
         return -np.log(floored / (1 + SOFT_VOTE_FLOOR)), -1 / floored, gaps

@@ -56,10 +56,11 @@ class TrainingSet:
 
         The vote is soft: a row at distance d counts exp(-d).
         """
-        distances, backward = model.distances(parameters, self.code[queries], self.code[rows])
-        np.putmask(distances, self.groups[queries][:, None] == self.groups[rows], _OUT_OF_REACH)
+        coded = (self.code.take(each, axis=0) for each in (queries, rows))
+        distances, backward = model.distances(parameters, *coded)
+        distances[_equal_pairs(self.groups[queries], self.groups[rows])] = _OUT_OF_REACH
         votes = np.subtract(distances.min(axis=1, keepdims=True), distances, out=distances)
-        np.exp(np.maximum(votes, -_FARTHEST, out=votes), out=votes)
+        np.exp(votes.clip(-_FARTHEST, 0, out=votes), out=votes)
         asking, totals = self.voters.take(queries), votes.sum(axis=1)
         weights, targets = asking.weights / asking.weights.sum(), self.voters.targets[rows]
         losses, by_mean, gaps = asking.task.soft_loss(votes, totals, asking.targets, targets)
@@ -101,6 +102,13 @@ def _descend(
         mean = mean + (parameters - mean) * max(0.05, 3 / (step + 2))
         if step % steps_per_check == 0:
             yield mean
+
+
+def _equal_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """The places of each pair of equal values. Most values have no partner, and are passed over."""
+    (partnered,) = np.isin(second, first).nonzero()
+    own, others = (first[:, None] == second[partnered]).nonzero()
+    return own, partnered[others]
 
 
 def _some(rows: Ints, most: int, rng: np.random.Generator) -> Ints:

@@ -128,7 +128,7 @@ class LinearMap:
         squares = (-2 * points) @ others.T
         squares += np.vecdot(points, points)[:, None] + _SOFTENING
         squares += np.vecdot(others, others)
-        distances = np.sqrt(np.maximum(squares, _SOFTENING / 2, out=squares), out=squares)
+        distances = np.sqrt(squares.clip(_SOFTENING / 2, np.inf, out=squares), out=squares)
 
         def backward(slopes: Singles) -> Floats:
             pulls = np.divide(slopes, distances, out=slopes)

@@ -1,6 +1,6 @@
 """Choosing the views: each candidate distance gets its best rule, and one or a blend is kept."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Self, TypeAlias
@@ -61,9 +61,10 @@ class Candidate(CVScore):
     def is_dropped(self) -> bool:
         return self.curve.is_dropped
 
-    def under(self, rule: Rule) -> Self:
-        """Voting by a rule of no larger k. Its gain and losses remain those of the old one."""
-        return replace(self, rule=rule, vote=Vote.of(self.vote.neighborhoods, rule))
+    def under_each(self, rules: Sequence[Rule]) -> Iterator[Self]:
+        """Voting by rules of no larger k. Its gain and losses remain those of the old one."""
+        for rule, vote in zip(rules, Vote.under_each(self.vote.neighborhoods, rules), strict=True):
+            yield replace(self, rule=rule, vote=vote)
 
     def view(self, part: float = 1.0) -> View:
         return View(self.curve.distance, self.finish(), self.rule, self.familiar_radius, part)
@@ -206,7 +207,7 @@ class ViewSearch:
         while open_places:
             place = max(open_places, key=lambda n: blend.members[n].rule.k)
             before, (own, *after) = blend.members[:place], blend.members[place:]
-            smaller = (own.under(rule) for rule in one_step_fewer(own.rule, self.rules))
+            smaller = own.under_each(one_step_fewer(own.rule, self.rules))
             tried = [self._blend((*before, each, *after), blend.parts) for each in smaller]
             if tried and is_as_good(best := simplest_best(tried), peak):
                 blend, peak = best, max(best, peak, key=lambda each: each.gain)
