@@ -12,6 +12,7 @@ import polars as pl
 from nearkin.learn.arrays import Floats, Ints
 from nearkin.model.dataset import only
 from nearkin.model.prediction.attribution import column_parts, shared_terms
+from nearkin.model.prediction.records import dicts_of, instances_of
 from nearkin.model.prediction.voter_table import VoterTable, first_view_distances
 from nearkin.model.predictor import Predictor
 from nearkin.model.state import State
@@ -84,7 +85,7 @@ def neighbors_of(
     shares = (table.shares[entries] * (entries != _NO_VOTE)).tolist()
     views = _view_shares(state.predictor, table, entries)
     fields = ids, labels, distances.tolist(), shares, cells, *comparisons.tolist(), weights, views
-    neighbors = list(map(Neighbor, *fields))
+    neighbors = instances_of(Neighbor, fields)
 
     ends = np.searchsorted(queries[: len(shown)], np.arange(len(inputs) + 1)).tolist()
     runners_up = dict(zip(asking.tolist(), neighbors[len(shown) :], strict=True))
@@ -111,7 +112,7 @@ def _view_shares(
     names = np.array([view.name for view in predictor.views], object)[views]
     cells = entries[places], views
     parts = table.view_ranks[cells] + 1, table.view_distances[cells], table.view_shares[cells]
-    shares = tuple(map(ViewShare, names.tolist(), *(part.tolist() for part in parts)))
+    shares = tuple(instances_of(ViewShare, [each.tolist() for each in (names, *parts)]))
     return [shares[start:end] for start, end in pairwise([0, *heard.sum(axis=1).cumsum().tolist()])]
 
 
@@ -141,8 +142,7 @@ def compare(
 
 
 def cells_of(features: pl.DataFrame) -> list[dict[str, Any]]:
-    names = features.columns
-    return [dict(zip(names, row, strict=False)) for row in zip(*map(_cells, features), strict=True)]
+    return dicts_of(features.columns, list(map(_cells, features)))
 
 
 def _cells(column: pl.Series) -> list[Any]:
