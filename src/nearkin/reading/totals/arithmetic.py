@@ -120,14 +120,14 @@ class Columns:
         summed = (by_sum > np.fmax(by_mean, 2)).any(axis=1)
         return Weight(score, np.asarray(summed), np.asarray(fits.all(axis=1)))
 
-    def describes(self, cells: Floats, span: Span) -> bool:
-        """Whether most of a row is the sum, mean, least, greatest or count of a span."""
+    def describes(self, cells: Floats, span: Span) -> Mask:
+        """Whether most of each row is the sum, mean, least, greatest or count of its span."""
         slack = _step(cells) / 2 + _CLOSE * np.abs(cells)
         fits = np.abs(cells - span.total) <= slack + self.step * np.sqrt(span.size)
         fits |= np.abs(cells - span.total / span.size) <= slack + self.step / np.sqrt(span.size)
-        needed = max(1, 0.6 * np.count_nonzero(~np.isnan(cells)))
-        others = (np.count_nonzero(cells == fact) for fact in (span.low, span.high, span.size))
-        return bool(max(np.count_nonzero(fits), *others) >= needed)
+        needed = np.maximum(1, 0.6 * (~np.isnan(cells)).sum(axis=1))
+        matches = np.array([fits, *(cells == fact for fact in (span.low, span.high, span.size))])
+        return np.asarray(matches.sum(axis=2).max(axis=0) >= needed)
 
     def _share(self, cells: Floats, slack: Floats) -> Floats:
         """The share of a column's other cells that are as good a match as this one."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import compress, islice
 from math import log10
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from nearkin.reading.totals.arithmetic import Columns, Floats, Span, numbers, to
 SURE, PLAUSIBLE = 4.0, 2.5
 
 _MOST_AT_AN_END = 8
+# An end of the table is those rows and the one before them.
+_END = _MOST_AT_AN_END + 1
 _WINDOWS = (32, 1_000)
 # The total of a group that is longer than the windows stands out by its size alone.
 _PEAK, _MOST_PEAKS = 200, 10
@@ -83,11 +85,14 @@ def subtotals(frame: pl.DataFrame, columns: Columns) -> Iterator[Finding]:
 
 def grand_totals(frame: pl.DataFrame, columns: Columns) -> Iterator[Finding]:
     """Rows that sum up all the others."""
+    # All three searches take in the rows between the ends, so those are gone through once.
+    middle = Span.of(frame[_END:-_END])
     for upward in (False, True):
         rows = Rows(frame, upward)
-        if found := _at_the_end(rows, columns):
+        if found := _at_the_end(rows, columns, middle):
             yield found.placed(rows.place)
-    yield from _sorted_in(frame, columns)
+    ends = pl.concat([frame[:_END], frame[_END:][-_END:]])
+    yield from _sorted_in(frame, columns, middle.join(Span.of(ends)))
 
 
 def _groups(
@@ -172,18 +177,18 @@ def _further_totals(
     return scores, [nothing] * closed + (levels[closed:] or levels[-1:])
 
 
-def _at_the_end(rows: Rows, columns: Columns) -> Finding | None:
+def _at_the_end(rows: Rows, columns: Columns, middle: Span) -> Finding | None:
     """The last few rows, if one of them sums up all that come before the few."""
     most = min(_MOST_AT_AN_END, len(rows) - 2)
     first = len(rows) - most
     cells = rows.cells(first - 2, len(rows))
-    above = Span.running(cells[1:-1]).join(Span.of(rows.between(0, first - 1)))
+    earlier = Span.of(rows.between(0, min(_END, first - 1))).join(middle)
+    above = Span.running(cells[1:-1]).join(earlier)
     # Every place where the data may stop, with every row from there on.
     stops, totals = np.triu_indices(most)
     before = cells[stops[:, None] + np.arange(2)]
     score, summed, whole = columns.weigh(cells[totals + 2], above.pick(stops), before)
-    pairs = zip(stops.tolist(), totals, strict=True)
-    fitting = np.array([columns.describes(cells[row + 2], above.pick(stop)) for stop, row in pairs])
+    fitting = columns.describes(cells[totals + 2], above.pick(stops))
     # Each further row of the footer costs belief, and more if nothing explains it.
     unexplained = np.bincount(stops, ~fitting)[stops] - ~fitting
     score = score - 0.3 * (most - 1 - stops) - 1.5 * unexplained
@@ -199,9 +204,10 @@ def _at_the_end(rows: Rows, columns: Columns) -> Finding | None:
     return Finding(found, score[best], summed[footer].any(), whole[best], beside)
 
 
-def _sorted_in(frame: pl.DataFrame, columns: Columns) -> Iterator[Finding]:
+def _sorted_in(frame: pl.DataFrame, columns: Columns, all_rows: Span) -> Iterator[Finding]:
     """A total that sorting has moved in among the rows: it is half of the sum of its column."""
-    halves = (c.arg_max() for c in frame if np.isclose(total(c), 2 * _greatest(c), rtol=0.01))
+    has_half = np.isclose(all_rows.total, 2 * all_rows.high, rtol=0.01)
+    halves = (column.arg_max() for column in compress(frame, has_half))
     for row in {row for row in halves if row is not None and 0 < row < frame.height - 1}:
         span, cells = Span.of(frame[:row]).join(Span.of(frame[row + 1 :])), numbers(frame[row])
         score, summed, whole = columns.weigh(cells, span, np.full((1, 2, frame.width), np.nan))
