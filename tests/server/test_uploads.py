@@ -125,6 +125,8 @@ def test_a_name_is_only_a_name(client, name, expected):
         (lambda: b"PK\x03\x04 nonsense", 422, "not an xlsx workbook"),
         (lambda: b" " * (2**23 + 1), 413, "8 MiB"),
         (lambda: gzip.compress(b"1\n" * (2**25 + 1), 1), 422, "64 MiB once unpacked"),
+        (lambda: gzip.compress(b"\n" * 2_000_001), 422, "2,000,000 lines"),
+        (lambda: b",\r" * 2_000_001, 422, "2,000,000 lines"),
         (lambda: zipped(2**26 + 1), 422, "64 MiB once unpacked"),
         (lambda: gzip.compress(zipped(2**26 + 1)), 422, "64 MiB once unpacked"),
         (lambda: saved(ROWS[[0] * 100_001].write_parquet), 422, "100,000 rows"),

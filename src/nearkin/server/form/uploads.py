@@ -27,6 +27,8 @@ from nearkin.server.form.phrases import plainly
 from nearkin.wording import counted
 
 MOST_UNPACKED_BYTES, MOST_ROWS, MOST_CELLS = 64 * 2**20, 100_000, 5_000_000
+# Empty lines are no rows, yet take time to read. A whole sheet of them is 1,048,576.
+_MOST_LINES = 2_000_000
 LIMITS = (
     f"Up to {MOST_BODY_BYTES // 2**20} MiB ({MOST_UNPACKED_BYTES // 2**20} MiB once unpacked), "
     f"{MOST_ROWS:,} rows and {MOST_CELLS:,} cells."
@@ -120,6 +122,8 @@ def _check_unpacked(name: str, content: bytes) -> None:
             size = max(size, sum(member.file_size for member in members))
     if size > MOST_UNPACKED_BYTES:
         raise _too_large(name, f"{MOST_UNPACKED_BYTES // 2**20} MiB once unpacked")
+    if max(content.count(b"\n"), content.count(b"\r")) > _MOST_LINES:
+        raise _too_large(name, f"{_MOST_LINES:,} lines, empty ones included")
 
 
 def _check_size(state: State, source: Path, options: ReadOptions) -> None:
