@@ -116,6 +116,21 @@ def test_a_name_is_only_a_name(client, name, expected):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        # In UTF-16, each of these letters has the byte of a carriage return.
+        ROWS.with_columns(note=pl.lit("മലയാളം")).write_csv().encode("utf-16"),
+        ROWS.write_csv(line_terminator="\r\n"),
+        ROWS.write_json().replace(",", ",\n"),
+    ],
+    ids=["utf-16", "crlf", "indented json"],
+)
+def test_only_a_tables_real_lines_count_toward_their_limit(client, monkeypatch, content):
+    monkeypatch.setattr(uploads, "_MOST_LINES", len(ROWS) + 1)
+    assert upload(client, "new", content).json()["note"].startswith("Predicted 30 rows.")
+
+
+@pytest.mark.parametrize(
     ("content", "status", "words"),
     [
         (lambda: b"", 422, "new is empty"),
@@ -126,7 +141,7 @@ def test_a_name_is_only_a_name(client, name, expected):
         (lambda: b" " * (2**23 + 1), 413, "8 MiB"),
         (lambda: gzip.compress(b"1\n" * (2**25 + 1), 1), 422, "64 MiB once unpacked"),
         (lambda: gzip.compress(b"\n" * 2_000_001), 422, "2,000,000 lines"),
-        (lambda: b",\r" * 2_000_001, 422, "2,000,000 lines"),
+        (lambda: b",\r" * 1_000_001 + b",\n" * 1_000_000, 422, "2,000,000 lines"),
         (lambda: zipped(2**26 + 1), 422, "64 MiB once unpacked"),
         (lambda: gzip.compress(zipped(2**26 + 1)), 422, "64 MiB once unpacked"),
         (lambda: saved(ROWS[[0] * 100_001].write_parquet), 422, "100,000 rows"),

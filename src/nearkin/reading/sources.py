@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, Literal, cast
 
 import polars as pl
 
@@ -17,12 +17,13 @@ from nearkin.reading.blocks import Block, is_saved_index
 from nearkin.reading.formats.arrow import with_uuids_spelled
 from nearkin.reading.formats.delimited import read_delimited
 from nearkin.reading.formats.documents import is_document, read_documents
+from nearkin.reading.formats.encodings import encoding_of
 from nearkin.reading.formats.frames import read_in_memory
 from nearkin.reading.formats.json_lines import read_json
 from nearkin.reading.formats.npy import MAGIC, holds_matrix, read_npy, with_vectors
 from nearkin.reading.formats.parquet import read_parquet
 from nearkin.reading.formats.parts import Parts
-from nearkin.reading.formats.streams import STANDARD_INPUT, File, opened, os_errors
+from nearkin.reading.formats.streams import STANDARD_INPUT, File, chunks, opened, os_errors
 from nearkin.reading.formats.workbook import read_workbook
 from nearkin.reading.layout import Kind, Layout, is_first_version
 from nearkin.reading.options import ReadOptions
@@ -151,24 +152,47 @@ def _file(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[B
         yield from _checked(file.name, _read(file, options, layout), layout)
 
 
+def count_lines(path: Path, options: ReadOptions, layout: Layout | None) -> int:
+    """A table's lines, empty ones included, or 0 if its format does not put rows on lines."""
+    with opened(path) as file, os_errors(file.name):
+        if is_document(path, options, layout) or _format_of(file) not in ("delimited", "jsonl"):
+            return 0
+        text = chunks(file, encoding_of(file, options, layout).name)
+        return sum(each.count("\n") + each.count("\r") - each.count("\r\n") for each in text)
+
+
 def _read(file: File, options: ReadOptions, layout: Layout | None) -> Iterator[Block]:
+    match found := _format_of(file):
+        case "xlsx":
+            return read_workbook(file, options, layout)
+        case "parquet":
+            return read_parquet(file)
+        case "npy":
+            return read_npy(file)
+        case "json" | "jsonl":
+            return read_json(file, options, layout, array=found == "json")
+        case "delimited":
+            return read_delimited(file, options, layout)
+
+
+def _format_of(file: File) -> Literal["xlsx", "parquet", "npy", "json", "jsonl", "delimited"]:
     """The first bytes tell the format, since exports are often misnamed and pipes have no name."""
     start = file.start(1024)
     suffix = Path(file.name.lower().removesuffix(".gz")).suffix
     if start.startswith(b"PK\x03\x04"):
-        return read_workbook(file, options, layout)
+        return "xlsx"
     if start.startswith(b"PAR1\x15") or (start and suffix == ".parquet"):
-        return read_parquet(file)
+        return "parquet"
     if start.startswith(MAGIC):
-        return read_npy(file)
+        return "npy"
     for magic, what in _UNSUPPORTED.items():
         if start.startswith(magic):
             raise NearkinError(f"{file.name} is {what}. Save the table as CSV, xlsx or Parquet.")
     # Without its zero bytes and its byte-order mark, UTF-16 starts as UTF-8 does.
     text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").lstrip()
     if suffix in (".jsonl", ".ndjson", ".json") or re.match(rb'(\[\s*)?\{\s*"', text):
-        return read_json(file, options, layout, array=text.startswith(b"["))
-    return read_delimited(file, options, layout)
+        return "json" if text.startswith(b"[") else "jsonl"
+    return "delimited"
 
 
 def _checked(name: str, blocks: Iterable[Block], layout: Layout | None) -> Iterator[Block]:

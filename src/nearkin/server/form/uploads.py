@@ -22,6 +22,7 @@ from nearkin.model.prediction.options import PredictOptions
 from nearkin.model.state import State
 from nearkin.reading import ReadOptions, read_batches, write_table
 from nearkin.reading.formats.documents import is_document
+from nearkin.reading.sources import count_lines
 from nearkin.server.access import MOST_BODY_BYTES
 from nearkin.server.form.phrases import plainly
 from nearkin.wording import counted
@@ -122,12 +123,12 @@ def _check_unpacked(name: str, content: bytes) -> None:
             size = max(size, sum(member.file_size for member in members))
     if size > MOST_UNPACKED_BYTES:
         raise _too_large(name, f"{MOST_UNPACKED_BYTES // 2**20} MiB once unpacked")
-    if max(content.count(b"\n"), content.count(b"\r")) > _MOST_LINES:
-        raise _too_large(name, f"{_MOST_LINES:,} lines, empty ones included")
 
 
 def _check_size(state: State, source: Path, options: ReadOptions) -> None:
     """Before any row is predicted, which takes far longer than reading them all twice."""
+    if count_lines(source, options, state.layout) > _MOST_LINES:
+        raise _too_large(source, f"{_MOST_LINES:,} lines, empty ones included")
     rows = size = 0
     required = state.predictor.inputs
     for table in read_batches(source, options, layout=state.layout, required=required):
