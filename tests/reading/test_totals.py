@@ -89,6 +89,38 @@ def test_groups_of_any_size_in_a_single_column(load, shape, sizes):
     assert table.values["sales"].to_list() == [row[4] for row in flat(groups)]
 
 
+@pytest.mark.parametrize("n_rows", [8, 16, 17, 18, 19, 60])
+def test_a_small_balance_is_a_total_at_either_end_of_a_short_table(n_rows):
+    rng = np.random.default_rng(n_rows)
+    amounts = rng.normal(0, 1e7, (n_rows, 2)).round(2)
+    amounts[0] = (amounts[0] - amounts.sum(axis=0) + [41, 7]).round(2)
+    for _ in range(5):
+        rows = np.vstack([rng.permutation(amounts), [41, 7]])
+        assert read_table(rows).values.height == read_table(rows[::-1]).values.height == n_rows
+
+
+FOOTERS = {"Average": np.mean, "Max": np.max, "Min": np.min, "Count": len, "Median": np.median}
+
+
+def with_a_footer(*names):
+    shops, amounts = ["north", "south"] * 15, np.random.default_rng(0).lognormal(4, 1, (2, 30))
+    how = [np.sum, *(FOOTERS.get(name, lambda column: column[0] + 1) for name in names)]
+    a, b = ([*c, *(round(float(f(c)), 2) for f in how)] for c in amounts.round(2))
+    return read_table({"shop": [*shops, "Total", *names], "a": a, "b": b})
+
+
+@pytest.mark.parametrize("names", [["Average", "Max"], ["Min", "Max"], ["Count"]], ids=" ".join)
+def test_a_whole_footer_goes_with_the_total_that_begins_it(names):
+    assert with_a_footer(*names).values.height == 30
+
+
+@pytest.mark.parametrize(("name", "is_doubted"), [("Median", True), ("north", False)])
+def test_a_row_below_a_total_is_kept_and_doubted_unless_it_is_like_the_data(name, is_doubted):
+    table = with_a_footer(name)
+    assert table.values["shop"][30:].to_list() == [name]
+    assert any("kept row 31" in doubt.message for doubt in table.doubts) == is_doubted
+
+
 def test_gaps_and_sums_of_unrounded_values():
     exact = np.random.default_rng(0).uniform(0, 50, (40, 2))
     exact[::7, 0] = np.nan

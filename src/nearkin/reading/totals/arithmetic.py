@@ -14,6 +14,7 @@ Mask = NDArray[np.bool_]
 _STEPS = 10.0 ** np.arange(-8, 1)
 # The errors of adding in float64, and in float32.
 _EXACT, _CLOSE = 1e-11, 2e-6
+_ADDEND_ERROR = np.finfo(np.float64).eps
 # How often a cell in a row of totals is each of these. The last covers ratios, counts and years.
 _SUM, _ROUNDED_SUM, _MEAN, _OTHER = 0.5, 0.15, 0.3, 0.25
 
@@ -90,14 +91,16 @@ class Columns:
         shown = own / 2 + _CLOSE * size
         # Each addend may be rounded by half a step: this is 3.5 deviations of the sum of that.
         slack = shown + self.step * np.sqrt(span.size)
-        exact = np.abs(cells - span.total) <= _EXACT * size
+        peak = np.fmax(np.abs(span.low), np.abs(span.high))
+        # Where debits and credits nearly cancel, the error of adding is that of the addends.
+        rounding = np.fmax(_EXACT * size, _ADDEND_ERROR * span.size * peak)
+        exact = np.abs(cells - span.total) <= rounding
         is_sum = np.abs(cells - span.total) <= slack
         mean_slack = shown + self.step * np.minimum(0.5, 1 / np.sqrt(span.size))
         mean_error = np.abs(cells - span.total / span.size)
         is_mean = mean_error <= mean_slack
 
-        peak = np.fmax(np.abs(span.low), np.abs(span.high))
-        width = np.maximum(np.where(exact, _EXACT * size, 2 * slack), self.grid)
+        width = np.maximum(np.where(exact, rounding, 2 * slack), self.grid)
         beyond = np.minimum(1, 2 * peak / size) ** 4
         chance = np.maximum(width / np.maximum(size, peak), self.ties) * beyond
         chance = np.maximum(chance, self._share(cells, np.where(exact, 0, slack)))

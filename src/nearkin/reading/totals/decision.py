@@ -10,7 +10,14 @@ import polars as pl
 
 from nearkin.reading.blocks import Block, Doubt
 from nearkin.reading.totals.arithmetic import Columns, numbers
-from nearkin.reading.totals.search import PLAUSIBLE, SURE, Finding, grand_totals, subtotals
+from nearkin.reading.totals.search import (
+    PLAUSIBLE,
+    SURE,
+    Finding,
+    grand_totals,
+    is_in_one_end,
+    subtotals,
+)
 
 _FEWEST_ROWS = 3
 _MOST_COLUMNS = 24
@@ -64,15 +71,18 @@ def _classified(frame: pl.DataFrame, labels: list[pl.Series]) -> tuple[list[int]
     plausible: set[int] = set()
     # A grand total is the sum of the rows that are left once the subtotals are gone.
     for search in (subtotals, grand_totals):
-        left = _all_but(sorted(sure), frame.height).arg_true()
-        rest = frame[left] if sure else frame
+        # The total of a lone group may begin a longer footer, which is read as a whole.
+        gone = [] if is_in_one_end(sure, frame.height) else sorted(sure)
+        left = _all_but(gone, frame.height).arg_true()
+        rest = frame[left] if gone else frame
         searched = search(rest, columns) if rest.height >= _FEWEST_ROWS else ()
         findings = (found.placed(left.item) for found in searched)
         scored = [(_score(found, labels, sure), found) for found in findings if found.score > 0]
         score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
         if best and score >= SURE:
             sure.update(best.rows)
-            plausible.update(best.beside)
+            footer = sure | set(best.beside)
+            plausible.update(row for row in best.beside if not _is_like_data(row, labels, footer))
         elif best and score >= PLAUSIBLE:
             plausible.update(best.rows)
     return sorted(sure), sorted(plausible - sure)
@@ -85,6 +95,11 @@ def _score(found: Finding, labels: list[pl.Series], gone: set[int]) -> float:
         return found.score + marked
     # Means alone, in a row that is otherwise like the rest, are gaps that someone has filled.
     return 0 if ordinary or not found.whole else found.score
+
+
+def _is_like_data(row: int, labels: list[pl.Series], totals: set[int]) -> bool:
+    signs = list(_signs([row], labels, totals))
+    return min([0, *signs]) < 0 and max(signs) < 1
 
 
 def _signs(rows: list[int], labels: list[pl.Series], totals: set[int]) -> Iterator[float]:

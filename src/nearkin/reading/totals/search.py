@@ -1,6 +1,6 @@
 """Which rows to weigh: those that close one group after another, and those at either end."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import compress, islice
 from math import log10
@@ -14,7 +14,7 @@ from nearkin.reading.totals.arithmetic import Columns, Floats, Span, numbers, to
 SURE, PLAUSIBLE = 4.0, 2.5
 
 _MOST_AT_AN_END = 8
-# An end of the table is those rows and the one before them.
+# An end of the table is the rows that may be totals, and one more.
 _END = _MOST_AT_AN_END + 1
 _WINDOWS = (32, 1_000)
 # The total of a group that is longer than the windows stands out by its size alone.
@@ -91,8 +91,14 @@ def grand_totals(frame: pl.DataFrame, columns: Columns) -> Iterator[Finding]:
         rows = Rows(frame, upward)
         if found := _at_the_end(rows, columns, middle):
             yield found.placed(rows.place)
-    ends = pl.concat([frame[:_END], frame[_END:][-_END:]])
+    ends = pl.concat([frame[:_END], frame[_END:][-_END:]])  # In a short table, no row twice.
     yield from _sorted_in(frame, columns, middle.join(Span.of(ends)))
+
+
+def is_in_one_end(rows: Collection[int], height: int) -> bool:
+    """Whether the rows follow one another, among those that a grand total may be in."""
+    first, last = min(rows, default=0), max(rows, default=-1)
+    return last - first + 1 == len(rows) and min(last + 1, height - first) <= _MOST_AT_AN_END
 
 
 def _groups(
@@ -182,6 +188,7 @@ def _at_the_end(rows: Rows, columns: Columns, middle: Span) -> Finding | None:
     most = min(_MOST_AT_AN_END, len(rows) - 2)
     first = len(rows) - most
     cells = rows.cells(first - 2, len(rows))
+    # The rows before `cells[1]`. Where they are fewer than an end, the middle is empty.
     earlier = Span.of(rows.between(0, min(_END, first - 1))).join(middle)
     above = Span.running(cells[1:-1]).join(earlier)
     # Every place where the data may stop, with every row from there on.
