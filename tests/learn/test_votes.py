@@ -184,6 +184,16 @@ def test_chosen_queries_keep_their_votes():
     assert_array_equal(chosen, means(Vote.of(neighborhoods, Rule(5)))[which])
 
 
+def test_rules_that_share_their_work_vote_as_each_does_alone():
+    rng = np.random.default_rng(0)
+    X, labels = rng.integers(4, size=(60, 2)).astype(float), rng.integers(3, size=60)
+    found = search(X, X[:20] + 0.25, labels, rng.random(60), 9, "fair")
+    votes = [("uniform", 0.5), ("gaussian", 0.5), ("distance", 0.5), ("gaussian", 0.2)]
+    rules = [Rule(k, *v, w) for k in (9, 4, 1) for v in votes for w in (None, (1.0, 2.0, 5.0))]
+    for rule, vote in zip(rules, list(Vote.under_each(found, rules)), strict=True):
+        assert_array_equal(vote.counts, Vote.of(found, rule).counts)
+
+
 @pytest.mark.parametrize("scale", [1e-150, 1e150])
 @pytest.mark.parametrize(("vote", "mean"), [("distance", 0.25), ("gaussian", 0.0)])
 def test_extreme_distances_and_narrow_gaussians_still_give_a_vote(scale, vote, mean):

@@ -78,6 +78,6 @@ def level_names(values: pl.Series) -> pl.Series:
     if values.dtype.is_float():
         values = values.set(values == 0, 0.0)  # -0.0 is 0, but is spelled otherwise.
     names = values.cast(pl.String).str.to_lowercase().fill_null("")
-    # Normalising is four fifths of the time, and leaves ASCII as it is.
+    # Normalising is the slowest step, and leaves ASCII as it is.
     is_ascii = names.str.len_bytes().sum() == names.str.len_chars().sum()
     return names if is_ascii else names.str.normalize("NFC")

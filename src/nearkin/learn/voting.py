@@ -37,9 +37,11 @@ class Vote:
 
     @classmethod
     def under_each(cls, found: Neighborhoods, rules: Iterable[Rule]) -> Iterator[Self]:
-        """For rules in falling order of k. Those of one k share most of the work."""
+        """For rules in falling order of k. Those of one k share work, and may share arrays."""
+        largest = np.inf
         for k, alike in groupby(rules, attrgetter("k")):
-            found = found.nearest(k)
+            assert k < largest, "the neighbours past a smaller k are gone"
+            found, largest = found.nearest(k), k
             # A tie that straddles the k-th place shares the places that are left.
             places = found.weights * np.minimum(1.0, (k - found.ahead) / found.tied)
             closeness = _Closeness(found)
@@ -60,7 +62,7 @@ class _Closeness:
     """1/d or exp(-(d/h)²/2), over the nearest's value, so no query's total overflows or is 0."""
 
     found: Neighborhoods
-    _gaps: Floats | None = None
+    _deficits: Floats | None = None
 
     def under(self, rule: Rule) -> Floats:
         distances = self.found.distances
@@ -68,16 +70,16 @@ class _Closeness:
             nearest = self.found.nearest_distances.take(self.found.queries)
             # An exact match makes `nearest` 0, which silences every other neighbour.
             return np.divide(nearest, distances, out=np.ones_like(distances), where=distances > 0)
-        if self._gaps is None:
-            self._gaps = _squared_gaps(self.found)
+        if self._deficits is None:
+            self._deficits = _square_deficits(self.found)
         # The square of a tiny bandwidth is 0, and the nearest row's vote would be 0/0.
         with np.errstate(over="ignore"):
-            exponents = self._gaps / rule.bandwidth / rule.bandwidth / 2
+            exponents = self._deficits / rule.bandwidth / rule.bandwidth / 2
         return np.exp(exponents, out=exponents)
 
 
-def _squared_gaps(found: Neighborhoods) -> Floats:
-    """The nearest's squared distance less each neighbour's, in units of the farthest's."""
+def _square_deficits(found: Neighborhoods) -> Floats:
+    """The nearest's squared distance less each neighbour's, as a share of the farthest's."""
     distances, offsets = found.distances, found.offsets
     farthest, lengths = distances[offsets[1:] - 1], np.diff(offsets)
     unit = np.where(farthest > 0, farthest, 1.0)

@@ -71,8 +71,9 @@ class Classification(ProbabilisticTask):
         leading = values >= (best * (1 - _TIED))[:, None]
         if not len(tied := np.flatnonzero(leading.sum(axis=1) > 1)):
             return values
-        found, nearness = found.for_queries(tied), np.full((len(tied), self.n_classes), np.inf)
-        np.minimum.at(nearness, (found.queries, found.targets), found.distances)
+        voters = found.for_queries(tied)
+        nearness = np.full((len(tied), self.n_classes), np.inf)
+        np.minimum.at(nearness, (voters.queries, voters.targets), voters.distances)
         nearness[~leading[tied]] = np.inf
         nearest = leading[tied] & (nearness == nearness.min(axis=1, keepdims=True))
         sizes = np.bincount(targets, minlength=self.n_classes)
@@ -141,6 +142,7 @@ class Classification(ProbabilisticTask):
         self, votes: Singles, totals: Singles, truth: Targets, targets: Targets
     ) -> tuple[Floats, Floats, Singles]:
         """The log loss of the true class's share."""
+        # Copying a class's line is quicker than comparing again for each of its queries.
         classes, places = np.unique(truth, return_inverse=True)
         agree = (classes[:, None] == targets).astype(votes.dtype).take(places, axis=0)
         means = np.vecdot(votes, agree) / totals

@@ -60,6 +60,7 @@ class TrainingSet:
         distances, backward = model.distances(parameters, *coded)
         distances[_equal_pairs(self.groups[queries], self.groups[rows])] = _OUT_OF_REACH
         votes = np.subtract(distances.min(axis=1, keepdims=True), distances, out=distances)
+        # Against a scalar, NumPy's `clip` is quicker than its `maximum`.
         np.exp(votes.clip(-_FARTHEST, 0, out=votes), out=votes)
         asking, totals = self.voters.take(queries), votes.sum(axis=1)
         weights, targets = asking.weights / asking.weights.sum(), self.voters.targets[rows]

@@ -1,4 +1,4 @@
-"""Many records at once from their columns. A column at a time is about three times as fast."""
+"""Many records at once from their columns. A call for each record is much of `explain`'s time."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
@@ -18,7 +18,7 @@ def dicts_of(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> list[dic
 
 
 def instances_of(kind: type[Record], columns: Sequence[Sequence[Any]]) -> list[Record]:
-    """As `map(kind, *columns)`, for a dataclass whose `__init__` does no more than set fields."""
+    """From a column for every field. The class must have no slots and no `__post_init__`."""
     records = [object.__new__(kind) for _ in columns[0]]
     _fill(list(map(vars, records)), (field.name for field in fields(kind)), columns)
     return records
