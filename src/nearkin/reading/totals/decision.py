@@ -143,4 +143,4 @@ def _both_ends(columns: list[pl.Series]) -> list[pl.Series]:
 
 
 def _all_but(rows: list[int], height: int) -> pl.Series:
-    return ~pl.int_range(height, eager=True).is_in(rows)
+    return pl.repeat(True, height, eager=True).scatter(rows, False)
