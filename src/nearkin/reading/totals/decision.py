@@ -89,8 +89,7 @@ def _classified(frame: pl.DataFrame, labels: list[pl.Series]) -> tuple[list[int]
 
 
 def _score(found: Finding, labels: list[pl.Series], gone: set[int]) -> float:
-    signs = list(_signs(found.rows, labels, gone | {*found.rows, *found.beside}))
-    marked, ordinary = max([0, *signs]), min([0, *signs]) < 0
+    marked, ordinary = _label_evidence(found.rows, labels, gone | {*found.rows, *found.beside})
     if marked >= 1 or found.summed:
         return found.score + marked
     # Means alone, in a row that is otherwise like the rest, are gaps that someone has filled.
@@ -98,8 +97,16 @@ def _score(found: Finding, labels: list[pl.Series], gone: set[int]) -> float:
 
 
 def _is_like_data(row: int, labels: list[pl.Series], totals: set[int]) -> bool:
-    signs = list(_signs([row], labels, totals))
-    return min([0, *signs]) < 0 and max(signs) < 1
+    marked, ordinary = _label_evidence([row], labels, totals)
+    return ordinary and marked < 1
+
+
+def _label_evidence(
+    rows: list[int], labels: list[pl.Series], totals: set[int]
+) -> tuple[float, bool]:
+    """The strongest sign that the rows are set apart, and whether any column has them as data."""
+    signs = [0, *_signs(rows, labels, totals)]
+    return max(signs), min(signs) < 0
 
 
 def _signs(rows: list[int], labels: list[pl.Series], totals: set[int]) -> Iterator[float]:
