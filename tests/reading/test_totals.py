@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 import nearkin
 from nearkin.cli import main
 from nearkin.reading import read_batches, read_table
+from nearkin.reading.totals.arithmetic import Columns, Span
 
 AMOUNTS = ["units", "price", "sales"]
 
@@ -97,6 +98,15 @@ def test_a_small_balance_is_a_total_at_either_end_of_a_short_table(n_rows):
     for _ in range(5):
         rows = np.vstack([rng.permutation(amounts), [41, 7]])
         assert read_table(rows).values.height == read_table(rows[::-1]).values.height == n_rows
+
+
+def test_the_error_of_adding_large_amounts_does_not_weaken_their_small_total():
+    amounts = np.random.default_rng(0).normal(0, 1e7, (20, 1)).round(2)
+    amounts[0] = (amounts[0] - amounts.sum() + 41).round(2)
+    columns, span = Columns.of(amounts), Span.running(amounts).pick([-1, -1])
+    span = span._replace(total=np.array([[41.0], [41 + 1e-8]]))
+    exact, rounded = columns.weigh(np.full((2, 1), 41.0), span, np.full((2, 2, 1), np.nan)).score
+    assert rounded == exact > 0
 
 
 FOOTERS = {"Average": np.mean, "Max": np.max, "Min": np.min, "Count": len, "Median": np.median}
